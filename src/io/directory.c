@@ -1,0 +1,56 @@
+#include "io/directory.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/sort.h"
+#include "io/file.h"
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static enum status collect(struct arena *arena, DIR *directory, text_array *names)
+{
+    for (const struct dirent *entry; (entry = readdir(directory));) {
+        struct slice name = slice_of(entry->d_name);
+        if (slice_is(name, ".") || slice_is(name, ".."))
+            continue;
+        TRY(arena_copy(arena, name, &name));
+        TRY(ARRAY_PUSH(arena, *names, name.data));
+    }
+    ARRAY_SORT(*names, compare_names);
+    return STATUS_OK;
+}
+
+enum status directory_list(struct arena *arena, const char *path, text_array *names)
+{
+    *names = (text_array){0};
+    DIR *directory = opendir(path);
+    if (!directory)
+        return FAIL(STATUS_INPUT, "%s: cannot list: %s", path, strerror(errno));
+    enum status status = collect(arena, directory, names);
+    closedir(directory);
+    return status;
+}
+
+enum status directory_make(const char *path)
+{
+    size_t length = strlen(path);
+    for (size_t end = 1; end <= length; end++) {
+        if (end < length && path[end] != '/')
+            continue;
+        char prefix[PATH_MAX];
+        snprintf(prefix, sizeof prefix, "%.*s", (int)end, path);
+        if (mkdir(prefix, 0777) == 0)
+            continue;
+        int error = errno;
+        if (!is_directory(prefix))
+            return FAIL(STATUS_LIMIT, "%s: cannot make the directory: %s", prefix, strerror(error));
+    }
+    return STATUS_OK;
+}

@@ -1,0 +1,69 @@
+/* The text layer under every text reader. Lines come without their line end, byte order mark,
+ * ANSI escapes and CI timestamp. A line that holds a zero byte is reported and left out. */
+#pragma once
+
+#include "base/hash.h"
+#include "io/input.h"
+
+enum {
+    LINE_MAX_BYTES = 256 * 1024 * 1024,
+    LINES_BLOCK_BYTES = 128 * 1024,
+};
+
+struct line {
+    struct slice text;  /* valid until the next line is read */
+    uint64_t number;    /* from 1 */
+    bool is_unfinished; /* the file ended before a line end: the line may be cut */
+};
+
+struct lines {
+    struct input *input;
+    struct damage *damage; /* null keeps quiet */
+    struct arena *arena;   /* null when the buffer is the caller's, and fixed */
+    char *buffer;
+    size_t capacity_bytes;
+    char *at;
+    char *end;
+    uint64_t offset; /* in the input, of `end` */
+    uint64_t number;
+    bool has_specials; /* an escape or a zero byte is in the buffer */
+    enum status status;
+    struct hasher hasher;
+};
+
+/* The buffer grows in `arena` to hold the longest line. */
+void lines_init(struct lines *lines, struct input *input, struct arena *arena,
+                struct damage *damage);
+/* For a second pass that allocates nothing, in a buffer as large as the first pass's became. */
+void lines_init_fixed(struct lines *lines, struct input *input, char *buffer, size_t buffer_bytes);
+/* What stopped the lines: STATUS_OK at the end of the input. Every reader must return it. */
+static inline enum status lines_finish(const struct lines *lines)
+{
+    return lines->status;
+}
+
+bool lines_next_general(struct lines *lines, struct line *line);
+
+/* False at the end, and on a failure. */
+static inline bool lines_next(struct lines *lines, struct line *line)
+{
+    char *start = lines->at;
+    /* What starts with a brace has no mark or timestamp before it. */
+    if (start == lines->end || *start != '{' || lines->has_specials)
+        return lines_next_general(lines, line);
+    char *end = memchr(start, '\n', (size_t)(lines->end - start));
+    if (!end || end[-1] == '\r')
+        return lines_next_general(lines, line);
+    lines->at = end + 1;
+    *line = (struct line){slice_between(start, end), ++lines->number, false};
+    return true;
+}
+
+/* The whole input as clean text, for documents. Line numbers are kept: "\n" ends each line that
+ * was finished, and a line left out is empty. */
+enum status text_load(struct arena *arena, struct input *input, struct damage *damage,
+                      struct slice *text);
+/* The same for a file that is named, such as a configuration. Any damage is a failure. */
+enum status text_load_file(struct arena *arena, const char *path, struct slice *text);
+/* The number of the line of `text` that holds `position`. */
+uint64_t text_line_number(struct slice text, const char *position);

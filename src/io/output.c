@@ -1,0 +1,151 @@
+#include "io/output.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/utf8.h"
+#include "io/file.h"
+
+void output_init(struct output *output, int descriptor, const char *name, char *buffer,
+                 size_t buffer_bytes)
+{
+    *output =
+        (struct output){.capacity_bytes = buffer_bytes, .descriptor = descriptor, .name = name};
+    output->buffer = buffer;
+}
+
+void output_init_memory(struct output *output, struct arena *arena)
+{
+    *output = (struct output){.descriptor = -1, .arena = arena, .name = "memory"};
+}
+
+static void write_through(struct output *output, const void *data, size_t length)
+{
+    if (output->error == 0)
+        output->error = file_write_all(output->descriptor, data, length);
+    output->flushed_bytes += length;
+}
+
+static bool grow(struct output *output, size_t needed)
+{
+    size_t grown = MAX(MAX(needed, output->capacity_bytes * 2), 256);
+    char *buffer = arena_resize(output->arena, output->buffer, output->capacity_bytes, grown);
+    if (!buffer) {
+        output->error = ENOMEM;
+        return false;
+    }
+    output->buffer = buffer;
+    output->capacity_bytes = grown;
+    return true;
+}
+
+void output_overflow(struct output *output, const void *data, size_t length)
+{
+    if (length == 0)
+        return;
+    if (output->arena) {
+        if (output->error != 0 || !grow(output, output->length + length + 1))
+            return;
+    } else {
+        write_through(output, output->buffer, output->length);
+        output->length = 0;
+        if (length >= output->capacity_bytes) {
+            write_through(output, data, length);
+            return;
+        }
+    }
+    memcpy(output->buffer + output->length, data, length);
+    output->length += length;
+}
+
+enum status output_flush(struct output *output)
+{
+    if (output->arena)
+        return output->error == 0 ? STATUS_OK
+                                  : FAIL(STATUS_LIMIT, "out of memory; raise --max-memory");
+    write_through(output, output->buffer, output->length);
+    output->length = 0;
+    if (output->error == 0)
+        return STATUS_OK;
+    return FAIL(output->error == EPIPE ? STATUS_CLOSED : STATUS_LIMIT, "%s: cannot write: %s",
+                output->name, strerror(output->error));
+}
+
+enum status output_contents(struct output *output, struct slice *contents)
+{
+    output_char(output, '\0');
+    TRY(output_flush(output));
+    *contents = (struct slice){output->buffer, --output->length};
+    return STATUS_OK;
+}
+
+void output_unsigned(struct output *output, uint64_t value)
+{
+    size_t length = 1;
+    for (uint64_t bound = 10; length < 20 && value >= bound; bound *= 10)
+        length++;
+    char spare[20];
+    bool fits = length < output->capacity_bytes - output->length;
+    char *digits = fits ? output->buffer + output->length : spare;
+    for (size_t i = length; i > 0; value /= 10)
+        digits[--i] = (char)('0' + value % 10);
+    if (fits)
+        output->length += length;
+    else
+        output_overflow(output, spare, length);
+}
+
+void output_signed(struct output *output, int64_t value)
+{
+    if (value < 0)
+        output_char(output, '-');
+    output_unsigned(output, value < 0 ? 0 - (uint64_t)value : (uint64_t)value);
+}
+
+void output_hex(struct output *output, uint64_t value)
+{
+    char digits[16];
+    size_t start = sizeof digits;
+    do
+        digits[--start] = "0123456789abcdef"[value & 15];
+    while ((value >>= 4) > 0);
+    output_text(output, "0x");
+    output_bytes(output, digits + start, sizeof digits - start);
+}
+
+void output_format(struct output *output, const char *format, ...)
+{
+    char text[4096];
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    if (length >= 0 && (size_t)length < sizeof text)
+        output_bytes(output, text, (size_t)length);
+    else if (output->error == 0)
+        output->error = EOVERFLOW;
+}
+
+/* The length of the character that starts `text`, or 0 when a terminal must not see it. */
+static size_t printable_length(struct slice text)
+{
+    uint8_t lead = (uint8_t)text.data[0];
+    if (lead < 0x80)
+        return lead >= ' ' && lead != 0x7f;
+    size_t length = utf8_character_length(text);
+    return length == 2 && lead == 0xc2 && (uint8_t)text.data[1] < 0xa0 ? 0 : length;
+}
+
+void output_printable(struct output *output, struct slice text)
+{
+    while (text.length > 0) {
+        size_t run = 0;
+        for (size_t step; run < text.length && (step = printable_length(slice_skip(text, run)));)
+            run += step;
+        output_bytes(output, text.data, run);
+        if (run < text.length)
+            output_format(output, "\\x%02x", (uint8_t)text.data[run]);
+        text = slice_skip(text, run + 1);
+    }
+}
