@@ -1,0 +1,83 @@
+#include "model/benchmarks.h"
+
+static struct index_probe probe_for(const struct benchmark *like)
+{
+    return index_probe(hash_bytes(like->name.data, like->name.length) +
+                       3 * hash_bytes(like->metric.data, like->metric.length) +
+                       5 * hash_bytes(like->package.data, like->package.length));
+}
+
+struct benchmark *benchmarks_find(const struct benchmarks *benchmarks, const struct benchmark *like)
+{
+    struct index_probe probe = probe_for(like);
+    for (uint32_t id; index_next(&benchmarks->index, &probe, &id);) {
+        struct benchmark *found = &benchmarks->series.items[id];
+        if (slice_equal(found->name, like->name) && slice_equal(found->metric, like->metric) &&
+            slice_equal(found->package, like->package))
+            return found;
+    }
+    return NULL;
+}
+
+static enum status find_or_add(struct arena *arena, struct benchmarks *benchmarks,
+                               const struct benchmark *like, struct benchmark **series)
+{
+    if ((*series = benchmarks_find(benchmarks, like)))
+        return STATUS_OK;
+    struct benchmark added = {.is_higher_better = like->is_higher_better};
+    TRY(arena_copy(arena, like->package, &added.package));
+    TRY(arena_copy(arena, like->name, &added.name));
+    TRY(arena_copy(arena, like->metric, &added.metric));
+    TRY(arena_copy(arena, like->unit, &added.unit));
+    TRY(arena_copy(arena, like->error, &added.error));
+    TRY(ARRAY_PUSH(arena, benchmarks->series, added));
+    *series = &benchmarks->series.items[benchmarks->series.count - 1];
+    return index_add(arena, &benchmarks->index, probe_for(&added), benchmarks->series.count - 1);
+}
+
+enum status benchmarks_add_sample(struct arena *arena, struct benchmarks *benchmarks,
+                                  const struct benchmark *like, double sample)
+{
+    struct benchmark *series;
+    TRY(find_or_add(arena, benchmarks, like, &series));
+    return ARRAY_PUSH(arena, series->samples, sample);
+}
+
+enum status benchmarks_add_failure(struct arena *arena, struct benchmarks *benchmarks,
+                                   struct slice package, struct slice name, struct slice error)
+{
+    struct benchmark failed = {
+        .package = package, .name = name, .error = error.length ? error : SLICE("failed")};
+    struct benchmark *series;
+    return find_or_add(arena, benchmarks, &failed, &series);
+}
+
+/* Maps doubles to integers in the same order. */
+static uint64_t rank_bits(double value)
+{
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits >> 63 ? ~bits : bits | 1ULL << 63;
+}
+
+/* The value with `rank` smaller ones, found a bit at a time, which needs no scratch space. */
+static double select_rank(const double *values, size_t count, size_t rank)
+{
+    uint64_t found = 0;
+    for (uint64_t bit = 1ULL << 63; bit != 0; bit >>= 1) {
+        size_t below = 0;
+        for (size_t i = 0; i < count; i++)
+            below += rank_bits(values[i]) < (found | bit);
+        found |= below <= rank ? bit : 0;
+    }
+    found = found >> 63 ? found ^ 1ULL << 63 : ~found;
+    double value;
+    memcpy(&value, &found, sizeof value);
+    return value;
+}
+
+double median_of(const double *values, size_t count)
+{
+    double upper = select_rank(values, count, count / 2);
+    return count % 2 ? upper : select_rank(values, count, count / 2 - 1) / 2 + upper / 2;
+}

@@ -1,0 +1,16 @@
+/* Names a profile's raw addresses. */
+#pragma once
+
+#include "symbolize/binary.h"
+
+/* Gives each location without a name one, or a reason. What is wrong with a binary is kept on its
+ * mappings rather than reported, since a stored copy of the profile may still have the names. */
+enum status symbolize_profile(const struct symbolize_options *options, struct profile *profile);
+
+/* Takes from `stored`, an earlier symbolization of the same recording, the names that `profile`
+ * lacks or has from a binary that changed since. */
+enum status symbolize_from_stored(struct profile *profile, const struct profile *stored);
+
+/* Warns of each binary that is missing or changed, with the share of `source` that it affects. */
+enum status symbolize_warn(const struct profile *profile, const char *source,
+                           struct diagnostics *diagnostics);
