@@ -1,0 +1,64 @@
+cmake_minimum_required(VERSION 3.25)
+project(profctl VERSION 0.1.0 LANGUAGES C)
+
+option(BUILD_TESTING "Build the tests" ON)
+option(PROFCTL_WERROR "Treat compiler warnings as errors" OFF)
+set(PROFCTL_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_FLAGS_RELEASE "-O2")
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+add_compile_definitions(_GNU_SOURCE)
+add_link_options(-Wl,--as-needed)
+
+set(PROFCTL_WARNINGS -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wvla
+    -Wno-missing-field-initializers)
+if(PROFCTL_WERROR)
+  list(APPEND PROFCTL_WARNINGS -Werror)
+endif()
+if(PROFCTL_SANITIZE)
+  set(PROFCTL_SANITIZE_FLAGS -fsanitize=${PROFCTL_SANITIZE} -fno-sanitize-recover=all
+      -fno-omit-frame-pointer)
+endif()
+
+include(cmake/dependencies.cmake)
+include(cmake/embed.cmake)
+
+set(GENERATED ${CMAKE_BINARY_DIR}/generated)
+file(MAKE_DIRECTORY ${GENERATED})
+add_custom_command(
+  OUTPUT ${GENERATED}/profile.pb-c.c ${GENERATED}/profile.pb-c.h
+  COMMAND ${PROTOC_C} --proto_path=${CMAKE_SOURCE_DIR}/proto --c_out=${GENERATED} profile.proto
+  DEPENDS proto/profile.proto)
+
+file(GLOB_RECURSE LIBRARY_SOURCES CONFIGURE_DEPENDS src/*.c)
+list(FILTER LIBRARY_SOURCES EXCLUDE REGEX "^${CMAKE_SOURCE_DIR}/src/cli/")
+file(GLOB_RECURSE CLI_SOURCES CONFIGURE_DEPENDS src/cli/*.c)
+
+add_library(profctl_library STATIC ${LIBRARY_SOURCES} ${GENERATED}/profile.pb-c.c)
+set_target_properties(profctl_library PROPERTIES OUTPUT_NAME profctl)
+target_include_directories(profctl_library PUBLIC include src)
+target_include_directories(profctl_library SYSTEM PUBLIC ${GENERATED})
+target_compile_options(profctl_library PRIVATE ${PROFCTL_WARNINGS} PUBLIC ${PROFCTL_SANITIZE_FLAGS})
+target_link_options(profctl_library PUBLIC ${PROFCTL_SANITIZE_FLAGS})
+target_link_libraries(profctl_library PUBLIC ${PROFCTL_DEPENDENCIES})
+
+add_executable(profctl ${CLI_SOURCES})
+target_compile_definitions(profctl PRIVATE PROFCTL_VERSION="${PROJECT_VERSION}")
+target_compile_options(profctl PRIVATE ${PROFCTL_WARNINGS})
+target_link_libraries(profctl PRIVATE profctl_library)
+
+# A folder that carries files inside the binary says so in a build.cmake of its own.
+file(GLOB_RECURSE FOLDER_RULES CONFIGURE_DEPENDS src/build.cmake)
+foreach(rules IN LISTS FOLDER_RULES)
+  include(${rules})
+endforeach()
+
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,249 @@
+#include "analyze/check.h"
+
+#include <inttypes.h>
+
+#include "base/suggest.h"
+
+struct checker {
+    struct arena *arena;
+    const struct dataset *run;
+    struct check_results *results;
+};
+
+const char *verdict_name(enum verdict verdict)
+{
+    return verdict == VERDICT_PASSED ? "passed" : "failed";
+}
+
+static enum dimension dimension_of(struct slice metric)
+{
+    if (slice_is(metric, "time") || slice_ends_with(metric, "_time"))
+        return DIMENSION_TIME;
+    return slice_contains(metric, "bytes") ? DIMENSION_BYTES : DIMENSION_NONE;
+}
+
+enum status bound_parse(struct arena *arena, const char *text, const char *origin,
+                        struct bound *bound)
+{
+    *bound = (struct bound){0};
+    struct slice subject, value, glob;
+    if (!slice_cut_last(slice_of(text), '=', &subject, &value))
+        return FAIL(STATUS_USAGE, "%s: '%s' is not [GLOB:]METRIC=VALUE", origin, text);
+    enum allocation_metric metric;
+    if (slice_cut_last(subject, ':', &glob, &bound->metric)) {
+        TRY(arena_copy(arena, glob, &glob));
+        bound->glob = glob.data;
+    } else if (!allocation_metric_find(bound->metric = subject, &metric)) {
+        struct suggestion suggestion = {.word = subject};
+        for (metric = 0; metric < ALLOCATION_METRIC_COUNT; metric++)
+            suggestion_offer(&suggestion, allocation_metric_name(metric));
+        return FAIL(
+            STATUS_USAGE, "%s: '%.*s' is not an allocation metric; %s", origin,
+            SLICE_FORMAT(subject),
+            suggestion_text(&suggestion, "", "for a benchmark's metric, write GLOB:METRIC=VALUE"));
+    }
+    if (!parse_quantity(value, dimension_of(bound->metric), &bound->limit))
+        return FAIL(STATUS_USAGE,
+                    "%s: '%.*s' is no value for %.*s; give a number such as 12, 4KiB or 2ms",
+                    origin, SLICE_FORMAT(value), SLICE_FORMAT(bound->metric));
+    return STATUS_OK;
+}
+
+static enum status add_check(struct checker *checker, struct check check)
+{
+    checker->results->failure_count += check.verdict == VERDICT_FAILED;
+    return ARRAY_PUSH(checker->arena, checker->results->checks, check);
+}
+
+/* Judges `check`, which has its value and limit, and says so. */
+static enum status add_bounded(struct checker *checker, struct check check, const char *unit,
+                               const char *place)
+{
+    bool is_over = number_compare(check.value, check.limit) > 0;
+    check.has_value = check.has_limit = true;
+    check.verdict = is_over ? VERDICT_FAILED : VERDICT_PASSED;
+    TRY(arena_format(checker->arena, &check.message, "%s%s%s in %s, %s the limit of %s",
+                     format_number(check.value).text, *unit ? " " : "", unit, place,
+                     is_over ? "over" : "within", format_number(check.limit).text));
+    return add_check(checker, check);
+}
+
+static bool has_metric(const struct source *source, enum allocation_metric metric)
+{
+    return source->allocations.known >> metric & 1;
+}
+
+/* Separate traces add up, but their peaks need not coincide, so the highest stands. */
+static enum status total_metric(const struct checker *checker, enum allocation_metric metric,
+                                uint64_t *total, const char **place)
+{
+    *total = 0;
+    *place = NULL;
+    ARRAY_EACH (source, checker->run->sources) {
+        if (!has_metric(*source, metric))
+            continue;
+        uint64_t value = (*source)->allocations.values[metric];
+        if (metric == METRIC_PEAK_LIVE_BYTES)
+            *total = MAX(*total, value);
+        else if (__builtin_add_overflow(*total, value, total))
+            return FAIL(STATUS_INPUT, "%s: the sum of %s overflows 64 bits", (*source)->path,
+                        allocation_metric_name(metric));
+        TRY(arena_format(checker->arena, place, "%s%s%s", *place ? *place : "",
+                         *place ? " and " : "", (*source)->path));
+    }
+    return STATUS_OK;
+}
+
+static enum status check_metric(struct checker *checker, const struct bound *bound)
+{
+    struct check check = {
+        .name = SLICE("allocations"), .metric = bound->metric, .limit = bound->limit};
+    enum allocation_metric metric;
+    allocation_metric_find(bound->metric, &metric);
+    uint64_t total;
+    const char *place;
+    TRY(total_metric(checker, metric, &total, &place));
+    check.value = number_from_integer(total);
+    if (place)
+        return add_bounded(checker, check, dimension_of(bound->metric) ? "bytes" : "", place);
+    check.has_limit = true;
+    check.verdict = VERDICT_FAILED;
+    TRY(arena_format(checker->arena, &check.message,
+                     "no allocation trace holds this metric; to bound benchmarks, write --max "
+                     "'*:%.*s=%s'",
+                     SLICE_FORMAT(bound->metric), format_number(bound->limit).text));
+    return add_check(checker, check);
+}
+
+static enum status fail_without_witness(struct checker *checker, struct check check)
+{
+    uint64_t total;
+    const char *trace;
+    TRY(total_metric(checker, METRIC_ALLOCATED_BYTES, &total, &trace));
+    check.verdict = VERDICT_FAILED;
+    check.message = "no witness: no alloc_bytes or allocated_bytes in bench.jsonl or a result file";
+    if (trace)
+        TRY(arena_format(checker->arena, &check.message,
+                         "%s; to bound the %" PRIu64 " bytes in %s, use --max allocated_bytes=%s",
+                         check.message, total, trace,
+                         check.has_limit ? format_number(check.limit).text : "N"));
+    return add_check(checker, check);
+}
+
+static enum status require_witness(struct checker *checker, struct check check, const char *place)
+{
+    uint64_t traced;
+    const char *trace;
+    TRY(total_metric(checker, METRIC_ALLOCATED_BYTES, &traced, &trace));
+    check.has_value = true;
+    check.has_limit = trace != NULL;
+    check.limit = number_from_integer(traced);
+    bool is_unseen = trace && number_compare(check.value, check.limit) > 0;
+    check.verdict = check.value.real <= 0 || is_unseen ? VERDICT_FAILED : VERDICT_PASSED;
+    TRY(arena_format(checker->arena, &check.message, "%s bytes in %s%s",
+                     format_number(check.value).text, place,
+                     check.value.real > 0 ? "" : ", but the witness must be positive"));
+    if (trace)
+        TRY(arena_format(checker->arena, &check.message, "%s; %s saw %s%" PRIu64, check.message,
+                         trace, is_unseen ? "only " : "", traced));
+    return add_check(checker, check);
+}
+
+static enum status check_witness(struct checker *checker, const struct check_rules *rules)
+{
+    const struct source *source;
+    struct witness witness = dataset_witness(checker->run, &source);
+    const char *place = source ? source->path : "";
+    if (witness.line > 0)
+        TRY(arena_format(checker->arena, &place, "%s:%" PRIu64, place, witness.line));
+    struct check check = {.name = SLICE("witness"), .value = witness.bytes};
+    if (rules->requires_witness) {
+        check.metric = SLICE("require_witness");
+        TRY(witness.is_known ? require_witness(checker, check, place)
+                             : fail_without_witness(checker, check));
+    }
+    if (!rules->bounds_witness)
+        return STATUS_OK;
+    check.metric = SLICE("max_benchmark_allocated_bytes");
+    check.has_limit = true;
+    check.limit = rules->max_allocated_bytes;
+    return witness.is_known ? add_bounded(checker, check, "bytes", place)
+                            : fail_without_witness(checker, check);
+}
+
+/* `*` matches any run of characters, slashes too, and `?` any one. */
+static bool glob_matches(const char *glob, const char *name)
+{
+    const char *star = NULL, *resume = NULL;
+    while (*name) {
+        if (*glob == '*')
+            star = ++glob, resume = name;
+        else if (*glob == *name || *glob == '?')
+            glob++, name++;
+        else if (star)
+            glob = star, name = ++resume;
+        else
+            return false;
+    }
+    return glob[strspn(glob, "*")] == '\0';
+}
+
+static enum status check_series(struct checker *checker, const struct bound *bound,
+                                const struct benchmarks *benchmarks, const char *place)
+{
+    ARRAY_EACH (series, benchmarks->series) {
+        if (!slice_equal(series->metric, bound->metric) || series->samples.count == 0 ||
+            !glob_matches(bound->glob, series->name.data))
+            continue;
+        struct check check = {.name = series->name,
+                              .package = series->package,
+                              .metric = series->metric,
+                              .limit = bound->limit};
+        check.value = number_from_real(median_of(series->samples.items, series->samples.count));
+        TRY(add_bounded(checker, check, series->unit.data, place));
+    }
+    return STATUS_OK;
+}
+
+static enum status check_benchmarks(struct checker *checker, const struct bound *bound)
+{
+    uint32_t earlier = checker->results->checks.count;
+    ARRAY_EACH (source, checker->run->sources) {
+        TRY(check_series(checker, bound, &(*source)->benchmarks, (*source)->path));
+        TRY(check_series(checker, bound, &(*source)->row_benchmarks, (*source)->path));
+    }
+    if (checker->results->checks.count > earlier)
+        return STATUS_OK;
+    return add_check(checker, (struct check){.name = slice_of(bound->glob),
+                                             .metric = bound->metric,
+                                             .has_limit = true,
+                                             .limit = bound->limit,
+                                             .verdict = VERDICT_FAILED,
+                                             .message = "no benchmark matches with this metric"});
+}
+
+static enum status check_source(struct checker *checker, const struct source *source)
+{
+    if (source->is_console || !is_damaged(&source->damage))
+        return STATUS_OK;
+    struct check check = {.name = slice_of(source->name),
+                          .metric = SLICE("parse_errors"),
+                          .has_value = true,
+                          .value = number_from_integer(source->damage.parse_errors),
+                          .verdict = VERDICT_FAILED};
+    TRY(arena_format(checker->arena, &check.message, "%s cannot be trusted: %s", source->path,
+                     source->damage.first));
+    return add_check(checker, check);
+}
+
+enum status check_run(struct arena *arena, const struct dataset *run,
+                      const struct check_rules *rules, struct check_results *results)
+{
+    struct checker checker = {arena, run, results};
+    TRY(check_witness(&checker, rules));
+    ARRAY_EACH (bound, rules->bounds)
+        TRY(bound->glob ? check_benchmarks(&checker, bound) : check_metric(&checker, bound));
+    ARRAY_EACH (source, run->sources)
+        TRY(check_source(&checker, *source));
+    return STATUS_OK;
+}

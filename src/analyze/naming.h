@@ -1,0 +1,32 @@
+/* Decides what a location counts as: the rows of a report that it stands for. */
+#pragma once
+
+#include "model/profile.h"
+
+/* A zeroed value is the default. */
+struct naming_options {
+    bool splits_inlines; /* --inline: a raw address counts as its frames, not as its symbol */
+    /* Static functions of one name are separate rows, as in perf, unless this is set or the profile
+     * holds two builds of one object, whose addresses cannot be compared. */
+    bool joins_homonyms;
+    bool sums_modules; /* --modules */
+};
+
+/* One row's identity. */
+struct entity {
+    struct slice name; /* "?" when unresolved */
+    struct slice object;
+    uint64_t symbol_address;
+    bool is_unresolved;
+};
+
+struct naming {
+    ARRAY(struct entity) entities; /* in order of first appearance */
+    /* Location L stands for ids[first[L]] up to ids[first[L + 1]], innermost first; never none. */
+    uint32_t *first;
+    index_array ids;
+    struct index index;
+};
+
+enum status naming_init(struct naming *naming, struct arena *arena, const struct profile *profile,
+                        const struct naming_options *options);

@@ -1,0 +1,42 @@
+/* Flat and cumulative values for each name: the top table. */
+#pragma once
+
+#include "analyze/naming.h"
+#include "read/config.h"
+
+struct table_options {
+    struct naming_options naming;
+    uint32_t sample_type; /* a position */
+    bool sorts_by_cum;
+};
+
+struct table_row {
+    struct entity entity;
+    int64_t flat;
+    int64_t cum;
+    uint32_t appearance; /* the first sample that it is the leaf of */
+};
+
+struct category {
+    const char *name;
+    int64_t value;
+    uint32_t appearance;
+};
+
+/* Borrows from the profile. */
+struct table {
+    struct slice sample_type;
+    struct slice unit;
+    bool is_histogram;
+    int64_t total;
+    int64_t shown;
+    int64_t unresolved;                /* the flat value of rows without a name */
+    ARRAY(struct table_row) rows;      /* largest first */
+    ARRAY(struct category) categories; /* largest first */
+};
+
+enum status table_build(struct table *table, struct arena *arena, const struct profile *profile,
+                        const struct table_options *options);
+/* Sums flat values by the first rule that matches "object:name". `origin` names the rules' file. */
+enum status table_categorize(struct table *table, struct arena *arena,
+                             const category_rule_array *rules, const char *origin);

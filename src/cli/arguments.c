@@ -1,0 +1,158 @@
+/* Flags and operands, parsed by the command's description. */
+#include "base/suggest.h"
+#include "cli/command.h"
+
+struct parser {
+    struct invocation *invocation;
+    char *const *next;
+    char *const *end;
+};
+
+/* By `name`, or with an empty one by `letter`. Every flag is offered to `suggestion`. */
+static const struct flag *find_flag(const struct command *command, struct slice name, char letter,
+                                    struct suggestion *suggestion)
+{
+    for (const struct flag_group *const *next = command->groups;; next++) {
+        const struct flag_group *group = next && *next ? *next : &common_flags;
+        for (const struct flag *flag = group->flags; flag->name; flag++) {
+            if (letter ? flag->letter == letter : slice_is(name, flag->name))
+                return flag;
+            if (suggestion)
+                suggestion_offer(suggestion, flag->name);
+        }
+        if (group == &common_flags)
+            return NULL;
+    }
+}
+
+static enum status fail_unknown(const struct command *command, const char *argument)
+{
+    struct suggestion suggestion = {0};
+    struct slice value;
+    slice_cut(slice_of(argument + strspn(argument, "-")), '=', &suggestion.word, &value);
+    const struct flag *exact = find_flag(command, suggestion.word, 0, &suggestion);
+    suggestion.best = exact ? exact->name : suggestion.best;
+    return FAIL(STATUS_USAGE, "%s: unknown flag '%s'; %s", command->name, argument,
+                suggestion_text(&suggestion, "--", "see --help"));
+}
+
+/* `attached` is the value that came in the same argument, or null. */
+static enum status use_flag(struct parser *parser, const struct flag *flag, const char *attached)
+{
+    struct invocation *invocation = parser->invocation;
+    if (attached && !flag->value) {
+        /* Go's flag package, whose command lines we take, spells a switch "-inuse=true". */
+        bool is_off = strcmp(attached, "false") == 0;
+        if (!invocation->command->stops_at_operand || (!is_off && strcmp(attached, "true") != 0))
+            return FAIL(STATUS_USAGE, "--%s takes no value", flag->name);
+        if (is_off)
+            return STATUS_OK;
+    }
+    if (!attached && flag->value) {
+        if (parser->next == parser->end)
+            return FAIL(STATUS_USAGE, "--%s needs a value: %s", flag->name, flag->value);
+        attached = *parser->next++;
+    }
+    return ARRAY_PUSH(&invocation->arena, invocation->flags,
+                      (struct flag_use){flag, attached ? attached : ""});
+}
+
+static enum status parse_flag(struct parser *parser, const char *argument)
+{
+    const struct command *command = parser->invocation->command;
+    bool is_long = argument[1] == '-';
+    struct slice name, value;
+    bool has_value = slice_cut(slice_of(argument + 1 + is_long), '=', &name, &value);
+    const struct flag *flag = find_flag(command, name, 0, NULL);
+    if (flag && (is_long || command->stops_at_operand))
+        return use_flag(parser, flag, has_value ? name.data + name.length + 1 : NULL);
+    if (flag || is_long)
+        return fail_unknown(command, argument);
+    for (const char *letter = argument + 1; *letter; letter++) {
+        if (!(flag = find_flag(command, SLICE(""), *letter, NULL)))
+            return fail_unknown(command, argument);
+        if (flag->value)
+            return use_flag(parser, flag, letter[1] ? letter + 1 + (letter[1] == '=') : NULL);
+        TRY(use_flag(parser, flag, NULL));
+    }
+    return STATUS_OK;
+}
+
+enum status invocation_parse(struct invocation *invocation, int count, char *const *arguments)
+{
+    const struct command *command = invocation->command;
+    struct parser parser = {invocation, arguments, arguments + count};
+    bool has_dashes = false;
+    while (parser.next < parser.end) {
+        const char *argument = *parser.next++;
+        bool takes_flags =
+            !has_dashes && !(command->stops_at_operand && invocation->operands.count > 0);
+        if (takes_flags && strcmp(argument, "--") == 0) {
+            has_dashes = true;
+        } else if (takes_flags && argument[0] == '-' && argument[1] != '\0') {
+            TRY(parse_flag(&parser, argument));
+        } else {
+            TRY(ARRAY_PUSH(&invocation->arena, invocation->operands, argument));
+            invocation->operands_before_dashes += !has_dashes;
+        }
+    }
+    uint32_t given = invocation->operands.count;
+    if (flag_given(invocation, "help") ||
+        (given >= command->operands_min && given <= command->operands_max))
+        return STATUS_OK;
+    return FAIL(STATUS_USAGE, "%s: too %s operands; usage: profctl %s %s", command->name,
+                given < command->operands_min ? "few" : "many", command->name, command->operands);
+}
+
+const char *flag_value(const struct invocation *invocation, const char *name)
+{
+    const char *value = NULL;
+    ARRAY_EACH (use, invocation->flags)
+        value = strcmp(use->flag->name, name) == 0 ? use->value : value;
+    return value;
+}
+
+bool flag_given(const struct invocation *invocation, const char *name)
+{
+    return flag_value(invocation, name) != NULL;
+}
+
+enum status flag_values(struct invocation *invocation, const char *name, text_array *values)
+{
+    ARRAY_EACH (use, invocation->flags)
+        if (strcmp(use->flag->name, name) == 0)
+            TRY(ARRAY_PUSH(&invocation->arena, *values, use->value));
+    return STATUS_OK;
+}
+
+enum status flag_count(const struct invocation *invocation, const char *name, uint64_t *value)
+{
+    const char *text = flag_value(invocation, name);
+    if (text && !slice_to_decimal(slice_of(text), value))
+        return FAIL(STATUS_USAGE, "--%s: '%s' is not a whole number, 0 or more", name, text);
+    return STATUS_OK;
+}
+
+enum status flag_choice(const struct invocation *invocation, const char *name,
+                        const char *const *choices, unsigned *value)
+{
+    const char *text = flag_value(invocation, name);
+    if (!text)
+        return STATUS_OK;
+    struct suggestion suggestion = {.word = slice_of(text)};
+    for (unsigned i = 0; choices[i]; i++) {
+        if (strcmp(choices[i], text) == 0) {
+            *value = i;
+            return STATUS_OK;
+        }
+        suggestion_offer(&suggestion, choices[i]);
+    }
+    return FAIL(STATUS_USAGE, "--%s: unknown value '%s'; %s", name, text,
+                suggestion_text(&suggestion, "", "see --help"));
+}
+
+enum status invocation_require_clean(const struct invocation *invocation)
+{
+    return flag_given(invocation, "strict") ? diagnostics_require_clean(invocation->diagnostics)
+                                            : STATUS_OK;
+}

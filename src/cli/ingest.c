@@ -1,0 +1,105 @@
+#include "ingest/ingest.h"
+
+#include <inttypes.h>
+
+#include "cli/inputs.h"
+#include "codec/json_write.h"
+
+static void put_json(struct output *output, const struct profctl_ingest *ingest,
+                     size_t working_bytes)
+{
+    struct json_writer json = {.output = output};
+    json_open(&json, NULL, '{');
+    json_put_unsigned(&json, "rows", profctl_ingest_count(ingest, PROFCTL_INGEST_ROWS));
+    json_put_unsigned(&json, "parse_errors",
+                      profctl_ingest_count(ingest, PROFCTL_INGEST_PARSE_ERRORS));
+    json_put_unsigned(&json, "sources", profctl_ingest_count(ingest, PROFCTL_INGEST_SOURCES));
+    if (ingest->witness.is_known)
+        json_put_number(&json, "max_benchmark_allocated_bytes", ingest->witness.bytes);
+    else
+        json_put_null(&json, "max_benchmark_allocated_bytes");
+    json_put_unsigned(&json, "working_bytes", working_bytes);
+    json_close(&json, '}');
+    output_char(output, '\n');
+}
+
+static void put_count(struct output *output, const struct profctl_ingest *ingest,
+                      enum profctl_ingest_count which, const char *noun)
+{
+    uint64_t count = profctl_ingest_count(ingest, which);
+    output_format(output, "%" PRIu64 " %s%s, ", count, noun, count == 1 ? "" : "s");
+}
+
+static void put_line(struct output *output, const struct profctl_ingest *ingest)
+{
+    output_printable(output, slice_of(ingest->output_path));
+    output_text(output, ": ");
+    if (!ingest->is_encoded)
+        put_count(output, ingest, PROFCTL_INGEST_ROWS, "row");
+    put_count(output, ingest, PROFCTL_INGEST_SOURCES, "source");
+    put_count(output, ingest, PROFCTL_INGEST_PARSE_ERRORS, "parse error");
+    if (ingest->witness.is_known)
+        output_format(output, "witness %s bytes\n", format_number(ingest->witness.bytes).text);
+    else
+        output_text(output, "no witness\n");
+}
+
+static enum status run_ingest(struct invocation *invocation, struct profctl_ingest *ingest)
+{
+    TRY(read_options_from_flags(invocation, &ingest->options));
+    ingest->inputs = invocation->operands;
+    ingest->workload = flag_value(invocation, "workload");
+    ingest->output_path = flag_value(invocation, "output");
+    ingest->output_format = flag_value(invocation, "to");
+    struct slice path = slice_of(ingest->output_path);
+    bool uses_stdout = slice_is(path, "-") || slice_is(path, "/dev/stdout");
+    if (uses_stdout && flag_given(invocation, "json"))
+        return FAIL(STATUS_USAGE, "--json and -o - both need standard output; give -o FILE");
+    TRY(ingest_run(ingest, flag_given(invocation, "strict")));
+    size_t working_bytes;
+    TRY((enum status)profctl_ingest_derive_capacity(ingest, &working_bytes));
+    if (flag_given(invocation, "json"))
+        put_json(invocation->output, ingest, working_bytes);
+    else if (!uses_stdout)
+        put_line(invocation->output, ingest);
+    return STATUS_OK;
+}
+
+static enum status run(struct invocation *invocation)
+{
+    struct profctl_ingest *ingest;
+    TRY((enum status)profctl_ingest_create(&ingest));
+    enum status status = run_ingest(invocation, ingest);
+    profctl_ingest_destroy(ingest);
+    return status;
+}
+
+static const struct flag_group own_flags = {
+    "Ingesting",
+    (const struct flag[]){
+        {"workload", 0, "NAME", "the name in every row (default: the directory's)"},
+        {0},
+    },
+};
+
+const struct command ingest_command = {
+    .name = "ingest",
+    .operands = "DIR|FILE...",
+    .summary = "turn a run's artifacts into structured JSONL or pprof",
+    .description =
+        "Reads a run's artifacts, symbolizes its profiles, and writes DIR/structured.jsonl\n"
+        "(./structured.jsonl for files). The result outlives the profiled binary.",
+    .groups = (const struct flag_group *const[]){&own_flags, &output_flags, &input_flags,
+                                                 &binary_flags, NULL},
+    .examples =
+        (const struct example[]){
+            {"profctl ingest run/", "write run/structured.jsonl"},
+            {"profctl ingest run/ --strict --json",
+             "fail on any damage; print the summary as JSON"},
+            {"profctl ingest run/ -o run.pb.gz", "write the run's profiles as one pprof"},
+            {0},
+        },
+    .operands_min = 1,
+    .operands_max = OPERANDS_ANY,
+    .run = run,
+};

@@ -1,0 +1,89 @@
+#include "cli/inputs.h"
+
+#include "cli/terminal.h"
+#include "formats/save.h"
+
+const struct flag_group input_flags = {
+    "Reading",
+    (const struct flag[]){
+        {"from", 0, "FORMAT", "read file operands as FORMAT instead of detecting it"},
+        {"maps", 0, "PATH", "the /proc/PID/maps copy for raw addresses"},
+        {"perfmap", 0, "PATH", "the perf map that names JIT code"},
+        {0},
+    },
+};
+
+const struct flag_group binary_flags = {
+    "Finding binaries",
+    (const struct flag[]){
+        {"sysroot", 0, "DIR", "look for the profiled files under DIR"},
+        {"debug-dir", 0, "DIR", "also look for debug files in DIR; repeatable"},
+        {"no-symbolize", 0, NULL, "leave raw addresses unnamed"},
+        {0},
+    },
+};
+
+const struct flag_group output_flags = {
+    "Writing",
+    (const struct flag[]){
+        {"output", 'o', "FILE", "write FILE, in the format of its extension; - is stdout"},
+        {"to", 0, "FORMAT", "write FORMAT, whatever the extension"},
+        {0},
+    },
+};
+
+enum status symbolize_options_from_flags(struct invocation *invocation,
+                                         struct symbolize_options *options)
+{
+    *options = (struct symbolize_options){.sysroot = flag_value(invocation, "sysroot"),
+                                          .is_disabled = flag_given(invocation, "no-symbolize"),
+                                          .threads = invocation->threads,
+                                          .diagnostics = invocation->diagnostics};
+    return flag_values(invocation, "debug-dir", &options->debug_directories);
+}
+
+enum status read_options_from_flags(struct invocation *invocation, struct read_options *options)
+{
+    *options = (struct read_options){.format = flag_value(invocation, "from"),
+                                     .maps_path = flag_value(invocation, "maps"),
+                                     .perfmap_path = flag_value(invocation, "perfmap"),
+                                     .diagnostics = invocation->diagnostics};
+    const struct format *format;
+    if (options->format)
+        TRY(format_find_reader(options->format, &format));
+    return symbolize_options_from_flags(invocation, &options->symbolize);
+}
+
+enum status with_loaded_operands(struct invocation *invocation, const struct read_options *options,
+                                 enum status (*use)(struct invocation *, struct loaded *))
+{
+    struct loaded loaded = {0};
+    enum status status =
+        load_inputs(&loaded, options, invocation->operands.items, invocation->operands.count);
+    terminal_clear_progress();
+    if (status == STATUS_OK)
+        status = invocation_require_clean(invocation);
+    if (status == STATUS_OK)
+        status = use(invocation, &loaded);
+    loaded_deinit(&loaded);
+    return status;
+}
+
+enum status output_format_from_flags(const struct invocation *invocation,
+                                     const struct format **format)
+{
+    const char *path = flag_value(invocation, "output");
+    const char *name = flag_value(invocation, "to");
+    *format = NULL;
+    return path || name ? format_find_writer(name, path, format) : STATUS_OK;
+}
+
+enum status save_output(struct invocation *invocation, const struct format *format,
+                        struct writing writing)
+{
+    const char *path = flag_value(invocation, "output");
+    writing.diagnostics = invocation->diagnostics;
+    if (!writing.workload)
+        TRY(default_workload(&invocation->arena, invocation->operands.items[0], &writing.workload));
+    return save_file(format, writing, path ? path : "-", flag_given(invocation, "strict"));
+}

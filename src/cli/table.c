@@ -1,0 +1,21 @@
+#include "cli/command.h"
+
+extern const struct command ingest_command, report_command, check_command, convert_command,
+    formats_command;
+
+const struct command *const commands[] = {
+    &ingest_command, &report_command, &check_command, &convert_command, &formats_command, NULL,
+};
+
+const struct flag_group common_flags = {
+    "Every command",
+    (const struct flag[]){
+        {"json", 0, NULL, "print one JSON document on stdout"},
+        {"strict", 0, NULL, "turn any warning into exit 3, with no output replaced"},
+        {"quiet", 'q', NULL, "hide notes"},
+        {"max-memory", 0, "SIZE", "stop with exit 4 rather than use more, e.g. 512MiB"},
+        {"threads", 0, "N", "use at most N threads (default: one for each core)"},
+        {"help", 'h', NULL, "show this help"},
+        {0},
+    },
+};

@@ -1,0 +1,10 @@
+/* Everything that profctl says on standard error. */
+#pragma once
+
+#include "base/diagnostics.h"
+
+/* Points `diagnostics` at standard error. Progress appears only on a terminal. */
+void terminal_attach(struct diagnostics *diagnostics, bool is_quiet);
+/* Removes the progress line, before anything else is printed. */
+void terminal_clear_progress(void);
+void terminal_error(const char *message);

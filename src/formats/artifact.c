@@ -1,0 +1,135 @@
+#include "formats/artifact.h"
+
+#include "base/path.h"
+#include "io/file.h"
+
+const struct fixed_name fixed_names[] = {
+    {"stdout.txt", "jsonl", "stdout", true},
+    {"stderr.txt", "jsonl", "stderr", true},
+    {"bench.jsonl", "jsonl", "bench", false},
+    {"coz.jsonl", "jsonl", "coz", false},
+    {"tracy.summary.jsonl", "jsonl", "tracy_summary", false},
+    {"coz.analysis.json", "coz-analysis", "coz_analysis", false},
+    {"allocations.jsonl", "allocations", NULL, false},
+};
+
+const struct fixed_name *fixed_name_find(struct slice name)
+{
+    if (slice_ends_with(name, ".gz") || slice_ends_with(name, ".zst"))
+        slice_cut_last(name, '.', &name, &(struct slice){0});
+    for (size_t i = 0; i < COUNT_OF(fixed_names); i++)
+        if (slice_is(name, fixed_names[i].name))
+            return &fixed_names[i];
+    return NULL;
+}
+
+/* In a directory, an empty file is a lost result only if it is named like one. */
+static bool is_named_like_result(struct slice name)
+{
+    static const char *const extensions[] = {".json", ".jsonl",  ".csv",  ".pb.gz",  ".pprof",
+                                             ".prof", ".folded", ".data", ".parquet"};
+    for (size_t i = 0; i < COUNT_OF(extensions); i++)
+        if (slice_ends_with(name, extensions[i]))
+            return true;
+    return false;
+}
+
+static enum status choose_format(struct artifact *artifact, const struct read_options *options,
+                                 const struct fixed_name *fixed, struct arena *scratch)
+{
+    if (options->format && artifact->is_operand)
+        return format_find_reader(options->format, &artifact->format);
+    if (fixed)
+        return format_find_reader(fixed->format, &artifact->format);
+    if (artifact->input.size_bytes == 0)
+        return artifact->is_operand || is_named_like_result(slice_of(artifact->path))
+                   ? format_find_reader("jsonl", &artifact->format)
+                   : STATUS_OK;
+    struct probe probe;
+    TRY(probe_input(scratch, &artifact->input, &probe));
+    artifact->format = format_detect(&probe, artifact->is_operand);
+    if (artifact->format || !artifact->is_operand)
+        return STATUS_OK;
+    const char *cause = artifact->input.stream_damage;
+    return FAIL(STATUS_INPUT, "%s:1: %s; see `profctl formats`, or name one with --from",
+                artifact->input.path, cause ? cause : "the content is in no known format");
+}
+
+static enum status run_reader(struct artifact *artifact, struct reading *reading)
+{
+    struct source *source = reading->source;
+    struct input *input = &artifact->input;
+    source->format = artifact->format->name;
+    if (input->stream_damage)
+        damage_flaw(&source->damage, 0, "%s", input->stream_damage);
+    if (input->size_bytes > 0)
+        TRY(artifact->format->read(reading));
+    else if (!source->is_console && !is_damaged(&source->damage))
+        damage_flaw(&source->damage, 0, "the file is empty; did its writer fail?");
+    damage_finish(&source->damage);
+    if (source->profile || reading->options->streams_rows)
+        TRY(input_hash(input, &source->hash));
+    return fingerprint_verify(&input->fingerprint, artifact->path, NULL, 0);
+}
+
+static enum status read_file(struct artifact *artifact, struct reading *reading)
+{
+    const struct read_options *options = reading->options;
+    struct slice name = path_base(slice_of(artifact->path));
+    const struct fixed_name *fixed = fixed_name_find(name);
+    enum status status = input_open(&artifact->input, artifact->path, options->diagnostics);
+    if (status == STATUS_INPUT && !artifact->is_operand && !fixed) {
+        warning(options->diagnostics, "%s", failure_message());
+        return STATUS_OK;
+    }
+    TRY(status);
+    TRY(choose_format(artifact, options, fixed, reading->scratch));
+    if (!artifact->format)
+        return STATUS_OK;
+    /* What ingest wrote is not read again beside the artifacts that it was written from. */
+    if (artifact->format->carriage == CARRY_ENVELOPES && !artifact->is_operand) {
+        artifact->format = NULL;
+        return STATUS_OK;
+    }
+    artifact->row_kind = fixed && fixed->row_kind ? fixed->row_kind : artifact->format->row_kind;
+    TRY(dataset_add_source(reading->dataset, name, artifact->input.path, options->diagnostics,
+                           &artifact->source));
+    artifact->source->is_console = fixed && fixed->is_console;
+    reading->input = &artifact->input;
+    reading->source = artifact->source;
+    reading->row_kind = artifact->row_kind;
+    return run_reader(artifact, reading);
+}
+
+static enum status read_directory(struct artifact *artifact, struct reading *reading)
+{
+    if (!(artifact->format = format_detect_directory(artifact->path)))
+        return STATUS_OK;
+    TRY(dataset_add_source(reading->dataset, path_base(slice_of(artifact->path)), artifact->path,
+                           reading->options->diagnostics, &artifact->source));
+    reading->source = artifact->source;
+    reading->source->format = artifact->format->name;
+    TRY(artifact->format->read(reading));
+    damage_finish(&reading->source->damage);
+    return STATUS_OK;
+}
+
+enum status artifact_read(struct artifact *artifact, const struct read_options *options,
+                          struct dataset *dataset)
+{
+    struct arena scratch = {0};
+    struct reading reading = {.options = options, .dataset = dataset, .scratch = &scratch};
+    artifact->input.descriptor = -1;
+    enum status status = is_directory(artifact->path) ? read_directory(artifact, &reading)
+                                                      : read_file(artifact, &reading);
+    arena_deinit(&scratch);
+    artifact->stream = reading.stream;
+    if (!options->streams_rows || artifact->stream.row_count == 0)
+        artifact_close(artifact);
+    return status;
+}
+
+void artifact_close(struct artifact *artifact)
+{
+    input_close(&artifact->input);
+}

@@ -1,0 +1,83 @@
+/* Choosing a format from the table: by name, by extension, and by content. */
+#include "base/suggest.h"
+#include "formats/table.h"
+
+enum {
+    PROBE_BYTES = 64 * 1024
+};
+
+static enum status find_named(const char *name, bool is_writer, const struct format **format)
+{
+    const char *flag = is_writer ? "--to" : "--from";
+    struct suggestion suggestion = {.word = slice_of(name)};
+    for (const struct format *row = formats; row < formats + format_count; row++) {
+        bool is_able = is_writer ? row->write != NULL : row->read != NULL;
+        if (is_able)
+            suggestion_offer(&suggestion, row->name);
+        if (strcmp(row->name, name) != 0)
+            continue;
+        *format = row;
+        return is_able ? STATUS_OK
+                       : FAIL(STATUS_USAGE, "%s: the format %s cannot be %s; see `profctl formats`",
+                              flag, name, is_writer ? "written" : "read");
+    }
+    return FAIL(STATUS_USAGE, "%s: unknown format '%s'; %s", flag, name,
+                suggestion_text(&suggestion, "", "see `profctl formats`"));
+}
+
+enum status format_find_reader(const char *name, const struct format **format)
+{
+    return find_named(name, false, format);
+}
+
+enum status format_find_writer(const char *name, const char *path, const struct format **format)
+{
+    for (const struct format *row = formats; row < formats + format_count; row++) {
+        struct slice extensions = slice_of(row->extensions);
+        for (struct slice extension; slice_take_until(&extensions, ' ', &extension);) {
+            /* --to takes an extension too: "jsonl" for ".jsonl". */
+            struct slice given = slice_of(name ? name : path);
+            struct slice tail =
+                slice_skip(given, given.length - MIN(given.length, extension.length));
+            if (name ? slice_equal(given, slice_skip(extension, 1))
+                     : slice_equal(tail, extension)) {
+                *format = row;
+                return STATUS_OK;
+            }
+        }
+    }
+    if (name)
+        return find_named(name, true, format);
+    return FAIL(STATUS_USAGE,
+                "%s: the name does not tell the format; give --to FORMAT, or see `profctl formats`",
+                path);
+}
+
+enum status probe_input(struct arena *scratch, struct input *input, struct probe *probe)
+{
+    size_t length = MIN(input->size_bytes, PROBE_BYTES);
+    char *bytes;
+    TRY(ARENA_NEW(scratch, bytes, length));
+    TRY(input_read(input, 0, bytes, length));
+    *probe = (struct probe){.bytes = {bytes, length}, .input = input};
+    struct input head = {
+        .path = input->path, .size_bytes = length, .descriptor = -1, .memory = bytes};
+    return text_load(scratch, &head, NULL, &probe->text);
+}
+
+const struct format *format_detect(const struct probe *probe, bool allows_fallback)
+{
+    for (int wants_fallback = 0; wants_fallback <= allows_fallback; wants_fallback++)
+        for (const struct format *row = formats; row < formats + format_count; row++)
+            if (row->is_fallback == wants_fallback && row->detect && row->detect(probe))
+                return row;
+    return NULL;
+}
+
+const struct format *format_detect_directory(const char *path)
+{
+    for (const struct format *row = formats; row < formats + format_count; row++)
+        if (row->detect_directory && row->detect_directory(path))
+            return row;
+    return NULL;
+}

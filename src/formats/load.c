@@ -1,0 +1,167 @@
+#include "formats/load.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "base/path.h"
+#include "io/directory.h"
+#include "io/file.h"
+#include "symbolize/symbolize.h"
+
+struct loader {
+    struct loaded *loaded;
+    const struct read_options *options;
+};
+
+static enum status add_artifact(struct loader *loader, const char *path, bool is_operand)
+{
+    struct loaded *loaded = loader->loaded;
+    struct artifact *artifact;
+    TRY(ARENA_NEW(&loaded->dataset.arena, artifact, 1));
+    TRY(ARRAY_PUSH(&loaded->dataset.arena, loaded->artifacts, artifact));
+    *artifact = (struct artifact){.path = path, .is_operand = is_operand};
+    TRY(artifact_read(artifact, loader->options, &loaded->dataset));
+    loaded->artifacts.count -= artifact->format == NULL;
+    return STATUS_OK;
+}
+
+/* A pipe or socket that merely lies in the directory would block us. */
+static bool is_file_or_directory(const char *path)
+{
+    struct stat state;
+    return stat(path, &state) == 0 && (S_ISREG(state.st_mode) || S_ISDIR(state.st_mode));
+}
+
+/* Adds the entries that have the name `fixed`, or with null those that have no fixed name. */
+static enum status add_entries(struct loader *loader, const char *directory,
+                               const text_array *names, const struct fixed_name *fixed)
+{
+    const char *chosen = NULL;
+    ARRAY_EACH (name, *names) {
+        if (fixed_name_find(slice_of(*name)) != fixed || (*name)[0] == '.' ||
+            strcmp(*name, STRUCTURED_FILE_NAME) == 0)
+            continue;
+        const char *path;
+        TRY(path_join(&loader->loaded->dataset.arena, slice_of(directory), slice_of(*name), &path));
+        if (fixed && chosen)
+            note(loader->options->diagnostics, "%s: skipped as a compressed copy of %s", path,
+                 chosen);
+        else if (fixed || is_file_or_directory(path))
+            TRY(add_artifact(loader, chosen = path, false));
+    }
+    return STATUS_OK;
+}
+
+static enum status add_directory(struct loader *loader, const char *directory, const char **stored)
+{
+    struct loaded *loaded = loader->loaded;
+    text_array names;
+    TRY(directory_list(&loaded->dataset.arena, directory, &names));
+    uint32_t earlier = loaded->artifacts.count;
+    for (size_t i = 0; i < COUNT_OF(fixed_names); i++)
+        TRY(add_entries(loader, directory, &names, &fixed_names[i]));
+    TRY(add_entries(loader, directory, &names, NULL));
+    const char *path;
+    TRY(path_join(&loaded->dataset.arena, slice_of(directory), SLICE(STRUCTURED_FILE_NAME), &path));
+    struct stat state;
+    if (stat(path, &state) != 0 || !S_ISREG(state.st_mode) || state.st_size == 0)
+        return STATUS_OK;
+    if (loaded->artifacts.count == earlier)
+        return add_artifact(loader, path, true);
+    *stored = path;
+    return STATUS_OK;
+}
+
+static bool lacks_names(const struct profile *profile)
+{
+    for (uint32_t id = 1; id < profile->locations.count; id++) {
+        const struct location *location = &profile->locations.items[id];
+        if (profile->mappings.items[location->mapping].problem != UNRESOLVED_NONE ||
+            (!location_is_named(location) && location->reason != UNRESOLVED_NO_SYMBOL))
+            return true;
+    }
+    return false;
+}
+
+/* A directory's structured.jsonl, read when a profile first needs it. */
+struct stored_names {
+    const char *path;
+    struct dataset dataset;
+    bool is_read;
+};
+
+static enum status restore_names(struct stored_names *stored, struct source *source)
+{
+    if (!stored->is_read) {
+        struct artifact artifact = {.path = stored->path, .is_operand = true};
+        struct read_options options = {.format = "structured", .streams_rows = true};
+        enum status status = artifact_read(&artifact, &options, &stored->dataset);
+        artifact_close(&artifact);
+        stored->is_read = true;
+        TRY(status);
+    }
+    ARRAY_EACH (copy, stored->dataset.sources)
+        if ((*copy)->profile && (*copy)->hash == source->hash)
+            return symbolize_from_stored(source->profile, (*copy)->profile);
+    return STATUS_OK;
+}
+
+static enum status symbolize_sources(struct loader *loader, uint32_t first,
+                                     struct stored_names *stored)
+{
+    const struct read_options *options = loader->options;
+    const struct dataset *dataset = &loader->loaded->dataset;
+    for (uint32_t i = first; i < dataset->sources.count && !options->skips_profiles; i++) {
+        struct source *source = dataset->sources.items[i];
+        if (!source->profile)
+            continue;
+        TRY(symbolize_profile(&options->symbolize, source->profile));
+        if (stored->path && lacks_names(source->profile))
+            TRY(restore_names(stored, source));
+        TRY(symbolize_warn(source->profile, source->path, options->diagnostics));
+    }
+    return STATUS_OK;
+}
+
+static enum status add_operand(struct loader *loader, const char *path)
+{
+    uint32_t first = loader->loaded->dataset.sources.count;
+    struct stored_names stored = {0};
+    if (is_directory(path) && !format_detect_directory(path))
+        TRY(add_directory(loader, path, &stored.path));
+    else
+        TRY(add_artifact(loader, path, true));
+    enum status status = symbolize_sources(loader, first, &stored);
+    dataset_deinit(&stored.dataset);
+    return status;
+}
+
+enum status load_inputs(struct loaded *loaded, const struct read_options *options,
+                        const char *const *paths, size_t count)
+{
+    struct loader loader = {loaded, options};
+    for (size_t i = 0; i < count; i++)
+        TRY(add_operand(&loader, paths[i]));
+    return STATUS_OK;
+}
+
+void loaded_deinit(struct loaded *loaded)
+{
+    ARRAY_EACH (artifact, loaded->artifacts)
+        artifact_close(*artifact);
+    dataset_deinit(&loaded->dataset);
+    *loaded = (struct loaded){0};
+}
+
+enum status default_workload(struct arena *arena, const char *path, const char **workload)
+{
+    struct slice directory = slice_of(path);
+    if (!is_directory(path))
+        TRY(arena_copy(arena, path_directory(directory), &directory));
+    struct slice name = path_base(directory);
+    char resolved[PATH_MAX];
+    if ((slice_is(name, ".") || slice_is(name, "..")) && realpath(directory.data, resolved))
+        name = path_base(slice_of(resolved));
+    return arena_format(arena, workload, "%.*s", SLICE_FORMAT(name));
+}

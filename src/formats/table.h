@@ -1,0 +1,43 @@
+/* The one table of formats. It drives detection, --from, --to, -o and `profctl formats`. */
+#pragma once
+
+#include "read/reader.h"
+#include "write/writer.h"
+
+/* How `ingest` carries an artifact into its output. */
+enum carriage {
+    CARRY_MODEL,     /* what the reader put in the model */
+    CARRY_ROWS,      /* its JSON lines, each in an envelope, and then the model */
+    CARRY_ENVELOPES, /* its lines, which are envelopes already */
+};
+
+struct format {
+    const char *name;
+    const char *summary;
+    /* For output, separated by spaces. Input is never judged by its name. */
+    const char *extensions;
+    /* Null when only a fixed file name or --from selects the format. */
+    bool (*detect)(const struct probe *probe);
+    /* Instead of `detect`, for a format that is a directory. */
+    bool (*detect_directory)(const char *path);
+    enum status (*read)(struct reading *reading);
+    enum status (*write)(struct writing *writing);
+    enum carriage carriage;
+    const char *row_kind; /* the `kind` of its copied rows, unless the file's name decides */
+    bool is_fallback;     /* claims only an operand that no other format claims */
+    bool needs_profile;   /* for writing */
+};
+
+extern const struct format formats[];
+extern const size_t format_count;
+
+/* A format that `flag` (--from or --to) names. An unknown one is STATUS_USAGE. */
+enum status format_find_reader(const char *name, const struct format **format);
+/* By `name` when it is not null, else by the extension of `path`. */
+enum status format_find_writer(const char *name, const char *path, const struct format **format);
+
+/* Fills a probe of `input` from `scratch`. */
+enum status probe_input(struct arena *scratch, struct input *input, struct probe *probe);
+/* Null when no format claims the input. */
+const struct format *format_detect(const struct probe *probe, bool allows_fallback);
+const struct format *format_detect_directory(const char *path);

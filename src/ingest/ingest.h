@@ -1,0 +1,52 @@
+/* The ingest as the rest of profctl sees it: the public lifecycle, with every read option. */
+#pragma once
+
+#include "formats/load.h"
+#include "profctl/ingest.h"
+
+enum ingest_stage {
+    STAGE_CREATED,
+    STAGE_FAILED,
+    STAGE_INSPECTED,
+    STAGE_DERIVED,
+    STAGE_INITIALIZED,
+    STAGE_ACTIVE,
+};
+
+enum ingest_buffer {
+    BUFFER_LINES,
+    BUFFER_OUTPUT,
+    BUFFER_COUNT,
+};
+
+struct profctl_ingest {
+    struct arena arena;
+    enum ingest_stage stage;
+
+    text_array inputs;
+    const char *workload;
+    const char *output_path;
+    const char *output_format; /* --to */
+    struct read_options options;
+    struct diagnostics own_diagnostics;
+
+    struct loaded loaded;
+    bool renames_workload;
+    struct witness witness;
+    /* Only structured JSONL is written after the seal; another format is encoded before it. */
+    bool is_encoded;
+    struct slice encoded;
+
+    size_t capacity_bytes[BUFFER_COUNT];
+    char *buffers[BUFFER_COUNT];
+    profctl_release *release;
+    void *allocator;
+    uint64_t row_count;
+};
+
+/* Writes the whole output, from the model and from a second pass over JSON lines. */
+enum status ingest_emit(struct profctl_ingest *ingest, struct output *output);
+
+/* Every stage from `inspect` on, with the ingest's own arena as the allocator. With `is_strict`, a
+ * warning stops it after `inspect`. */
+enum status ingest_run(struct profctl_ingest *ingest, bool is_strict);

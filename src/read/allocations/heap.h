@@ -1,0 +1,25 @@
+/* Builds a heap profile from the stacks and addresses of allocation events. */
+#pragma once
+
+#include "model/address_space.h"
+#include "read/allocations/event.h"
+#include "read/reader.h"
+
+struct heap_builder {
+    struct reading *reading;
+    struct address_space space;
+    struct strings stack_texts; /* each distinct "stack" member is decoded once */
+    index_array samples;        /* by stack text */
+    index_array locations;
+    struct map live; /* address → sample */
+    bool has_stacks;
+    bool has_addresses;
+    uint64_t first_unmatched_line; /* of an event that could not be tied to its block */
+};
+
+enum status heap_builder_init(struct heap_builder *heap, struct reading *reading,
+                              const char *maps_path);
+enum status heap_builder_add(struct heap_builder *heap, const struct allocation_event *event,
+                             uint64_t line);
+/* Leaves the source without a profile when no event had a stack. */
+void heap_builder_finish(struct heap_builder *heap);

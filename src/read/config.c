@@ -1,0 +1,230 @@
+#include "read/config.h"
+
+#include <cjson/cJSON.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <unistd.h>
+
+#include "base/path.h"
+#include "base/suggest.h"
+#include "codec/json.h"
+#include "io/file.h"
+#include "io/lines.h"
+
+#define CATALOG_FILE_NAME "profctl.json"
+
+struct config {
+    struct arena *arena;
+    const char *path;
+    struct slice text;
+};
+
+/* Our scanner goes first: it is strict, and says where and why. */
+static enum status parse_file(struct config *config,
+                              enum status (*interpret)(struct config *, const cJSON *, void *),
+                              void *result)
+{
+    TRY(text_load_file(config->arena, config->path, &config->text));
+    struct json value;
+    struct json_error error;
+    if (!json_parse(config->text, &value, &error))
+        return FAIL(STATUS_INPUT, "%s:%" PRIu64 ": not valid JSON: %s", config->path,
+                    text_line_number(config->text, error.position), error.cause);
+    cJSON *root = cJSON_ParseWithLength(value.text.data, value.text.length);
+    if (!root)
+        return FAIL(STATUS_INPUT, "%s:1: is nested too deeply, or has a broken \\u escape",
+                    config->path);
+    enum status status = interpret(config, root, result);
+    cJSON_Delete(root);
+    return status;
+}
+
+static enum status copy_text(struct config *config, const char *text, const char **copy)
+{
+    return arena_format(config->arena, copy, "%s", text);
+}
+
+static enum status interpret_categories(struct config *config, const cJSON *root, void *result)
+{
+    category_rule_array *rules = result;
+    if (!cJSON_IsArray(root))
+        return FAIL(STATUS_INPUT, "%s:1: expected a list of [name, regex] pairs", config->path);
+    for (const cJSON *pair = root->child; pair; pair = pair->next) {
+        if (!cJSON_IsArray(pair) || cJSON_GetArraySize(pair) != 2 || !cJSON_IsString(pair->child) ||
+            !cJSON_IsString(pair->child->next))
+            return FAIL(STATUS_INPUT, "%s: item %u is not a [name, regex] pair of strings",
+                        config->path, rules->count + 1);
+        struct category_rule rule;
+        TRY(copy_text(config, pair->child->valuestring, &rule.name));
+        TRY(copy_text(config, pair->child->next->valuestring, &rule.pattern));
+        TRY(ARRAY_PUSH(config->arena, *rules, rule));
+    }
+    return STATUS_OK;
+}
+
+enum status categories_load(struct arena *arena, const char *path, category_rule_array *rules)
+{
+    return parse_file(&(struct config){.arena = arena, .path = path}, interpret_categories, rules);
+}
+
+/* cJSON keeps no positions, so the line is that of the key's first appearance. */
+static enum status reject_key(struct config *config, const cJSON *member, const char *cause,
+                              const char *remedy)
+{
+    const char *quoted;
+    TRY(arena_format(config->arena, &quoted, "\"%s\"", member->string));
+    const char *found = memmem(config->text.data, config->text.length, quoted, strlen(quoted));
+    return FAIL(STATUS_INPUT, "%s:%" PRIu64 ": %s %s; %s", config->path,
+                found ? text_line_number(config->text, found) : 1, cause, quoted, remedy);
+}
+
+static enum status check_keys(struct config *config, const cJSON *object, const char *const *known,
+                              const char *all_known)
+{
+    for (const cJSON *member = object->child; member; member = member->next) {
+        if (cJSON_GetObjectItemCaseSensitive(object, member->string) != member)
+            return reject_key(config, member, "repeated key", "keep one");
+        struct suggestion suggestion = {.word = slice_of(member->string)};
+        bool is_known = !known;
+        for (const char *const *key = known; key && *key; key++) {
+            is_known |= strcmp(*key, member->string) == 0;
+            suggestion_offer(&suggestion, *key);
+        }
+        if (!is_known)
+            return reject_key(config, member, "unknown key",
+                              suggestion_text(&suggestion, "", all_known));
+    }
+    return STATUS_OK;
+}
+
+static enum status value_text(struct config *config, const cJSON *member, const char **text)
+{
+    if (cJSON_IsString(member))
+        return copy_text(config, member->valuestring, text);
+    if (!cJSON_IsNumber(member) || member->valuedouble >= 0x1p53)
+        return reject_key(config, member, "wrong value for",
+                          "give a number below 2^53, or a string such as \"4KiB\"");
+    return copy_text(config, format_number(number_from_real(member->valuedouble)).text, text);
+}
+
+static enum status read_rules(struct config *config, const cJSON *object, text_array *rules)
+{
+    if (!cJSON_IsObject(object))
+        return reject_key(config, object, "wrong value for", "give an object of metrics");
+    TRY(check_keys(config, object, NULL, ""));
+    for (const cJSON *member = object->child; member; member = member->next) {
+        const char *rule;
+        TRY(value_text(config, member, &rule));
+        TRY(arena_format(config->arena, &rule, "%s=%s", member->string, rule));
+        TRY(ARRAY_PUSH(config->arena, *rules, rule));
+    }
+    return STATUS_OK;
+}
+
+static enum status read_command(struct config *config, const cJSON *list, text_array *command)
+{
+    const cJSON *word = cJSON_IsArray(list) ? list->child : NULL;
+    for (; word && cJSON_IsString(word); word = word->next) {
+        const char *copy;
+        TRY(copy_text(config, word->valuestring, &copy));
+        TRY(ARRAY_PUSH(config->arena, *command, copy));
+    }
+    if (word || command->count == 0)
+        return reject_key(config, list, "wrong value for", "give a list of strings");
+    return STATUS_OK;
+}
+
+static enum status read_workload(struct config *config, const cJSON *object,
+                                 struct workload *workload)
+{
+    static const char *const keys[] = {"command", "max_allocated_bytes", "require_witness",
+                                       "max",     "threshold",           NULL};
+    if (!cJSON_IsObject(object))
+        return reject_key(config, object, "wrong value for", "give an object of settings");
+    TRY(check_keys(
+        config, object, keys,
+        "the keys are command, max_allocated_bytes, require_witness, max and threshold"));
+    TRY(copy_text(config, object->string, &workload->name));
+    for (const cJSON *member = object->child; member; member = member->next) {
+        struct slice key = slice_of(member->string);
+        if (slice_is(key, "command"))
+            TRY(read_command(config, member, &workload->command));
+        else if (slice_is(key, "max_allocated_bytes"))
+            TRY(value_text(config, member, &workload->max_allocated_bytes));
+        else if (slice_is(key, "max"))
+            TRY(read_rules(config, member, &workload->bounds));
+        else if (slice_is(key, "threshold"))
+            TRY(read_rules(config, member, &workload->thresholds));
+        else if (cJSON_IsBool(member))
+            workload->requires_witness = cJSON_IsTrue(member);
+        else
+            return reject_key(config, member, "wrong value for", "give true or false");
+    }
+    return STATUS_OK;
+}
+
+static enum status interpret_catalog(struct config *config, const cJSON *root, void *result)
+{
+    static const char *const keys[] = {"workloads", NULL};
+    struct catalog *catalog = result;
+    if (cJSON_IsObject(root))
+        TRY(check_keys(config, root, keys, "the only key is workloads"));
+    const cJSON *workloads = cJSON_GetObjectItemCaseSensitive(root, "workloads");
+    if (!workloads || !cJSON_IsObject(workloads))
+        return FAIL(STATUS_INPUT, "%s:1: expected {\"workloads\": {NAME: {...}}}", config->path);
+    TRY(check_keys(config, workloads, NULL, ""));
+    for (const cJSON *member = workloads->child; member; member = member->next) {
+        struct workload workload = {0};
+        TRY(read_workload(config, member, &workload));
+        TRY(ARRAY_PUSH(config->arena, catalog->workloads, workload));
+    }
+    return STATUS_OK;
+}
+
+static enum status find_catalog(struct arena *arena, const char **path)
+{
+    char working[PATH_MAX];
+    *path = CATALOG_FILE_NAME;
+    struct slice directory = slice_of(getcwd(working, sizeof working));
+    while (!file_exists(*path)) {
+        if (directory.length <= 1) {
+            *path = NULL;
+            break;
+        }
+        directory = path_directory(directory);
+        TRY(path_join(arena, directory, SLICE(CATALOG_FILE_NAME), path));
+    }
+    return STATUS_OK;
+}
+
+enum status catalog_load(struct arena *arena, const char *path, struct catalog *catalog)
+{
+    if (!path)
+        TRY(find_catalog(arena, &path));
+    *catalog = (struct catalog){.path = path};
+    if (!path)
+        return STATUS_OK;
+    return parse_file(&(struct config){.arena = arena, .path = path}, interpret_catalog, catalog);
+}
+
+const struct workload *catalog_find(const struct catalog *catalog, const char *name)
+{
+    ARRAY_EACH (workload, catalog->workloads)
+        if (strcmp(workload->name, name) == 0)
+            return workload;
+    return NULL;
+}
+
+enum status catalog_fail_unknown(const struct catalog *catalog, const char *name)
+{
+    if (!catalog->path)
+        return FAIL(STATUS_USAGE,
+                    "no " CATALOG_FILE_NAME " here or above defines the workload '%s'; give "
+                    "--config FILE",
+                    name);
+    struct suggestion suggestion = {.word = slice_of(name)};
+    ARRAY_EACH (workload, catalog->workloads)
+        suggestion_offer(&suggestion, workload->name);
+    return FAIL(STATUS_USAGE, "%s: has no workload '%s'; %s", catalog->path, name,
+                suggestion_text(&suggestion, "", "add it, or name another with --workload"));
+}

@@ -1,0 +1,30 @@
+#include "read/reader.h"
+
+#include <inttypes.h>
+
+struct slice take_filled_line(struct slice *text)
+{
+    for (struct slice line; slice_take_until(text, '\n', &line);)
+        if ((line = slice_trim(line)).length > 0)
+            return line;
+    return SLICE("");
+}
+
+void reading_lines(struct reading *reading, struct lines *lines)
+{
+    lines_init(lines, reading->input, reading->scratch, &reading->source->damage);
+}
+
+enum status reading_new_profile(struct reading *reading, struct profile **profile)
+{
+    TRY(dataset_new_profile(reading->dataset, profile));
+    reading->source->profile = *profile;
+    return STATUS_OK;
+}
+
+enum status reading_locate(const struct reading *reading, uint64_t line, enum status status)
+{
+    if (status == STATUS_OK)
+        return STATUS_OK;
+    return FAIL(status, "%s:%" PRIu64 ": %s", reading->source->path, line, failure_message());
+}

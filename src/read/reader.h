@@ -1,0 +1,56 @@
+/* What a format's reader is given. A reader is two functions, named in formats/table.c:
+ * one that recognizes the format and one that reads it into the model. */
+#pragma once
+
+#include "io/lines.h"
+#include "model/dataset.h"
+#include "symbolize/binary.h"
+
+/* A zeroed value is the default. */
+struct read_options {
+    const char *format;       /* --from */
+    const char *maps_path;    /* --maps */
+    const char *perfmap_path; /* --perfmap */
+    /* The caller copies JSON lines in a second pass, so readers keep nothing for each line. */
+    bool streams_rows;
+    /* The caller writes the JSON lines from the model, so readers keep them whole. */
+    bool keeps_rows;
+    /* The caller has no use for profiles; a reader may leave them out. */
+    bool skips_profiles;
+    struct symbolize_options symbolize;
+    struct diagnostics *diagnostics;
+};
+
+/* The start of an input, for detection. */
+struct probe {
+    struct slice bytes;
+    struct slice text; /* the same as clean text; its last line may be cut */
+    struct input *input;
+};
+
+/* The first line of `*text` that is not blank, trimmed; empty when there is none. */
+struct slice take_filled_line(struct slice *text);
+
+/* What a second pass over an artifact's JSON lines will find. */
+struct row_stream {
+    uint64_t row_count;
+    size_t buffer_bytes;
+    bool has_invalid_lines;
+};
+
+struct reading {
+    struct input *input; /* not empty; null for a format that is a directory */
+    const struct read_options *options;
+    struct dataset *dataset; /* its arena owns what the reader leaves behind */
+    struct source *source;   /* to be filled; a container of many may add further sources */
+    struct arena *scratch;   /* freed when the reader returns */
+    const char *row_kind;    /* the `kind` of rows that are copied from this artifact, or null */
+    struct row_stream stream;
+};
+
+/* The input's lines, with damage going to the source. */
+void reading_lines(struct reading *reading, struct lines *lines);
+/* Gives the source an empty profile. */
+enum status reading_new_profile(struct reading *reading, struct profile **profile);
+/* Puts the file and line before the latest failure's cause, unless `status` is STATUS_OK. */
+enum status reading_locate(const struct reading *reading, uint64_t line, enum status status);

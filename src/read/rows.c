@@ -1,0 +1,177 @@
+#include "read/rows.h"
+
+static struct json *field_for(struct row_fields *fields, struct json key)
+{
+    char first = key.text.data[1]; /* spares most comparisons */
+    bool is_escaped = first == '\\';
+#define MATCH(field)                                                                               \
+    if ((first == #field[0] || is_escaped) && json_equals(key, #field))                            \
+    return &fields->field
+    MATCH(event);
+    MATCH(name);
+    MATCH(sample_ns);
+    MATCH(median_ns);
+    MATCH(mean_ns);
+    MATCH(alloc_bytes);
+    MATCH(allocated_bytes);
+#undef MATCH
+    return NULL;
+}
+
+bool row_scan(struct slice text, struct row_fields *fields, struct json_error *error)
+{
+    static const struct row_fields absent;
+    *fields = absent;
+    if (!slice_starts_with(text, "{")) {
+        *error = (struct json_error){"expected a JSON object", text.data, false};
+        return false;
+    }
+    struct json_iterator members = json_iterate(text);
+    for (struct json key, value; json_next(&members, &key, &value);) {
+        struct json *field = field_for(fields, key);
+        if (field)
+            *field = value;
+    }
+    *error = members.error;
+    return !error->cause;
+}
+
+void row_reject(struct damage *damage, struct line line, const struct json_error *error)
+{
+    if (line.is_unfinished && error->is_cut)
+        damage_at_line(damage, line.number, "the last line is cut short; skipped");
+    else
+        damage_at_line(damage, line.number, "not valid JSON: %s at column %td; skipped",
+                       error->cause, error->position - line.text.data + 1);
+}
+
+/* A size that cannot be read must not let a budget pass. */
+static void observe_witness(struct source *source, struct json value, uint64_t line)
+{
+    struct number bytes;
+    if (value.type == JSON_ABSENT || value.type == JSON_NULL)
+        return;
+    if (json_number(value, &bytes) && bytes.real >= 0)
+        witness_offer(&source->row_witness, bytes, line);
+    else if (!is_damaged(&source->damage))
+        damage_flaw(&source->damage, line, "allocated bytes must be a number, 0 or more, not %.*s",
+                    SLICE_FORMAT(slice_head(value.text, 40)));
+}
+
+static enum status add_samples(struct arena *arena, struct source *source,
+                               const struct benchmark *like, struct json samples)
+{
+    double sample;
+    if (json_double(samples, &sample))
+        return benchmarks_add_sample(arena, &source->row_benchmarks, like, sample);
+    struct json_iterator items = json_iterate(samples.text);
+    for (struct json item; samples.type == JSON_ARRAY && json_next(&items, NULL, &item);)
+        if (json_double(item, &sample))
+            TRY(benchmarks_add_sample(arena, &source->row_benchmarks, like, sample));
+    return STATUS_OK;
+}
+
+static enum status observe_measurement(struct reading *reading, struct source *source,
+                                       const char *kind, const struct row_fields *fields)
+{
+    struct arena *arena = &reading->dataset->arena;
+    struct benchmark like = {.metric = SLICE("time"), .unit = SLICE("ns")};
+    TRY(json_text(reading->scratch, fields->name, &like.name));
+    if (like.name.length == 0)
+        return STATUS_OK;
+    if (strcmp(kind, "tracy_summary") == 0)
+        return add_samples(arena, source, &like, fields->mean_ns);
+    if (!json_equals(fields->event, "bench_end"))
+        return STATUS_OK;
+    struct json_iterator samples = json_iterate(fields->sample_ns.text);
+    struct json first;
+    bool has_samples = fields->sample_ns.type == JSON_NUMBER || json_next(&samples, NULL, &first);
+    TRY(add_samples(arena, source, &like, has_samples ? fields->sample_ns : fields->median_ns));
+    like.metric = SLICE("allocated_bytes");
+    like.unit = SLICE("bytes");
+    return add_samples(arena, source, &like, fields->alloc_bytes);
+}
+
+enum status row_observe(struct reading *reading, struct source *source, struct row row,
+                        const struct row_fields *fields)
+{
+    if ((fields->alloc_bytes.type || fields->allocated_bytes.type) &&
+        strcmp(row.kind, "bench") == 0) {
+        observe_witness(source, fields->alloc_bytes, row.line);
+        observe_witness(source, fields->allocated_bytes, row.line);
+    }
+    if (reading->options->streams_rows)
+        return STATUS_OK;
+    TRY(observe_measurement(reading, source, row.kind, fields));
+    if (!reading->options->keeps_rows)
+        return STATUS_OK;
+    TRY(arena_copy(&reading->dataset->arena, row.json, &row.json));
+    return ARRAY_PUSH(&reading->dataset->arena, source->rows, row);
+}
+
+bool jsonl_detect(const struct probe *probe)
+{
+    /* A damaged first line must not hide the file; a document's first line is a lone brace. */
+    struct slice text = probe->text;
+    for (int i = 0; i < 8; i++) {
+        struct slice line = take_filled_line(&text);
+        struct json value;
+        struct json_error error;
+        if (line.length < 2 || line.data[0] != '{')
+            return false;
+        if (json_parse(line, &value, &error) || (error.is_cut && text.length == 0))
+            return true;
+    }
+    return false;
+}
+
+enum status jsonl_read(struct reading *reading)
+{
+    struct source *source = reading->source;
+    struct lines lines;
+    reading_lines(reading, &lines);
+    for (struct line line; lines_next(&lines, &line);) {
+        struct row row = {reading->row_kind, line.number, slice_trim(line.text)};
+        if (row.json.length == 0 || (source->is_console && row.json.data[0] != '{'))
+            continue;
+        struct row_fields fields;
+        struct json_error error;
+        if (row_scan(row.json, &fields, &error)) {
+            reading->stream.row_count++;
+            TRY(row_observe(reading, source, row, &fields));
+        } else {
+            reading->stream.has_invalid_lines = true;
+            row_reject(&source->damage, line, &error);
+        }
+    }
+    reading->stream.buffer_bytes = lines.capacity_bytes;
+    if (!source->is_console && reading->stream.row_count == 0 && !is_damaged(&source->damage))
+        damage_flaw(&source->damage, 0, "the file is empty but for blank lines");
+    return lines_finish(&lines);
+}
+
+enum status json_document_read(struct reading *reading)
+{
+    struct source *source = reading->source;
+    struct slice text;
+    TRY(text_load(reading->scratch, reading->input, &source->damage, &text));
+    struct json document;
+    struct json_error error;
+    if (is_damaged(&source->damage))
+        return STATUS_OK;
+    if (!json_parse(text, &document, &error)) {
+        damage_at_line(&source->damage, text_line_number(slice_trim(text), error.position),
+                       "%s: %s", error.is_cut ? "the document is cut short" : "not valid JSON",
+                       error.cause);
+        return STATUS_OK;
+    }
+    /* No string holds a line end, so the space around one is only layout. */
+    char *joined;
+    TRY(ARENA_NEW(&reading->dataset->arena, joined, document.text.length));
+    struct row row = {reading->row_kind, text_line_number(text, document.text.data), {joined, 0}};
+    for (struct slice line; (line = take_filled_line(&document.text)).length > 0;) {
+        memcpy(joined + row.json.length, line.data, line.length);
+        row.json.length += line.length;
+    }
+    return ARRAY_PUSH(&reading->dataset->arena, source->rows, row);
+}

@@ -1,0 +1,24 @@
+/* Artifacts whose JSON is carried over as it is: logs, JSONL, and single documents. */
+#pragma once
+
+#include "codec/json.h"
+#include "read/reader.h"
+
+/* The members of a row that profctl understands. Each is JSON_ABSENT when missing. */
+struct row_fields {
+    struct json event, name, sample_ns, median_ns, mean_ns, alloc_bytes, allocated_bytes;
+};
+
+/* Validates `text` as one object. On failure `error->cause` is set. */
+bool row_scan(struct slice text, struct row_fields *fields, struct json_error *error);
+/* Takes the witness and any measurement from a row of `kind`, and keeps it if asked to. */
+enum status row_observe(struct reading *reading, struct source *source, struct row row,
+                        const struct row_fields *fields);
+/* Counts a line that is not valid JSON. */
+void row_reject(struct damage *damage, struct line line, const struct json_error *error);
+
+bool jsonl_detect(const struct probe *probe);
+/* Every line must be an object, except in a console's log, where prose is skipped. */
+enum status jsonl_read(struct reading *reading);
+/* The whole file is one row. */
+enum status json_document_read(struct reading *reading);

@@ -1,0 +1,127 @@
+#include "write/structured.h"
+
+static void put_prefix(struct output *output, const struct envelope *envelope, const char *kind)
+{
+    struct json_writer json = {.output = output};
+    json_open(&json, NULL, '{');
+    json_put_text(&json, "schema", STRUCTURED_SCHEMA);
+    json_put_text(&json, "workload", envelope->workload);
+    json_put_text(&json, "kind", kind);
+    json_put_text(&json, "source", envelope->source);
+}
+
+struct json_writer envelope_begin(struct envelope *envelope, const char *kind, uint64_t line)
+{
+    if (envelope->prefix_kind != kind) {
+        struct output prefix;
+        output_init(&prefix, -1, "", envelope->prefix, sizeof envelope->prefix);
+        put_prefix(&prefix, envelope, kind);
+        envelope->prefix_kind = kind;
+        envelope->prefix_length = prefix.flushed_bytes == 0 ? prefix.length : 0;
+    }
+    struct output *output = envelope->output;
+    if (envelope->prefix_length > 0)
+        output_bytes(output, envelope->prefix, envelope->prefix_length);
+    else
+        put_prefix(output, envelope, kind);
+    if (line > 0) {
+        output_text(output, ",\"line\":");
+        output_unsigned(output, line);
+    }
+    output_text(output, ",\"row\":");
+    return (struct json_writer){.output = output};
+}
+
+void envelope_end(struct envelope *envelope)
+{
+    output_text(envelope->output, "}\n");
+    envelope->row_count++;
+}
+
+void envelope_put_row(struct envelope *envelope, const struct row *row)
+{
+    envelope_begin(envelope, row->kind, row->line);
+    output_slice(envelope->output, row->json);
+    envelope_end(envelope);
+}
+
+static void put_allocations(struct envelope *envelope, const struct allocation_totals *totals)
+{
+    for (enum allocation_metric metric = 0; metric < ALLOCATION_METRIC_COUNT; metric++) {
+        if (!(totals->known >> metric & 1))
+            continue;
+        struct json_writer json = envelope_begin(envelope, "allocations", 0);
+        json_open(&json, NULL, '{');
+        json_put_text(&json, "metric", allocation_metric_name(metric));
+        json_put_unsigned(&json, "value", totals->values[metric]);
+        json_put_text(&json, "unit", allocation_metric_unit(metric));
+        json_close(&json, '}');
+        envelope_end(envelope);
+    }
+}
+
+static void put_benchmark(struct envelope *envelope, const struct benchmark *series)
+{
+    struct json_writer json = envelope_begin(envelope, "benchmark", 0);
+    json_open(&json, NULL, '{');
+    json_put_string(&json, "name", series->name);
+    json_put_nonempty(&json, "package", series->package);
+    json_put_nonempty(&json, "error", series->error);
+    if (series->samples.count > 0) {
+        json_put_string(&json, "metric", series->metric);
+        json_put_string(&json, "unit", series->unit);
+        json_put_text(&json, "better", series->is_higher_better ? "higher" : "lower");
+        json_put_double(&json, "median", median_of(series->samples.items, series->samples.count));
+        json_open(&json, "samples", '[');
+        ARRAY_EACH (sample, series->samples)
+            json_put_double(&json, NULL, *sample);
+        json_close(&json, ']');
+    }
+    json_close(&json, '}');
+    envelope_end(envelope);
+}
+
+static void put_damage(struct envelope *envelope, const struct damage *damage)
+{
+    struct json_writer json = envelope_begin(envelope, "damage", 0);
+    json_open(&json, NULL, '{');
+    json_put_unsigned(&json, "parse_errors", damage->parse_errors);
+    json_put_text(&json, "first", damage->first);
+    json_close(&json, '}');
+    envelope_end(envelope);
+}
+
+void structured_put_source(struct envelope *envelope, const struct source *source, bool has_profile)
+{
+    ARRAY_EACH (row, source->rows)
+        envelope_put_row(envelope, row);
+    put_allocations(envelope, &source->allocations);
+    ARRAY_EACH (series, source->benchmarks.series)
+        put_benchmark(envelope, series);
+    if (has_profile && source->profile)
+        structured_put_profile(envelope, source->profile, source->format, source->hash);
+    if (is_damaged(&source->damage) && !source->is_console)
+        put_damage(envelope, &source->damage);
+}
+
+enum status structured_write(struct writing *writing)
+{
+    bool is_written = false;
+    for (uint32_t i = 0; writing->dataset && i < writing->dataset->sources.count; i++) {
+        const struct source *source = writing->dataset->sources.items[i];
+        struct envelope envelope = {.output = writing->output,
+                                    .workload =
+                                        source->workload ? source->workload : writing->workload,
+                                    .source = source->name};
+        bool is_its_profile = source->profile == writing->profile;
+        structured_put_source(&envelope, source, is_its_profile);
+        is_written |= is_its_profile;
+    }
+    /* A merged or filtered profile stands for no one source, so it has no hash. */
+    if (writing->profile && !is_written) {
+        struct envelope envelope = {
+            .output = writing->output, .workload = writing->workload, .source = "merged"};
+        structured_put_profile(&envelope, writing->profile, "structured", 0);
+    }
+    return STATUS_OK;
+}

@@ -1,0 +1,16 @@
+/* What a format's writer is given. A writer is one function, named in formats/table.c. */
+#pragma once
+
+#include "analyze/table.h"
+#include "io/output.h"
+#include "model/dataset.h"
+
+struct writing {
+    struct output *output; /* flushed by the caller */
+    struct arena *scratch;
+    const struct dataset *dataset; /* null when there is only a profile */
+    const struct profile *profile; /* the dataset's profiles as one; may be null */
+    const char *workload;          /* for sources that name none */
+    struct table_options view;     /* for formats that show one sample type by name */
+    struct diagnostics *diagnostics;
+};
