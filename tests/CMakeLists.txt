@@ -1,0 +1,16 @@
+# Each test_*.c is a cmocka program. The CLI tests are pytest's, in cli/.
+find_library(LIBRARY_cmocka cmocka REQUIRED)
+
+add_library(test_support STATIC support.c)
+target_include_directories(test_support PUBLIC .)
+target_compile_definitions(test_support PUBLIC SOURCE_ROOT="${CMAKE_SOURCE_DIR}")
+target_link_libraries(test_support PUBLIC profctl_library ${LIBRARY_cmocka})
+
+file(GLOB_RECURSE TEST_SOURCES CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.c)
+foreach(source IN LISTS TEST_SOURCES)
+  string(REGEX REPLACE "/test_(.*)\\.c$" "_\\1" name ${source})
+  string(REPLACE "/" "_" name ${name})
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE test_support)
+  add_test(NAME ${name} COMMAND ${name})
+endforeach()

@@ -1,0 +1,83 @@
+"""`ingest`, both passes, against DuckDB on one thread. simdjson and `wc -l` show the limits."""
+
+import json
+import random
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+
+from harness import PROFCTL, Results, compare, peak_bytes, tool
+
+SUM = """SELECT count(*) FILTER (kind != 'free'), count(*) FILTER (kind = 'free'),
+ sum(CASE kind WHEN 'alloc' THEN len WHEN 'resize' THEN greatest(new_len - old_len, 0) END)
+ FROM read_ndjson('{}', columns={{kind: 'VARCHAR', len: 'BIGINT', old_len: 'BIGINT', new_len: 'BIGINT'}})"""
+COPY = """COPY (SELECT 'tiny.profiling.structured/v1' AS schema, 'w' AS workload, 'bench' AS kind,
+ 'bench.jsonl' AS source, json AS row FROM read_ndjson_objects('{}')) TO 'copy.jsonl' (FORMAT json)"""
+
+
+def events(generator: random.Random) -> Iterator[object]:
+    live: list[int] = []
+    for _ in range(200_000):
+        length, choice = int(2 ** generator.uniform(3, 16)), generator.random()
+        if choice < 0.46 or not live:
+            yield {"kind": "alloc", "len": length}
+            live.append(length)
+        elif choice < 0.55:
+            yield {"kind": "resize", "old_len": live.pop(), "new_len": length}
+            live.append(length)
+        else:
+            yield {"kind": "free", "len": live.pop()}
+
+
+def bench_rows(generator: random.Random) -> Iterator[object]:
+    for number in range(20_000):
+        samples = [generator.randrange(500, 5_000_000) for _ in range(10)]
+        yield {
+            "event": "bench_end",
+            "name": f"suite/case_{number}",
+            "sample_ns": samples,
+            "median_ns": sorted(samples)[5],
+            "alloc_bytes": generator.randrange(1 << 20),
+        }
+
+
+def fill(name: str, rows: Iterator[object], megabytes: int, spaced: bool = False) -> Path:
+    separators = (", ", ": ") if spaced else (",", ":")
+    block = "".join(json.dumps(row, separators=separators) + "\n" for row in rows).encode()
+    path = Path(name)
+    path.parent.mkdir(exist_ok=True)
+    with path.open("wb") as file:
+        while file.tell() < megabytes * 10**6:
+            file.write(block)
+    return path
+
+
+def race(
+    results: Results, what: str, path: Path, query: str, key: str, target: float | None
+) -> None:
+    costs = compare(
+        {
+            f"profctl, {what}": [PROFCTL, "ingest", path.parent, "--strict"],
+            "duckdb": [tool("duckdb"), "-c", f"SET threads=1; {query.format(path)}"],
+            "simdjson (reads only)": ["./simdjson_limit", path, key],
+            "wc -l": ["wc", "-l", path],
+        }
+    )
+    ours, duckdb, simdjson, wc = (cost.cpu_seconds for cost in costs.values())
+    results.add(f"ingest {what}: speed against DuckDB", duckdb / ours, at_least=target)
+    results.add(f"ingest {what}: against simdjson", simdjson / ours)
+    results.add(f"ingest {what}: against wc -l", wc / ours)
+
+
+def run(results: Results) -> None:
+    source = Path(__file__).with_name("simdjson_limit.cc")
+    subprocess.run(["g++", "-O2", source, "-lsimdjson", "-o", "simdjson_limit"], check=True)
+    for megabytes in (800, 200):
+        trace = fill("trace/allocations.jsonl", events(random.Random(1)), megabytes)
+        peak = peak_bytes([PROFCTL, "ingest", "trace"]) / 2**20
+        results.add(f"ingest {megabytes} MB trace: memory", peak, " MiB", at_most=16)
+    race(results, "200 MB trace", trace, SUM, "len", 3)
+    trace = fill("trace/allocations.jsonl", events(random.Random(1)), 200, spaced=True)
+    race(results, "200 MB trace with spaces", trace, SUM, "len", None)
+    rows = fill("rows/bench.jsonl", bench_rows(random.Random(2)), 100)
+    race(results, "100 MB of rows", rows, COPY, "alloc_bytes", 3)
