@@ -2,14 +2,12 @@
  * unit only when an address falls in it. */
 #pragma once
 
-#include "model/profile.h"
+#include "symbolize/frames.h"
 
 struct dwarf_sections {
     struct slice info, abbrev, str, line_str, line, ranges, rnglists, addr, str_offsets;
     bool is_big_endian;
 };
-
-typedef ARRAY(struct source_frame) source_frame_array;
 
 struct dwarf;
 
