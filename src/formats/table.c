@@ -2,6 +2,7 @@
 
 #include "read/allocations/trace.h"
 #include "read/histogram.h"
+#include "read/pprof.h"
 #include "read/rows.h"
 #include "read/structured/structured.h"
 #include "write/pprof.h"
@@ -15,7 +16,8 @@ const struct format formats[] = {
     /* Profiles */
     {"histogram", "pc histogram, with its maps and perf map", .detect = histogram_detect,
      .read = histogram_read},
-    {"pprof", "pprof protobuf", ".pb.gz .pprof", .write = pprof_write, .needs_profile = true},
+    {"pprof", "pprof protobuf", ".pb.gz .pprof", pprof_detect, .read = pprof_read,
+     .write = pprof_write, .needs_profile = true},
 
     /* Measurements */
     {"allocations", "allocation trace: alloc, resize and free events",

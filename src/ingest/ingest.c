@@ -121,6 +121,7 @@ static enum status encode(struct profctl_ingest *ingest, const struct format *fo
                               .dataset = &ingest->loaded.dataset,
                               .profile = profile,
                               .workload = ingest->workload,
+                              .is_from_ingest = true,
                               .view.sample_type =
                                   profile ? profile_default_sample_type(profile) : 0,
                               .diagnostics = ingest->options.diagnostics};

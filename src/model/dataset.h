@@ -9,6 +9,10 @@
 #define STRUCTURED_SCHEMA "tiny.profiling.structured/v1"
 #define STRUCTURED_FILE_NAME "structured.jsonl"
 
+/* Strings that nothing refers to, in a pprof that profctl wrote: pprof itself never shows them. */
+#define MARK_ORIGIN "profctl:origin:" /* then the hash of a source that it was converted from */
+#define MARK_FROM_INGEST "profctl:ingest"
+
 /* A row that is carried without being understood. */
 struct row {
     const char *kind;
@@ -31,6 +35,8 @@ struct source {
     const char *workload; /* when the artifact itself names one, else null */
     uint64_t hash;        /* of the artifact's plain bytes; set for a source with a profile */
     bool is_console;      /* stdout.txt or stderr.txt: its damage and its witness do not count */
+    bool is_from_ingest;
+    ARRAY(uint64_t) origins; /* the hashes of what profctl converted it from */
     struct damage damage;
 
     struct profile *profile; /* or null */

@@ -2,7 +2,9 @@
  * record is packed as a Profile of its own, and nothing is built twice in memory. */
 #include "write/pprof.h"
 
+#include <inttypes.h>
 #include <libdeflate.h>
+#include <stdio.h>
 
 #include "profile.pb-c.h"
 
@@ -134,6 +136,26 @@ static void put_function(struct encoder *encoder, uint32_t id)
     PUT_ITEM(encoder, functions, &message);
 }
 
+static void put_string(struct encoder *encoder, struct slice text)
+{
+    ProtobufCBinaryData bytes = {text.length, (uint8_t *)text.data};
+    PUT_ITEM(encoder, strings, bytes);
+}
+
+/* Lets a directory that holds both this file and its sources count them once. */
+static void put_origins(struct encoder *encoder, const struct writing *writing)
+{
+    if (writing->is_from_ingest)
+        put_string(encoder, SLICE(MARK_FROM_INGEST));
+    for (uint32_t i = 0; writing->dataset && i < writing->dataset->sources.count; i++) {
+        const struct source *source = writing->dataset->sources.items[i];
+        char mark[64];
+        snprintf(mark, sizeof mark, MARK_ORIGIN "%016" PRIx64, source->hash);
+        if (source->profile && source->hash != 0)
+            put_string(encoder, slice_of(mark));
+    }
+}
+
 static void put_header(struct encoder *encoder)
 {
     const struct profile *profile = encoder->profile;
@@ -167,10 +189,8 @@ static enum status encode(struct encoder *encoder)
         TRY(put_location(encoder, id));
     for (uint32_t id = 1; id < profile->functions.count; id++)
         put_function(encoder, id);
-    ARRAY_EACH (text, profile->strings.texts) {
-        ProtobufCBinaryData bytes = {text->length, (uint8_t *)text->data};
-        PUT_ITEM(encoder, strings, bytes);
-    }
+    ARRAY_EACH (text, profile->strings.texts)
+        put_string(encoder, *text);
     put_header(encoder);
     return STATUS_OK;
 }
@@ -195,6 +215,7 @@ enum status pprof_write(struct writing *writing)
         .buffer = {append}, .arena = writing->scratch, .profile = writing->profile};
     output_init_memory(&encoder.wire, writing->scratch);
     TRY(encode(&encoder));
+    put_origins(&encoder, writing);
     struct slice wire;
     TRY(output_contents(&encoder.wire, &wire));
     return put_gzipped(writing, wire);

@@ -13,4 +13,5 @@ struct writing {
     const char *workload;          /* for sources that name none */
     struct table_options view;     /* for formats that show one sample type by name */
     struct diagnostics *diagnostics;
+    bool is_from_ingest;
 };

@@ -1,0 +1,390 @@
+/* The top level is walked here, and protobuf-c unpacks one record at a time. So an error has a byte
+ * offset, and the unpacked form of the whole profile never exists. */
+#include "read/pprof.h"
+
+#include <inttypes.h>
+
+#include "base/cursor.h"
+#include "base/map.h"
+#include "profile.pb-c.h"
+
+enum field {
+    FIELD_SAMPLE_TYPE = 1,
+    FIELD_SAMPLE,
+    FIELD_MAPPING,
+    FIELD_LOCATION,
+    FIELD_FUNCTION,
+    FIELD_STRING,
+    FIELD_PERIOD_TYPE = 11,
+    FIELD_COMMENT = 13,
+    FIELD_LAST = 15,
+};
+
+enum wire_type {
+    WIRE_VARINT = 0,
+    WIRE_64_BITS = 1,
+    WIRE_BYTES = 2,
+    WIRE_32_BITS = 5
+};
+
+struct wire_field {
+    uint64_t number;
+    enum wire_type type;
+    struct slice payload;
+};
+
+/* The file's ids, which are nearly always 1, 2, 3…, to the model's. */
+struct id_table {
+    index_array dense;
+    struct map sparse;
+};
+
+struct decoder {
+    struct reading *reading;
+    struct arena *scratch;
+    struct profile *profile;
+    struct slice bytes;
+    ARRAY(struct slice) records[FIELD_STRING + 1];
+    ARRAY(char) header; /* the remaining fields, as a message of their own */
+    uint32_t *strings;  /* by position; 0 until interned */
+    struct id_table mappings, functions, locations;
+    index_array path; /* the previous sample's nodes, root first */
+    ProtobufCAllocator allocator;
+    char *room; /* for the record being unpacked */
+    size_t room_bytes, room_used;
+};
+
+static struct wire_field take_field(struct cursor *cursor)
+{
+    uint64_t tag = cursor_uleb(cursor);
+    struct wire_field field = {tag >> 3, (enum wire_type)(tag & 7), {0}};
+    if (field.type == WIRE_BYTES)
+        field.payload = cursor_bytes(cursor, cursor_uleb(cursor));
+    else if (field.type == WIRE_VARINT)
+        cursor_uleb(cursor);
+    else if (field.type == WIRE_64_BITS || field.type == WIRE_32_BITS)
+        cursor_skip(cursor, field.type == WIRE_64_BITS ? 8 : 4);
+    else
+        cursor_fail(cursor);
+    return field;
+}
+
+static bool has_known_shape(struct wire_field field)
+{
+    bool is_message = field.number <= FIELD_STRING || field.number == FIELD_PERIOD_TYPE;
+    return field.number >= 1 && field.number <= FIELD_LAST &&
+           (field.type == (is_message ? WIRE_BYTES : WIRE_VARINT) ||
+            (field.number == FIELD_COMMENT && field.type == WIRE_BYTES));
+}
+
+static bool is_value_type(struct slice payload)
+{
+    struct cursor cursor = cursor_over(payload);
+    while (cursor_left(&cursor) > 0) {
+        struct wire_field field = take_field(&cursor);
+        if (field.type != WIRE_VARINT || field.number - 1 > 1)
+            return false;
+    }
+    return !cursor.failed && payload.length > 0;
+}
+
+/* pprof has no magic number. Its fields must have the right types, and among them must be a value
+ * type or, where a writer puts those last, so many records that chance is ruled out. */
+bool pprof_detect(const struct probe *probe)
+{
+    struct cursor cursor = cursor_over(probe->bytes);
+    bool has_control_byte = false;
+    for (size_t i = 0; i < MIN(probe->bytes.length, 256); i++)
+        has_control_byte |= (uint8_t)probe->bytes.data[i] <= '\b';
+    for (int count = 0; has_control_byte && cursor_left(&cursor) > 0; count++) {
+        struct wire_field field = take_field(&cursor);
+        if (cursor.failed || !has_known_shape(field))
+            return false;
+        if (field.number == FIELD_SAMPLE_TYPE || field.number == FIELD_PERIOD_TYPE)
+            return is_value_type(field.payload);
+        if (count == 8)
+            return true;
+    }
+    return false;
+}
+
+static enum status split_fields(struct decoder *decoder)
+{
+    struct cursor cursor = cursor_over(decoder->bytes);
+    while (cursor_left(&cursor) > 0) {
+        struct cursor start = cursor;
+        struct wire_field field = take_field(&cursor);
+        if (cursor.failed || field.number == 0 ||
+            (field.number <= FIELD_LAST && !has_known_shape(field))) {
+            start.failed = true;
+            return cursor_check(&start, decoder->reading->source->path, "a pprof record");
+        }
+        if (field.number <= FIELD_STRING) {
+            TRY(ARRAY_PUSH(decoder->scratch, decoder->records[field.number], field.payload));
+        } else if (field.number <= FIELD_LAST) {
+            size_t length = (size_t)(cursor.at - start.at);
+            TRY(ARRAY_RESERVE(decoder->scratch, decoder->header, length));
+            memcpy(decoder->header.items + decoder->header.count, start.at, length);
+            decoder->header.count += (uint32_t)length;
+        }
+    }
+    return STATUS_OK;
+}
+
+static void *take_room(void *context, size_t bytes)
+{
+    struct decoder *decoder = context;
+    bytes = (bytes + 7) & ~(size_t)7;
+    if (bytes > decoder->room_bytes - decoder->room_used || !decoder->room) {
+        size_t grown = MAX(bytes + 2 * decoder->room_bytes, 4096);
+        if (!(decoder->room = arena_allocate(decoder->scratch, grown, 1)))
+            return NULL;
+        decoder->room_bytes = grown;
+        decoder->room_used = 0;
+    }
+    decoder->room_used += bytes;
+    return decoder->room + decoder->room_used - bytes;
+}
+
+static void keep_room(void *context, void *memory)
+{
+    (void)context, (void)memory;
+}
+
+static enum status intern(struct decoder *decoder, int64_t position, uint32_t *id)
+{
+    uint32_t count = decoder->records[FIELD_STRING].count;
+    if (position < 0 || position >= count)
+        return FAIL(STATUS_INPUT, "refers to string %" PRId64 " of %u", position, count);
+    if (decoder->strings[position] == 0)
+        TRY(profile_intern(decoder->profile, decoder->records[FIELD_STRING].items[position],
+                           &decoder->strings[position]));
+    *id = decoder->strings[position];
+    return STATUS_OK;
+}
+
+static bool id_find(const struct id_table *table, uint64_t id, uint32_t *found)
+{
+    uint64_t value;
+    if (id - 1 < table->dense.count)
+        value = table->dense.items[id - 1];
+    else if (!map_get(&table->sparse, id, &value))
+        return false;
+    *found = (uint32_t)value;
+    return true;
+}
+
+static enum status id_define(struct arena *arena, struct id_table *table, uint64_t id,
+                             uint32_t value)
+{
+    uint32_t earlier;
+    if (id == 0 || id_find(table, id, &earlier))
+        return FAIL(STATUS_INPUT, "has the id %" PRIu64 ", which is reserved or taken", id);
+    return id == table->dense.count + 1UL ? ARRAY_PUSH(arena, table->dense, value)
+                                          : map_put(arena, &table->sparse, id, value);
+}
+
+static enum status read_value_type(struct decoder *decoder, const Pprof__ValueType *message,
+                                   struct value_type *type)
+{
+    TRY(intern(decoder, message->type_text, &type->type));
+    return intern(decoder, message->unit_text, &type->unit);
+}
+
+static enum status add_sample_type(struct decoder *decoder, const void *message)
+{
+    struct value_type type;
+    TRY(read_value_type(decoder, message, &type));
+    return ARRAY_PUSH(&decoder->profile->arena, decoder->profile->sample_types, type);
+}
+
+static enum status add_mapping(struct decoder *decoder, const void *unpacked)
+{
+    const Pprof__Mapping *message = unpacked;
+    struct mapping mapping = {.start = message->start,
+                              .limit = message->limit,
+                              .file_offset = message->file_offset,
+                              .has_functions = message->has_functions,
+                              .has_filenames = message->has_filenames,
+                              .has_line_numbers = message->has_line_numbers,
+                              .has_inline_frames = message->has_inline_frames};
+    TRY(intern(decoder, message->path_text, &mapping.path));
+    TRY(intern(decoder, message->build_id_text, &mapping.build_id));
+    /* A binary with no build id to compare is suspect when it is newer than the profile's file. */
+    mapping.recorded_ns = decoder->reading->input->fingerprint.modified_ns;
+    uint32_t id;
+    TRY(profile_add_mapping(decoder->profile, mapping, &id));
+    return id_define(decoder->scratch, &decoder->mappings, message->id, id);
+}
+
+static int32_t clamp_line(int64_t line)
+{
+    return (int32_t)MAX(MIN(line, INT32_MAX), INT32_MIN);
+}
+
+static enum status add_function(struct decoder *decoder, const void *unpacked)
+{
+    const Pprof__Function *message = unpacked;
+    struct function function = {.start_line = clamp_line(message->start_line)};
+    TRY(intern(decoder, message->name_text, &function.name));
+    TRY(intern(decoder, message->linkage_name_text, &function.linkage_name));
+    TRY(intern(decoder, message->file_text, &function.file));
+    uint32_t id;
+    TRY(profile_add_function(decoder->profile, function, &id));
+    return id_define(decoder->scratch, &decoder->functions, message->id, id);
+}
+
+static enum status add_location(struct decoder *decoder, const void *unpacked)
+{
+    const Pprof__Location *message = unpacked;
+    struct profile *profile = decoder->profile;
+    struct location location = {.address = message->address,
+                                .flags = message->is_folded ? LOCATION_FOLDED : 0};
+    /* pprof takes an unknown mapping for none, and some writers rely on that. */
+    id_find(&decoder->mappings, message->mapping_id, &location.mapping);
+    for (size_t i = message->n_frames; i > 0; i--) {
+        const Pprof__Frame *line = message->frames[i - 1];
+        struct frame frame = {0, location.frame, clamp_line(line->line), clamp_line(line->column)};
+        if (!id_find(&decoder->functions, line->function_id, &frame.function))
+            return FAIL(STATUS_INPUT, "refers to function %" PRIu64 ", which is missing",
+                        line->function_id);
+        TRY(profile_add_frame(profile, frame, &location.frame));
+    }
+    if (location.frame == 0 && profile->mappings.items[location.mapping].has_functions)
+        location.reason = UNRESOLVED_NO_SYMBOL; /* its writer looked already */
+    TRY(id_define(decoder->scratch, &decoder->locations, message->id, profile->locations.count));
+    return ARRAY_PUSH(&profile->arena, profile->locations, location);
+}
+
+/* Neighbouring samples tend to share their outer frames, which then need no lookup. */
+static enum status add_stack(struct decoder *decoder, const Pprof__Sample *message, uint32_t *stack)
+{
+    struct profile *profile = decoder->profile;
+    size_t depth = message->n_location_ids;
+    if (depth > STACK_DEPTH_MAX)
+        return FAIL(STATUS_LIMIT, "has a stack deeper than the limit of %d", STACK_DEPTH_MAX);
+    uint32_t shared = decoder->path.count;
+    decoder->path.count = 0;
+    TRY(ARRAY_RESERVE(decoder->scratch, decoder->path, depth));
+    uint32_t *path = decoder->path.items;
+    *stack = 0;
+    for (uint32_t level = 0; level < depth; level++) {
+        uint64_t id = message->location_ids[depth - 1 - level];
+        uint32_t location;
+        if (!id_find(&decoder->locations, id, &location))
+            return FAIL(STATUS_INPUT, "refers to location %" PRIu64 ", which is missing", id);
+        if (level >= shared || profile->stacks.items[path[level]].location != location) {
+            shared = 0;
+            TRY(profile_add_stack(profile, *stack, location, &path[level]));
+        }
+        *stack = path[level];
+    }
+    decoder->path.count = (uint32_t)depth;
+    return STATUS_OK;
+}
+
+static enum status add_sample(struct decoder *decoder, const void *unpacked)
+{
+    const Pprof__Sample *message = unpacked;
+    struct profile *profile = decoder->profile;
+    if (message->n_values != profile->sample_types.count)
+        return FAIL(STATUS_INPUT, "has %zu values for %u sample types", message->n_values,
+                    profile->sample_types.count);
+    struct sample sample = {.time_ns = SAMPLE_UNTIMED};
+    TRY(add_stack(decoder, message, &sample.stack));
+    for (size_t i = message->n_labels; i > 0; i--) {
+        const Pprof__Label *from = message->labels[i - 1];
+        struct label label = {.number = from->number, .next = sample.labels};
+        TRY(intern(decoder, from->key_text, &label.key));
+        TRY(intern(decoder, from->value_text, &label.text));
+        TRY(intern(decoder, from->unit_text, &label.unit));
+        TRY(profile_add_label(profile, label, &sample.labels));
+    }
+    return profile_append_sample(profile, sample, message->values);
+}
+
+static enum status add_header(struct decoder *decoder, const void *unpacked)
+{
+    const Pprof__Profile *message = unpacked;
+    struct profile *profile = decoder->profile;
+    profile->time_ns = message->time_ns;
+    profile->duration_ns = message->duration_ns;
+    profile->period = message->period;
+    if (message->period_type)
+        TRY(read_value_type(decoder, message->period_type, &profile->period_type));
+    for (size_t i = 0; i < message->n_comment_texts; i++) {
+        uint32_t comment;
+        TRY(intern(decoder, message->comment_texts[i], &comment));
+        TRY(ARRAY_PUSH(&profile->arena, profile->comments, comment));
+    }
+    TRY(intern(decoder, message->drop_frames_text, &profile->drop_frames));
+    TRY(intern(decoder, message->keep_frames_text, &profile->keep_frames));
+    TRY(intern(decoder, message->doc_url_text, &profile->doc_url));
+    return intern(decoder, message->default_sample_type_text, &profile->default_sample_type);
+}
+
+struct record_kind {
+    enum field field;
+    const char *name;
+    const ProtobufCMessageDescriptor *descriptor;
+    enum status (*add)(struct decoder *decoder, const void *unpacked);
+};
+
+static enum status read_record(struct decoder *decoder, const struct record_kind *kind,
+                               struct slice record, size_t offset)
+{
+    decoder->room_used = 0;
+    const ProtobufCMessage *message = protobuf_c_message_unpack(
+        kind->descriptor, &decoder->allocator, record.length, (const uint8_t *)record.data);
+    enum status status = message         ? kind->add(decoder, message)
+                         : decoder->room ? FAIL(STATUS_INPUT, "cannot be decoded")
+                                         : STATUS_LIMIT;
+    if (status == STATUS_OK)
+        return STATUS_OK;
+    return FAIL(status, "%s: byte %zu: a %s %s%s", decoder->reading->source->path, offset,
+                kind->name, failure_message(),
+                status == STATUS_INPUT ? "; the file is cut short or damaged" : "");
+}
+
+static enum status read_origins(struct decoder *decoder)
+{
+    struct source *source = decoder->reading->source;
+    ARRAY_EACH (text, decoder->records[FIELD_STRING]) {
+        struct slice rest = *text;
+        uint64_t hash;
+        source->is_from_ingest |= slice_is(rest, MARK_FROM_INGEST);
+        if (slice_take(&rest, MARK_ORIGIN) && slice_to_hex(rest, &hash))
+            TRY(ARRAY_PUSH(&decoder->reading->dataset->arena, source->origins, hash));
+    }
+    return STATUS_OK;
+}
+
+enum status pprof_read(struct reading *reading)
+{
+    /* Each kind refers only to those before it. */
+    static const struct record_kind kinds[] = {
+        {FIELD_SAMPLE_TYPE, "sample type", &pprof__value_type__descriptor, add_sample_type},
+        {FIELD_MAPPING, "mapping", &pprof__mapping__descriptor, add_mapping},
+        {FIELD_FUNCTION, "function", &pprof__function__descriptor, add_function},
+        {FIELD_LOCATION, "location", &pprof__location__descriptor, add_location},
+        {FIELD_SAMPLE, "sample", &pprof__sample__descriptor, add_sample},
+    };
+    static const struct record_kind header = {0, "header field", &pprof__profile__descriptor,
+                                              add_header};
+    struct decoder decoder = {.reading = reading, .scratch = reading->scratch};
+    decoder.allocator = (ProtobufCAllocator){take_room, keep_room, &decoder};
+    TRY(input_load(reading->input, &decoder.bytes));
+    TRY(split_fields(&decoder));
+    if (decoder.records[FIELD_STRING].count == 0)
+        return FAIL(STATUS_INPUT, "%s: byte %zu: the profile has no string table; it is cut short",
+                    reading->source->path, decoder.bytes.length);
+    TRY(reading_new_profile(reading, &decoder.profile));
+    TRY(ARENA_NEW(decoder.scratch, decoder.strings, decoder.records[FIELD_STRING].count));
+    for (const struct record_kind *kind = kinds; kind < kinds + COUNT_OF(kinds); kind++)
+        ARRAY_EACH (record, decoder.records[kind->field])
+            TRY(read_record(&decoder, kind, *record, (size_t)(record->data - decoder.bytes.data)));
+    if (decoder.header.count > 0)
+        TRY(read_record(&decoder, &header,
+                        (struct slice){decoder.header.items, decoder.header.count}, 0));
+    return read_origins(&decoder);
+}
