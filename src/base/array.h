@@ -28,9 +28,10 @@ enum status array_grow(struct arena *arena, void *items, uint32_t *capacity, uin
 
 /* TRY(ARRAY_PUSH(arena, array, item)). The item is evaluated after any growth. */
 #define ARRAY_PUSH(arena, array, ...)                                                              \
-    (ARRAY_RESERVE(arena, array, 1) == STATUS_OK                                                   \
-         ? ((array).items[(array).count] = (__VA_ARGS__), (array).count++, STATUS_OK)              \
-         : STATUS_LIMIT)
+    ((enum status)(                                                                                \
+        ARRAY_RESERVE(arena, array, 1) == STATUS_OK                                                \
+            ? ((array).items[(array).count] = (__VA_ARGS__), (array).count++, STATUS_OK)           \
+            : STATUS_LIMIT))
 
 /* Visits a pointer to each item. The array must not grow meanwhile. */
 #define ARRAY_EACH(item, array)                                                                    \
