@@ -1,5 +1,7 @@
 #include "analyze/naming.h"
 
+#include <inttypes.h>
+
 #include "base/map.h"
 
 /* Names that the input gave are one function wherever they are, as in pprof. A symbol that we found
@@ -19,32 +21,88 @@ static enum status add_entity(struct naming *naming, struct arena *arena, struct
             return ARRAY_PUSH(arena, naming->ids, id);
     }
     uint32_t id = naming->entities.count;
+    entity.label = entity.name;
+    if (entity.is_unresolved && slice_is(entity.name, "?")) {
+        const char *label;
+        TRY(arena_format(arena, &label, "%.*s:?", SLICE_FORMAT(entity.object)));
+        entity.label = slice_of(label);
+    }
     TRY(ARRAY_PUSH(arena, naming->entities, entity));
     TRY(index_add(arena, &naming->index, probe, id));
     return ARRAY_PUSH(arena, naming->ids, id);
+}
+
+static enum status name_frame(struct arena *arena, const struct profile *profile,
+                              enum grouping grouping, struct entity *entity)
+{
+    const struct frame *frame = &profile->frames.items[entity->frame];
+    const struct function *function = &profile->functions.items[frame->function];
+    struct slice file = profile_text(profile, function->file);
+    entity->name = grouping == BY_FILE ? file : profile_text(profile, function->name);
+    entity->is_unresolved = entity->name.length == 0;
+    if (entity->is_unresolved)
+        entity->name = SLICE("?");
+    if (grouping != BY_LINE || (file.length == 0 && frame->line == 0))
+        return STATUS_OK;
+    const char *name;
+    TRY(arena_format(arena, &name, "%.*s %.*s:%d", SLICE_FORMAT(entity->name), SLICE_FORMAT(file),
+                     frame->line));
+    entity->name = slice_of(name);
+    return STATUS_OK;
+}
+
+/* "0x1139 function", or for want of a name "0x1139 object:?". */
+static enum status name_address(struct arena *arena, const struct profile *profile,
+                                const struct location *location, bool splits_inlines,
+                                struct entity *entity)
+{
+    const struct frame *frame = &profile->frames.items[location->frame];
+    bool takes_symbol = location->frame == 0 || (location->symbol != 0 && !splits_inlines);
+    struct slice function = profile_text(
+        profile, takes_symbol ? location->symbol : profile->functions.items[frame->function].name);
+    entity->is_unresolved = function.length == 0;
+    function = entity->is_unresolved ? entity->object : function;
+    const char *name;
+    TRY(arena_format(arena, &name, "0x%" PRIx64 " %.*s%s", location_stable_address(location),
+                     SLICE_FORMAT(function), entity->is_unresolved ? ":?" : ""));
+    entity->name = slice_of(name);
+    return STATUS_OK;
 }
 
 static enum status name_location(struct naming *naming, struct arena *arena,
                                  const struct profile *profile, const struct location *location,
                                  const struct naming_options *options)
 {
-    struct entity entity = {.object = profile_object_name(profile, location)};
-    if (!location_is_named(location)) {
+    struct entity entity = {.object = profile_object_name(profile, location),
+                            .frame = location->frame};
+    enum grouping grouping = options->grouping;
+    if (grouping == BY_OBJECT) {
+        entity.name = entity.object;
+        entity.is_unresolved = slice_is(entity.name, "?");
+        return add_entity(naming, arena, entity, true);
+    }
+    if (grouping == BY_ADDRESS) {
+        TRY(name_address(arena, profile, location, options->splits_inlines, &entity));
+        return add_entity(naming, arena, entity, true);
+    }
+    if (!location_is_named(location) || (grouping == BY_FILE && location->frame == 0)) {
         entity.name = SLICE("?");
         entity.is_unresolved = true;
         return add_entity(naming, arena, entity, true);
     }
     bool is_module = options->sums_modules && location->jit_module != 0;
-    if (is_module || location->frame == 0 || (location->symbol != 0 && !options->splits_inlines)) {
+    bool splits_inlines = options->splits_inlines || grouping != BY_FUNCTION;
+    if (is_module || location->frame == 0 || (location->symbol != 0 && !splits_inlines)) {
         entity.name = profile_text(profile, is_module ? location->jit_module : location->symbol);
         entity.symbol_address = options->joins_homonyms ? 0 : location->symbol_address;
+        while (profile->frames.items[entity.frame].caller != 0)
+            entity.frame = profile->frames.items[entity.frame].caller;
         return add_entity(naming, arena, entity, true);
     }
-    for (uint32_t id = location->frame; id != 0; id = profile->frames.items[id].caller) {
-        const struct function *function =
-            &profile->functions.items[profile->frames.items[id].function];
-        entity.name = profile_text(profile, function->name);
-        TRY(add_entity(naming, arena, entity, location->symbol != 0));
+    for (; entity.frame != 0; entity.frame = profile->frames.items[entity.frame].caller) {
+        TRY(name_frame(arena, profile, grouping, &entity));
+        TRY(add_entity(naming, arena, entity,
+                       entity.is_unresolved || (location->symbol != 0 && grouping != BY_FILE)));
     }
     return STATUS_OK;
 }
@@ -75,4 +133,11 @@ enum status naming_init(struct naming *naming, struct arena *arena, const struct
         naming->first[id + 1] = naming->ids.count;
     }
     return STATUS_OK;
+}
+
+int entity_compare(const struct entity *a, const struct entity *b)
+{
+    int order = slice_compare(a->name, b->name);
+    order = order ? order : slice_compare(a->object, b->object);
+    return order ? order : ORDER(a->symbol_address, b->symbol_address);
 }

@@ -3,8 +3,17 @@
 
 #include "model/profile.h"
 
+enum grouping {
+    BY_FUNCTION,
+    BY_LINE,
+    BY_FILE,
+    BY_OBJECT,
+    BY_ADDRESS,
+};
+
 /* A zeroed value is the default. */
 struct naming_options {
+    enum grouping grouping;
     bool splits_inlines; /* --inline: a raw address counts as its frames, not as its symbol */
     /* Static functions of one name are separate rows, as in perf, unless this is set or the profile
      * holds two builds of one object, whose addresses cannot be compared. */
@@ -14,10 +23,13 @@ struct naming_options {
 
 /* One row's identity. */
 struct entity {
-    struct slice name; /* "?" when unresolved */
+    struct slice name;  /* "?" when unresolved */
+    struct slice label; /* for people: the name, or "object:?" */
     struct slice object;
     uint64_t symbol_address;
     bool is_unresolved;
+    /* Where it was first met: an id in the profile's frames, or 0. */
+    uint32_t frame;
 };
 
 struct naming {
@@ -30,3 +42,6 @@ struct naming {
 
 enum status naming_init(struct naming *naming, struct arena *arena, const struct profile *profile,
                         const struct naming_options *options);
+
+/* A total order, by name first. */
+int entity_compare(const struct entity *a, const struct entity *b);

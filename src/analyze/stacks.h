@@ -1,0 +1,36 @@
+/* The steps of a filter. Each rewrites the samples' stacks in place, adding to the profile's tables
+ * and leaving behind what is no longer used. */
+#pragma once
+
+#include "analyze/filter.h"
+
+/* By pattern, in stacks_match.c. */
+
+/* Keeps the samples in which some frame matches, or those in which none does. */
+enum status stacks_keep_matching(struct profile *profile, struct arena *scratch,
+                                 struct regex *regex, bool keeps_matches);
+/* Takes matching frames out of the stacks. A sample that loses every frame goes. */
+enum status stacks_hide(struct profile *profile, struct arena *scratch, struct regex *regex,
+                        bool splits_inlines);
+/* Applies the profile's drop_frames and keep_frames as pprof does, and clears them. */
+enum status stacks_drop_frames(struct profile *profile, struct arena *scratch, const char *path,
+                               struct diagnostics *diagnostics);
+
+/* By shape, in stacks_shape.c. */
+
+enum status stacks_keep_call_site(struct profile *profile, struct arena *scratch,
+                                  struct slice call_site, uint32_t sample_type,
+                                  struct call_site_values *values);
+enum status stacks_keep_leaves(struct profile *profile, struct arena *scratch, uint64_t count);
+enum status stacks_drop_leaf_lines(struct profile *profile);
+/* Keeps the `count` largest nodes of the call tree; each parent's other children become `other`. */
+enum status stacks_limit_nodes(struct profile *profile, struct arena *scratch,
+                               const struct naming_options *naming, uint32_t sample_type,
+                               uint64_t count);
+/* Gives each sample a root frame named after its label `key`, or with an empty key its thread.
+ * Without `keeps_frames` that frame is the whole stack. */
+enum status stacks_root_at_label(struct profile *profile, struct arena *scratch, struct slice key,
+                                 bool keeps_frames);
+
+/* Moves each sample from stack S to `replacements[S]`, which may be STACK_DROPPED. */
+enum status stacks_replace(struct profile *profile, const uint32_t *replacements);
