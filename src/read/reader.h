@@ -4,6 +4,7 @@
 
 #include "io/lines.h"
 #include "model/dataset.h"
+#include "model/selection.h"
 #include "symbolize/binary.h"
 
 /* A zeroed value is the default. */
@@ -17,6 +18,8 @@ struct read_options {
     bool keeps_rows;
     /* The caller has no use for profiles; a reader may leave them out. */
     bool skips_profiles;
+    /* What the caller will select, so that a reader may skip the rest; null for all. */
+    const struct selection *selection;
     struct symbolize_options symbolize;
     struct diagnostics *diagnostics;
 };

@@ -10,6 +10,8 @@ struct writing {
     struct arena *scratch;
     const struct dataset *dataset; /* null when there is only a profile */
     const struct profile *profile; /* the dataset's profiles as one; may be null */
+    /* What `profile` is compared with, or null. Flame graphs are then coloured by change. */
+    const struct profile *base_profile;
     const char *workload;          /* for sources that name none */
     struct table_options view;     /* for formats that show one sample type by name */
     struct diagnostics *diagnostics;
