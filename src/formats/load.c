@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/path.h"
+#include "formats/twins.h"
 #include "io/directory.h"
 #include "io/file.h"
 #include "symbolize/symbolize.h"
@@ -119,22 +120,32 @@ static enum status symbolize_sources(struct loader *loader, uint32_t first,
         TRY(symbolize_profile(&options->symbolize, source->profile));
         if (stored->path && lacks_names(source->profile))
             TRY(restore_names(stored, source));
-        TRY(symbolize_warn(source->profile, source->path, options->diagnostics));
     }
     return STATUS_OK;
 }
 
 static enum status add_operand(struct loader *loader, const char *path)
 {
-    uint32_t first = loader->loaded->dataset.sources.count;
+    const struct read_options *options = loader->options;
+    struct dataset *dataset = &loader->loaded->dataset;
+    uint32_t first = dataset->sources.count;
+    bool is_run = is_directory(path) && !format_detect_directory(path);
     struct stored_names stored = {0};
-    if (is_directory(path) && !format_detect_directory(path))
+    if (is_run)
         TRY(add_directory(loader, path, &stored.path));
     else
         TRY(add_artifact(loader, path, true));
     enum status status = symbolize_sources(loader, first, &stored);
     dataset_deinit(&stored.dataset);
-    return status;
+    TRY(status);
+    if (is_run)
+        TRY(twins_resolve(dataset, first, options->diagnostics));
+    for (uint32_t i = first; i < dataset->sources.count && !options->skips_profiles; i++) {
+        const struct source *source = dataset->sources.items[i];
+        if (source->profile)
+            TRY(symbolize_warn(source->profile, source->path, options->diagnostics));
+    }
+    return STATUS_OK;
 }
 
 enum status load_inputs(struct loaded *loaded, const struct read_options *options,

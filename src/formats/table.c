@@ -1,6 +1,10 @@
 #include "formats/table.h"
 
 #include "read/allocations/trace.h"
+#include "read/cpuprofile.h"
+#include "read/folded.h"
+#include "read/gperftools/gperftools.h"
+#include "read/heaptrack.h"
 #include "read/histogram.h"
 #include "read/pprof.h"
 #include "read/rows.h"
@@ -18,6 +22,14 @@ const struct format formats[] = {
      .read = histogram_read},
     {"pprof", "pprof protobuf", ".pb.gz .pprof", pprof_detect, .read = pprof_read,
      .write = pprof_write, .needs_profile = true},
+    {"cpuprofile", "V8 .cpuprofile, from Node and Chrome", .detect = cpuprofile_detect,
+     .read = cpuprofile_read},
+    {"gperftools-cpu", "gperftools CPU profile", .detect = gperftools_cpu_detect,
+     .read = gperftools_cpu_read},
+    {"gperftools-heap", "gperftools heap profile", .detect = gperftools_heap_detect,
+     .read = gperftools_heap_read},
+    {"heaptrack", "heaptrack recording", .detect = heaptrack_detect, .read = heaptrack_read},
+    {"folded", "folded stacks", .detect = folded_detect, .read = folded_read},
 
     /* Measurements */
     {"allocations", "allocation trace: alloc, resize and free events",

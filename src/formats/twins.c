@@ -1,0 +1,311 @@
+#include "formats/twins.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/path.h"
+
+enum relation {
+    SEPARATE,
+    SAME,
+    UNCERTAIN
+};
+
+/* What can be compared between profiles of different formats. */
+struct summary {
+    struct source *source;
+    int64_t *totals; /* by sample type */
+    double named_share;
+    int rank;
+};
+
+struct resolver {
+    struct dataset *dataset;
+    struct diagnostics *diagnostics;
+    struct arena scratch;
+};
+
+static bool is_format(const struct source *source, const char *name)
+{
+    return strcmp(source->format, name) == 0;
+}
+
+/* A recording outranks what was derived from it. */
+static int rank_of(const struct source *source)
+{
+    static const char *const derived[] = {"folded", "perf-script", "pprof"};
+    size_t rank = 0;
+    while (rank < COUNT_OF(derived) && !is_format(source, derived[rank]))
+        rank++;
+    return source->origins.count > 0 ? 2 * (int)rank - 3 : 2 * (int)rank;
+}
+
+static enum status summarize(struct arena *scratch, struct source *source, struct summary *summary)
+{
+    const struct profile *profile = source->profile;
+    *summary = (struct summary){.source = source, .rank = rank_of(source)};
+    TRY(ARENA_NEW(scratch, summary->totals, profile->sample_types.count));
+    for (uint32_t i = 0; i < profile->samples.count; i++) {
+        for (uint32_t type = 0; type < profile->sample_types.count; type++)
+            summary->totals[type] = (int64_t)((uint64_t)summary->totals[type] +
+                                              (uint64_t)profile_values(profile, i)[type]);
+        uint32_t leaf = profile->stacks.items[profile->samples.items[i].stack].location;
+        summary->named_share +=
+            location_is_named(&profile->locations.items[leaf]) / (double)profile->samples.count;
+    }
+    return STATUS_OK;
+}
+
+static bool was_converted_from(const struct source *source, const struct source *other)
+{
+    ARRAY_EACH (origin, source->origins)
+        if (*origin == other->hash)
+            return true;
+    return false;
+}
+
+/* gperftools numbers the dumps of one process, PREFIX.0001.heap on, and each holds all before it.
+ */
+static bool are_dumps_of_one_process(const struct source *a, const struct source *b)
+{
+    struct slice prefixes[2], dropped;
+    for (int i = 0; i < 2; i++) {
+        slice_cut_last(slice_of((i ? b : a)->name), '.', &prefixes[i], &dropped);
+        if (!slice_cut_last(prefixes[i], '.', &prefixes[i], &dropped) || dropped.length != 4 ||
+            !slice_to_decimal(dropped, &(uint64_t){0}))
+            return false;
+    }
+    return is_format(a, "gperftools-heap") && is_format(b, "gperftools-heap") &&
+           slice_equal(prefixes[0], prefixes[1]);
+}
+
+/* Folded stacks do not say what they count, so they are compared with every type. */
+static void compare_totals(const struct summary *a, const struct summary *b, bool *shares_type,
+                           bool *shares_total)
+{
+    const struct profile *left = a->source->profile, *right = b->source->profile;
+    bool is_untyped = is_format(a->source, "folded") || is_format(b->source, "folded");
+    for (uint32_t i = 0; i < left->sample_types.count; i++) {
+        for (uint32_t j = 0; j < right->sample_types.count; j++) {
+            bool is_same_type = slice_equal(profile_text(left, left->sample_types.items[i].type),
+                                            profile_text(right, right->sample_types.items[j].type));
+            *shares_type |= is_same_type && a->totals[i] != 0 && b->totals[j] != 0;
+            *shares_total |=
+                (is_same_type || is_untyped) && a->totals[i] == b->totals[j] && a->totals[i] != 0;
+        }
+    }
+}
+
+static enum relation relate(const struct summary *a, const struct summary *b)
+{
+    const struct source *left = a->source, *right = b->source;
+    if (left->hash == right->hash || was_converted_from(left, right) ||
+        was_converted_from(right, left) || are_dumps_of_one_process(left, right))
+        return SAME;
+    bool shares_type = false, shares_total = false;
+    compare_totals(a, b, &shares_type, &shares_total);
+    int64_t left_ns = left->profile->time_ns, right_ns = right->profile->time_ns;
+    bool have_times = left_ns != 0 && right_ns != 0;
+    if (is_format(left, right->format) && (!have_times || left_ns != right_ns))
+        return SEPARATE;
+    if (shares_total || (have_times && left_ns == right_ns && (left->trace || right->trace)))
+        return SAME;
+    return !shares_type || (have_times && llabs(left_ns / 2 - right_ns / 2) > 500000000)
+               ? SEPARATE
+               : UNCERTAIN;
+}
+
+/* Names come first: a recording whose binary is gone says less than the text made from it.
+ * A trace yields, since it then keeps all but the samples that it repeats. */
+static bool is_richer(const struct summary *a, const struct summary *b)
+{
+    if (are_dumps_of_one_process(a->source, b->source))
+        return strcmp(a->source->name, b->source->name) > 0;
+    if (is_format(a->source, "trace") != is_format(b->source, "trace"))
+        return is_format(b->source, "trace");
+    if (a->source->origins.count > 1 || b->source->origins.count > 1)
+        return a->source->origins.count < b->source->origins.count;
+    if (fabs(a->named_share - b->named_share) > 0.25)
+        return a->named_share > b->named_share;
+    return a->rank >= b->rank;
+}
+
+/* A trace keeps its other events; only the types that `kept` has too are emptied. */
+static void drop_profile(struct source *dropped, const struct source *kept)
+{
+    struct profile *profile = dropped->profile;
+    if (kept->allocations.known != 0)
+        dropped->allocations.known = 0;
+    if (!dropped->trace || kept->trace) {
+        dropped->trace = NULL;
+        dropped->profile = NULL;
+        return;
+    }
+    for (uint32_t type = 0, position; type < profile->sample_types.count; type++)
+        if (profile_find_sample_type(kept->profile,
+                                     profile_text(profile, profile->sample_types.items[type].type),
+                                     &position))
+            for (uint32_t i = 0; i < profile->samples.count; i++)
+                profile_values(profile, i)[type] = 0;
+}
+
+static void note_twin(const struct resolver *resolver, const struct source *dropped,
+                      const struct source *kept)
+{
+    note(resolver->diagnostics, "%s: repeats what %s holds, so it is counted once", dropped->path,
+         kept->name);
+}
+
+static enum status resolve_profiles(struct resolver *resolver, struct source **sources,
+                                    size_t count)
+{
+    ARRAY(struct summary) summaries = {0};
+    for (size_t i = 0; i < count; i++) {
+        struct summary summary;
+        if (!sources[i]->profile)
+            continue;
+        TRY(summarize(&resolver->scratch, sources[i], &summary));
+        TRY(ARRAY_PUSH(&resolver->scratch, summaries, summary));
+    }
+    /* Twins go first, so that no warning is about a profile that is then dropped. */
+    for (enum relation wanted = SAME; wanted <= UNCERTAIN; wanted++) {
+        ARRAY_EACH (later, summaries) {
+            for (struct summary *earlier = summaries.items; earlier < later && later->source;
+                 earlier++) {
+                if (!earlier->source || relate(earlier, later) != wanted)
+                    continue;
+                if (wanted == UNCERTAIN) {
+                    warning(resolver->diagnostics,
+                            "%s: may or may not be the same recording as %s, and both are counted; "
+                            "name the files to read as operands",
+                            later->source->path, earlier->source->name);
+                    break;
+                }
+                struct summary *kept = is_richer(earlier, later) ? earlier : later;
+                struct summary *dropped = kept == earlier ? later : earlier;
+                note_twin(resolver, dropped->source, kept->source);
+                drop_profile(dropped->source, kept->source);
+                dropped->source = NULL;
+            }
+        }
+    }
+    return STATUS_OK;
+}
+
+/* A console prints three significant digits, or whole nanoseconds. */
+static bool agree(double a, double b, bool is_exact)
+{
+    return is_exact ? a == b : fabs(a - b) <= MAX(0.006 * fabs(a), fabs(a) < 100 ? 0 : 0.5);
+}
+
+static bool series_agree(const struct benchmark *a, const struct benchmark *b, bool is_exact)
+{
+    if (a->samples.count != b->samples.count)
+        return !is_exact && MIN(a->samples.count, b->samples.count) == 1 &&
+               agree(median_of(a->samples.items, a->samples.count),
+                     median_of(b->samples.items, b->samples.count), false);
+    for (uint32_t i = 0; i < a->samples.count; i++)
+        if (!agree(a->samples.items[i], b->samples.items[i], is_exact))
+            return false;
+    return true;
+}
+
+/* One result in two forms has the same times throughout; two runs do not. Counted metrics repeat
+ * from run to run, so they prove nothing. */
+static bool is_echo(const struct benchmarks *a, const struct benchmarks *b, bool is_exact)
+{
+    bool overlaps = false;
+    ARRAY_EACH (series, a->series) {
+        const struct benchmark *other = benchmarks_find(b, series);
+        if (!other || !slice_is(series->metric, "time"))
+            continue;
+        if (!series_agree(series, other, is_exact))
+            return false;
+        overlaps = true;
+    }
+    return overlaps;
+}
+
+static uint64_t sample_count(const struct benchmarks *benchmarks)
+{
+    uint64_t count = 0;
+    ARRAY_EACH (series, benchmarks->series)
+        count += series->samples.count;
+    return count;
+}
+
+static enum status remove_series(struct arena *arena, struct benchmarks *from,
+                                 const struct benchmarks *kept)
+{
+    struct benchmarks rest = {0};
+    ARRAY_EACH (series, from->series) {
+        if (benchmarks_find(kept, series))
+            continue;
+        if (series->samples.count == 0)
+            TRY(benchmarks_add_failure(arena, &rest, series->package, series->name, series->error));
+        ARRAY_EACH (sample, series->samples)
+            TRY(benchmarks_add_sample(arena, &rest, series, *sample));
+    }
+    *from = rest;
+    return STATUS_OK;
+}
+
+static enum status resolve_results(struct resolver *resolver, struct source *a, struct source *b,
+                                   bool are_rows)
+{
+    struct benchmarks *left = are_rows ? &a->row_benchmarks : &a->benchmarks;
+    struct benchmarks *right = are_rows ? &b->row_benchmarks : &b->benchmarks;
+    bool is_exact = are_rows || (is_format(a, b->format) && a->is_console == b->is_console);
+    if (!is_echo(left, right, is_exact))
+        return STATUS_OK;
+    bool keeps_left =
+        a->is_console != b->is_console ? b->is_console : sample_count(left) >= sample_count(right);
+    note_twin(resolver, keeps_left ? b : a, keeps_left ? a : b);
+    return remove_series(&resolver->dataset->arena, keeps_left ? right : left,
+                         keeps_left ? left : right);
+}
+
+static void resolve_metrics(const struct resolver *resolver, const struct source *earlier,
+                            struct source *later)
+{
+    const struct allocation_totals *left = &earlier->allocations, *right = &later->allocations;
+    if (left->known == 0 || left->known != right->known || (earlier->profile && later->profile) ||
+        memcmp(left->values, right->values, sizeof left->values) != 0)
+        return;
+    note_twin(resolver, later, earlier);
+    later->allocations.known = 0;
+}
+
+static enum status resolve(struct resolver *resolver, struct source **sources, size_t count)
+{
+    /* What ingest wrote may be from an earlier run, so it counts only when nothing else is left. */
+    bool has_original = false;
+    for (size_t i = 0; i < count; i++)
+        has_original |= sources[i]->profile && !sources[i]->is_from_ingest;
+    for (size_t i = 0; i < count && has_original; i++) {
+        if (sources[i]->is_from_ingest) {
+            note(resolver->diagnostics, "%s: was written by ingest, so it is not counted",
+                 sources[i]->path);
+            sources[i]->profile = NULL;
+        }
+    }
+    TRY(resolve_profiles(resolver, sources, count));
+    for (size_t later = 1; later < count; later++) {
+        for (size_t earlier = 0; earlier < later; earlier++) {
+            TRY(resolve_results(resolver, sources[earlier], sources[later], false));
+            TRY(resolve_results(resolver, sources[earlier], sources[later], true));
+            resolve_metrics(resolver, sources[earlier], sources[later]);
+        }
+    }
+    return STATUS_OK;
+}
+
+enum status twins_resolve(struct dataset *dataset, uint32_t first, struct diagnostics *diagnostics)
+{
+    struct resolver resolver = {dataset, diagnostics, {0}};
+    size_t count = dataset->sources.count - first;
+    enum status status =
+        count > 1 ? resolve(&resolver, dataset->sources.items + first, count) : STATUS_OK;
+    arena_deinit(&resolver.scratch);
+    return status;
+}

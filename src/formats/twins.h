@@ -1,0 +1,9 @@
+/* A directory never counts one thing twice. */
+#pragma once
+
+#include "model/dataset.h"
+
+/* Among the dataset's sources from `first` on, which are symbolized and share a directory, finds
+ * the several forms of one recording or result. It keeps the richest, empties the others and names
+ * them in a note. Profiles that may or may not be the same stay, with a warning. */
+enum status twins_resolve(struct dataset *dataset, uint32_t first, struct diagnostics *diagnostics);

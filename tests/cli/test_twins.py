@@ -1,0 +1,69 @@
+"""A directory never counts one thing twice."""
+
+import shutil
+
+from landmarks import Landmarks
+from support import jsonl, profctl, profctl_json, read_jsonl, report_rows, shared, write
+
+
+def directory_of(*names):
+    write("run/stderr.txt", "")
+    for name in names:
+        shutil.copy(shared(f"corpus/{name}"), "run")
+    return "run"
+
+
+def total(*arguments):
+    return profctl_json("report", *arguments)["total"]
+
+
+def test_a_converted_file_counts_once():
+    Landmarks().histogram(outer=3, neighbour=2)
+    profctl("convert", "run/cpu.hist", "-o", "run/a.pb.gz")
+    shutil.copy("run/cpu.hist", "run/cpu.copy")
+    result = profctl("report", "run", "--strict")
+    assert result.stdout.startswith("5 samples\n 60.00%        3 app:outer\n")
+    assert "a.pb.gz: repeats" in result.stderr and "cpu.hist: repeats" in result.stderr
+
+
+def test_what_ingest_wrote_for_an_earlier_run_is_not_counted():
+    program = Landmarks()
+    program.histogram(outer=3)
+    profctl("ingest", "run", "-o", "run/all.pb.gz")
+    program.histogram(neighbour=2)
+    assert report_rows("run", "--strict") == {"neighbour": 2}
+
+
+def test_separate_recordings_add_up_and_doubtful_ones_warn():
+    write("run/a.folded", "main;f 3\n")
+    write("run/b.folded", "main;g 3\n")
+    assert total("run", "--strict") == 6
+    Landmarks().histogram(outer=4)
+    assert "name the files to read as operands" in profctl("report", "run", "--strict", status=3).stderr
+
+
+def test_heaptrack_in_three_forms():
+    run = directory_of(*(f"heaptrack/wordfreq.{form}" for form in ("zst", "txt", "folded")))
+    assert total(run, "--strict") == 197760
+    assert profctl_json("check", run, "--max", "allocations=4012")["checks"][0]["value"] == 4012
+
+
+def test_only_the_last_of_cumulative_heap_dumps_counts():
+    for number, count in ((1, 2), (2, 5)):
+        counts = f"1: 8 [{count}: {8 * count}]"
+        write(f"run/app.000{number}.heap", f"heap profile: {counts} @ heapprofile\n{counts} @ 0x1010\n\n"
+                                           "MAPPED_LIBRARIES:\n1000-2000 rwxp 0 00:00 0\n")
+    assert total("run", "--sample-type", "alloc_objects") == 5
+    assert profctl_json("check", "run", "--max", "allocations=9")["checks"][0]["value"] == 5
+
+
+def test_a_copied_trace_and_an_echoed_row_count_once():
+    row = jsonl({"event": "bench_end", "name": "a", "median_ns": 10})
+    for name in ("stdout.txt", "bench.jsonl"):
+        write(f"run/{name}", row)
+    for name in ("allocations.jsonl", "backup.jsonl"):
+        write(f"run/{name}", jsonl({"kind": "alloc", "len": 8}))
+    checks = profctl_json("check", "run", "--max", "a:time=10", "--max", "allocations=1")["checks"]
+    assert [check["value"] for check in checks] == [10, 1]
+    profctl("ingest", "run")
+    assert [line["kind"] for line in read_jsonl("run/structured.jsonl")] == ["stdout", "bench"] + ["allocations"] * 5
