@@ -40,7 +40,6 @@ struct source {
     struct damage damage;
 
     struct profile *profile; /* or null */
-    struct trace *trace;     /* or null; see model/events.h. Its stacks are in `profile` */
     struct trace *trace;     /* or null; its stacks are in `profile` */
     struct benchmarks benchmarks;
     /* Read from rows that are copied as they are, such as bench_end: never written again. */
