@@ -13,7 +13,8 @@ set(CMAKE_C_FLAGS_RELEASE "-O2")
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 add_compile_definitions(_GNU_SOURCE)
-add_link_options(-Wl,--as-needed)
+add_compile_options(-fno-semantic-interposition -ffunction-sections)
+add_link_options(LINKER:--as-needed)
 
 set(PROFCTL_WARNINGS -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wvla
     -Wno-missing-field-initializers)
@@ -57,6 +58,8 @@ file(GLOB_RECURSE FOLDER_RULES CONFIGURE_DEPENDS src/build.cmake)
 foreach(rules IN LISTS FOLDER_RULES)
   include(${rules})
 endforeach()
+
+include(cmake/install.cmake)
 
 if(BUILD_TESTING)
   enable_testing()

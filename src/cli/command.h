@@ -1,4 +1,5 @@
-/* A command is described once. Parsing and help are derived from the description. */
+/* A command is described once. Parsing, help, the man page and completions are derived from the
+ * description. */
 #pragma once
 
 #include "base/array.h"

@@ -18,18 +18,22 @@ void help_overview(struct output *output, const char *prefix)
                         "`profctl COMMAND --help` shows a command's flags.\n");
 }
 
+struct flag_spelling flag_spelling(const struct flag *flag)
+{
+    char letter[5] = "    ";
+    if (flag->letter)
+        snprintf(letter, sizeof letter, "-%c, ", flag->letter);
+    struct flag_spelling spelling;
+    snprintf(spelling.text, sizeof spelling.text, "%s--%s%s%s", letter, flag->name,
+             flag->value ? " " : "", flag->value ? flag->value : "");
+    return spelling;
+}
+
 static void put_group(struct output *output, const struct flag_group *group)
 {
     output_format(output, "\n%s:\n", group->title);
-    for (const struct flag *flag = group->flags; flag->name; flag++) {
-        char letter[5] = "    ";
-        char spelling[80];
-        if (flag->letter)
-            snprintf(letter, sizeof letter, "-%c, ", flag->letter);
-        snprintf(spelling, sizeof spelling, "%s--%s %s", letter, flag->name,
-                 flag->value ? flag->value : "");
-        output_format(output, "  %-32s %s\n", spelling, flag->help);
-    }
+    for (const struct flag *flag = group->flags; flag->name; flag++)
+        output_format(output, "  %-32s %s\n", flag_spelling(flag).text, flag->help);
 }
 
 void help_command(struct output *output, const struct command *command)

@@ -213,7 +213,14 @@ static enum status add_mapping(struct decoder *decoder, const void *unpacked)
     /* A binary with no build id to compare is suspect when it is newer than the profile's file. */
     mapping.recorded_ns = decoder->reading->input->fingerprint.modified_ns;
     uint32_t id;
-    TRY(profile_add_mapping(decoder->profile, mapping, &id));
+    struct profile *profile = decoder->profile;
+    uint32_t next = profile->mappings.count;
+    TRY(profile_add_mapping(profile, mapping, &id));
+    if (id != next) { /* a repeated mapping stays repeated */
+        mapping.object = profile->mappings.items[id].object;
+        TRY(ARRAY_PUSH(&profile->arena, profile->mappings, mapping));
+        id = next;
+    }
     return id_define(decoder->scratch, &decoder->mappings, message->id, id);
 }
 
