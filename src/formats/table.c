@@ -4,6 +4,7 @@
 #include "read/cpuprofile.h"
 #include "read/folded.h"
 #include "read/gperftools/gperftools.h"
+#include "read/harness/harness.h"
 #include "read/heaptrack.h"
 #include "read/histogram.h"
 #include "read/pprof.h"
@@ -30,6 +31,26 @@ const struct format formats[] = {
      .read = gperftools_heap_read},
     {"heaptrack", "heaptrack recording", .detect = heaptrack_detect, .read = heaptrack_read},
     {"folded", "folded stacks", .detect = folded_detect, .read = folded_read},
+
+    /* Harnesses: harness_identify() finds these anywhere in a text that nothing else claims. */
+    {"gbench-json", "Google Benchmark JSON", .read = harness_read},
+    {"gbench-csv", "Google Benchmark CSV", .read = harness_read},
+    {"gbench-console", "Google Benchmark console output", .read = harness_read},
+    {"go-test", "go test -bench, with or without -v", .read = harness_read},
+    {"go-test-json", "go test -bench -json", .read = harness_read},
+    {"libtest", "Rust's cargo bench", .read = harness_read},
+    {"libtest-json", "Rust's cargo bench -- --format json", .read = harness_read},
+    {"hyperfine-json", "hyperfine --export-json", .read = harness_read},
+    {"hyperfine-csv", "hyperfine --export-csv", .read = harness_read},
+    {"hyperfine-console", "hyperfine console output", .read = harness_read},
+    {"jmh", "JMH -rf json", .read = harness_read},
+    {"pytest-benchmark", "pytest --benchmark-json", .read = harness_read},
+    {"perf-stat", "perf stat -x", .read = harness_read},
+    {"perf-stat-json", "perf stat -j", .read = harness_read},
+    {"tracy-csv", "tracy-csvexport: zones, events or messages", .read = harness_read},
+    {"coz", "Coz causal profile", .read = harness_read},
+    {"criterion", "Criterion's target/criterion directory", .detect_directory = criterion_detect,
+     .read = criterion_read},
 
     /* Measurements */
     {"allocations", "allocation trace: alloc, resize and free events",

@@ -1,5 +1,21 @@
 #include "model/benchmarks.h"
 
+struct benchmark benchmark_like(struct slice name, struct slice metric)
+{
+    struct benchmark like = {.name = name, .metric = metric, .unit = SLICE("")};
+    like.is_higher_better = slice_contains(metric, "per_sec") || slice_ends_with(metric, "/s") ||
+                            slice_ends_with(metric, "/sec");
+    if (slice_is(metric, "time") || slice_is(metric, "cpu_time"))
+        like.unit = SLICE("ns");
+    else if (like.is_higher_better)
+        like.unit = slice_contains(metric, "bytes") ? SLICE("bytes/s") : SLICE("1/s");
+    else if (slice_contains(metric, "byte"))
+        like.unit = SLICE("bytes");
+    else if (slice_is(metric, "allocations"))
+        like.unit = SLICE("count");
+    return like;
+}
+
 static struct index_probe probe_for(const struct benchmark *like)
 {
     return index_probe(hash_bytes(like->name.data, like->name.length) +

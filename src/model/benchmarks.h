@@ -20,6 +20,8 @@ struct benchmarks {
     struct index index;
 };
 
+/* A series without samples, whose unit and direction follow from the metric's name. */
+struct benchmark benchmark_like(struct slice name, struct slice metric);
 /* The series with `like`'s package, name and metric, or null. */
 struct benchmark *benchmarks_find(const struct benchmarks *benchmarks,
                                   const struct benchmark *like);

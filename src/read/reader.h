@@ -50,6 +50,7 @@ struct reading {
     struct source *source;   /* to be filled; a container of many may add further sources */
     struct arena *scratch;   /* freed when the reader returns */
     const char *row_kind;    /* the `kind` of rows that are copied from this artifact, or null */
+    bool is_log;           /* prose between its JSON lines is no damage */
     struct row_stream stream;
 };
 

@@ -1,5 +1,7 @@
 #include "read/rows.h"
 
+#include "read/harness/harness.h"
+
 static struct json *field_for(struct row_fields *fields, struct json key)
 {
     char first = key.text.data[1]; /* spares most comparisons */
@@ -103,7 +105,8 @@ enum status row_observe(struct reading *reading, struct source *source, struct r
     if (reading->options->streams_rows)
         return STATUS_OK;
     TRY(observe_measurement(reading, source, row.kind, fields));
-    if (!reading->options->keeps_rows)
+    /* Coz's rows are its model: `report` reads them. */
+    if (!reading->options->keeps_rows && strcmp(row.kind, "coz") != 0)
         return STATUS_OK;
     TRY(arena_copy(&reading->dataset->arena, row.json, &row.json));
     return ARRAY_PUSH(&reading->dataset->arena, source->rows, row);
@@ -125,28 +128,43 @@ bool jsonl_detect(const struct probe *probe)
     return false;
 }
 
+static enum status read_line(struct reading *reading, struct harness_scan *scan, struct line line)
+{
+    struct row row = {reading->row_kind, line.number, slice_trim(line.text)};
+    if (row.json.length == 0)
+        return STATUS_OK;
+    struct row_fields fields;
+    struct json_error error = {0};
+    bool is_prose = reading->is_log && row.json.data[0] != '{';
+    bool is_row = !is_prose && row_scan(row.json, &fields, &error);
+    bool is_claimed;
+    TRY(harness_scan_line(scan, line, is_row, &is_claimed));
+    reading->stream.row_count += is_row;
+    if (is_row)
+        return row_observe(reading, reading->source, row, &fields);
+    reading->stream.has_invalid_lines |= !is_prose;
+    if (!is_prose && !is_claimed)
+        row_reject(&reading->source->damage, line, &error);
+    return STATUS_OK;
+}
+
 enum status jsonl_read(struct reading *reading)
 {
     struct source *source = reading->source;
     struct lines lines;
+    struct harness_scan *scan;
     reading_lines(reading, &lines);
-    for (struct line line; lines_next(&lines, &line);) {
-        struct row row = {reading->row_kind, line.number, slice_trim(line.text)};
-        if (row.json.length == 0 || (source->is_console && row.json.data[0] != '{'))
-            continue;
-        struct row_fields fields;
-        struct json_error error;
-        if (row_scan(row.json, &fields, &error)) {
-            reading->stream.row_count++;
-            TRY(row_observe(reading, source, row, &fields));
-        } else {
-            reading->stream.has_invalid_lines = true;
-            row_reject(&source->damage, line, &error);
-        }
-    }
+    TRY(harness_scan_begin(reading, true, &scan));
+    enum status status = STATUS_OK;
+    for (struct line line; status == STATUS_OK && lines_next(&lines, &line);)
+        status = read_line(reading, scan, line);
+    TRY(harness_scan_end(scan, status));
     reading->stream.buffer_bytes = lines.capacity_bytes;
-    if (!source->is_console && reading->stream.row_count == 0 && !is_damaged(&source->damage))
-        damage_flaw(&source->damage, 0, "the file is empty but for blank lines");
+    bool is_empty = reading->stream.row_count == 0 && source->benchmarks.series.count == 0 &&
+                    source->rows.count == 0;
+    if (!source->is_console && is_empty && !is_damaged(&source->damage))
+        damage_flaw(&source->damage, 0, "the file is empty but for %s",
+                    reading->is_log ? "lines that hold no result" : "blank lines");
     return lines_finish(&lines);
 }
 

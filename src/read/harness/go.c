@@ -1,0 +1,273 @@
+/* `go test -bench`: plain, -v, and -json, whose events carry the same text in pieces. */
+#include <math.h>
+
+#include "read/harness/scan.h"
+
+/* One package's output. With -json several are interleaved. */
+struct go_stream {
+    struct slice package;
+    const char *format;
+    struct output running;    /* the benchmark whose name was printed, but not yet its numbers */
+    struct output unfinished; /* with -json, the start of a line */
+    bool is_benchmarking;
+    bool has_failure;
+};
+
+struct go_streams {
+    struct go_stream plain;
+    struct strings packages;
+    ARRAY(struct go_stream) streams; /* by id in `packages` */
+};
+
+static struct go_stream new_stream(struct harness_scan *scan, const char *format)
+{
+    struct go_stream stream = {.format = format};
+    output_init_memory(&stream.running, scan->scratch);
+    output_init_memory(&stream.unfinished, scan->scratch);
+    return stream;
+}
+
+static enum status need_state(struct harness_scan *scan)
+{
+    if (scan->go)
+        return STATUS_OK;
+    TRY(ARENA_NEW(scan->scratch, scan->go, 1));
+    scan->go->plain = new_stream(scan, "go-test");
+    return STATUS_OK;
+}
+
+/* As in Go's own rule, "Benchmarking" is no name. */
+static bool is_name(struct slice word)
+{
+    return slice_take(&word, "Benchmark") &&
+           (word.length == 0 || word.data[0] < 'a' || word.data[0] > 'z');
+}
+
+static bool to_value(struct slice word, double *value)
+{
+    *value = NAN;
+    return slice_to_double(word, value) || slice_is(word, "NaN") || slice_ends_with(word, "Inf");
+}
+
+/* "COUNT VALUE UNIT [VALUE UNIT]...". A cut line may end in half a unit. */
+static bool is_measurement(struct slice text, bool may_be_cut)
+{
+    uint64_t iterations;
+    double value;
+    struct slice unit = {0};
+    if (!slice_to_decimal(slice_take_word(&text), &iterations))
+        return false;
+    for (struct slice word; (word = slice_take_word(&text)).length > 0;)
+        if (!to_value(word, &value) || (unit = slice_take_word(&text)).length == 0)
+            return false;
+    return may_be_cut ? slice_ends_with(unit, "/op") || slice_ends_with(unit, "/s")
+                      : unit.length > 0;
+}
+
+static enum status add_measurement(struct harness_scan *scan, struct go_stream *stream,
+                                   struct slice name, struct slice text)
+{
+    static const struct {
+        const char *unit, *metric;
+        double scale;
+    } known[] = {{"ns/op", "time", 1},
+                 {"sec/op", "time", 1e9},
+                 {"B/op", "allocated_bytes", 1},
+                 {"allocs/op", "allocations", 1},
+                 {"MB/s", "bytes_per_second", 1e6}};
+    scan_claim(scan, stream->format);
+    stream->is_benchmarking = true;
+    slice_take_word(&text);
+    for (double value; to_value(slice_take_word(&text), &value);) {
+        struct slice unit = slice_take_word(&text);
+        struct benchmark like = benchmark_like(name, unit);
+        like.unit = unit;
+        for (size_t i = 0; i < COUNT_OF(known); i++) {
+            if (slice_is(unit, known[i].unit)) {
+                like = benchmark_like(name, slice_of(known[i].metric));
+                value *= known[i].scale;
+            }
+        }
+        like.package = stream->package;
+        if (isfinite(value))
+            TRY(benchmarks_add_sample(&scan->reading->dataset->arena, &scan->source->benchmarks,
+                                      &like, value));
+        else
+            scan_note_dropped(scan, name, unit);
+    }
+    stream->running.length = 0;
+    return STATUS_OK;
+}
+
+static enum status add_failure(struct harness_scan *scan, struct go_stream *stream,
+                               struct slice name, struct slice error)
+{
+    scan_claim(scan, stream->format);
+    stream->has_failure = stream->is_benchmarking = true;
+    stream->running.length = 0;
+    return benchmarks_add_failure(&scan->reading->dataset->arena, &scan->source->benchmarks,
+                                  stream->package, name, error);
+}
+
+static struct slice running_name(const struct go_stream *stream)
+{
+    return (struct slice){stream->running.buffer, stream->running.length};
+}
+
+/* The program's own output may come between a name and its numbers, with or without line ends. */
+static enum status read_numbers(struct harness_scan *scan, struct go_stream *stream,
+                                struct slice text, bool may_be_cut)
+{
+    struct slice before, numbers = text;
+    if (!is_measurement(numbers, may_be_cut) || !slice_contains(text, "/")) {
+        /* The count is the run of digits before the tab that precedes the first value. */
+        const char *unit = memmem(text.data, text.length, " ns/op", strlen(" ns/op"));
+        if (!unit || !slice_cut_last(slice_between(text.data, unit), '\t', &before, &numbers))
+            return STATUS_OK;
+        while (before.length > 0 && is_digit(before.data[before.length - 1]))
+            before.length--;
+        numbers = slice_skip(text, before.length);
+    }
+    if (!is_measurement(numbers, may_be_cut))
+        return scan_reject(scan, "a benchmark's result");
+    return add_measurement(scan, stream, running_name(stream), numbers);
+}
+
+static enum status read_named(struct harness_scan *scan, struct go_stream *stream,
+                              struct slice text, bool may_be_cut)
+{
+    struct slice rest = text;
+    struct slice name = slice_take_word(&rest);
+    bool has_tab = slice_contains(rest, "\t");
+    if (is_measurement(rest, may_be_cut) && (has_tab || slice_contains(rest, "/op")))
+        return add_measurement(scan, stream, name, rest);
+    if (may_be_cut && stream->is_benchmarking)
+        return scan_reject(scan, "a benchmark's result");
+    if (!has_tab && (rest.length > 0 || !stream->is_benchmarking))
+        return stream->is_benchmarking && slice_contains(rest, " ns/op")
+                   ? scan_reject(scan, "a benchmark's result")
+                   : STATUS_OK;
+    stream->running.length = 0;
+    output_slice(&stream->running, name);
+    return read_numbers(scan, stream, rest, may_be_cut);
+}
+
+/* "ok" or "FAIL", and the package: its run is over. A benchmark that is still running was killed,
+ * or ended the process. */
+static enum status end_package(struct harness_scan *scan, struct go_stream *stream, bool has_failed,
+                               struct slice rest)
+{
+    struct slice package = slice_take_word(&rest);
+    if (has_failed && stream->running.length > 0)
+        TRY(add_failure(scan, stream, running_name(stream), SLICE("it never finished")));
+    if (has_failed && !stream->has_failure && package.length > 0) {
+        stream->package = package;
+        TRY(add_failure(scan, stream, package, SLICE("go test failed outside a benchmark")));
+        TRY(arena_copy(scan->scratch, package, &stream->package));
+    }
+    stream->has_failure = false;
+    stream->running.length = 0;
+    return STATUS_OK;
+}
+
+static enum status read_text(struct harness_scan *scan, struct go_stream *stream, struct slice text,
+                             bool may_be_cut)
+{
+    struct slice rest = text;
+    struct slice word = slice_take_word(&rest);
+    if (is_name(word) && !slice_starts_with(rest, " 0"))
+        TRY(read_named(scan, stream, text, may_be_cut));
+    else if (stream->running.length > 0)
+        TRY(read_numbers(scan, stream, text, may_be_cut));
+    if (scan->is_claimed)
+        return STATUS_OK;
+    if (slice_is(word, "goos:")) {
+        scan_claim(scan, stream->format);
+        stream->is_benchmarking = true;
+    }
+    if (slice_is(word, "pkg:") && stream == &scan->go->plain)
+        return arena_copy(scan->scratch, slice_trim(rest), &stream->package);
+    const char *mark = memmem(text.data, text.length, "--- FAIL: ", strlen("--- FAIL: "));
+    struct slice failed = slice_skip(text, mark ? (size_t)(mark - text.data) + 10 : text.length);
+    if (is_name(failed = slice_take_word(&failed)))
+        return add_failure(scan, stream, failed, SLICE("go test reported it as failed"));
+    if (stream->running.length > 0 && slice_contains(text, "panic: "))
+        return add_failure(scan, stream, running_name(stream), text);
+    if (slice_contains(text, "--- SKIP: ") || slice_is(text, "PASS"))
+        stream->running.length = 0;
+    bool has_failed = slice_is(word, "FAIL");
+    if (stream->is_benchmarking && (has_failed || slice_is(word, "ok")) && rest.length > 0)
+        return end_package(scan, stream, has_failed, rest);
+    return STATUS_OK;
+}
+
+enum status go_line(struct harness_scan *scan)
+{
+    struct slice text = scan->line.text;
+    if (scan->go && scan->go->streams.count > 0 && slice_starts_with(text, "{\"Time\":"))
+        return scan->rejects_strays ? STATUS_OK : scan_reject(scan, "the event");
+    if (!scan->go && !slice_starts_with(text, "Benchmark") && !slice_starts_with(text, "goos: ") &&
+        !slice_starts_with(text, "pkg: ") && !slice_starts_with(text, "--- FAIL: Benchmark"))
+        return STATUS_OK;
+    TRY(need_state(scan));
+    return read_text(scan, &scan->go->plain, text, scan->line.is_unfinished);
+}
+
+static enum status find_stream(struct harness_scan *scan, struct slice package,
+                               struct go_stream **stream)
+{
+    TRY(need_state(scan));
+    struct go_streams *go = scan->go;
+    uint32_t id;
+    TRY(strings_intern(scan->scratch, &go->packages, package, &id));
+    while (go->streams.count <= id)
+        TRY(ARRAY_PUSH(scan->scratch, go->streams, new_stream(scan, "go-test-json")));
+    *stream = &go->streams.items[id];
+    (*stream)->package = strings_text(&go->packages, id);
+    return STATUS_OK;
+}
+
+enum status go_event(struct harness_scan *scan)
+{
+    struct json event = {scan->line.text, JSON_OBJECT};
+    if ((match_compact(event.text, "{\"Time\":") != PREFIX_MATCHES &&
+         match_compact(event.text, "{\"Action\":") != PREFIX_MATCHES) ||
+        !json_equals(json_member(event, "Action"), "output"))
+        return STATUS_OK;
+    struct slice package, text, piece;
+    struct go_stream *stream;
+    TRY(json_text(&scan->line_arena, json_member(event, "Package"), &package));
+    TRY(json_text(&scan->line_arena, json_member(event, "Output"), &text));
+    TRY(find_stream(scan, package, &stream));
+    while (slice_cut(text, '\n', &piece, &text)) {
+        output_slice(&stream->unfinished, piece);
+        TRY(output_contents(&stream->unfinished, &piece));
+        scan->is_claimed = false;
+        TRY(read_text(scan, stream, slice_trim(piece), false));
+        stream->unfinished.length = 0;
+    }
+    output_slice(&stream->unfinished, piece);
+    return STATUS_OK;
+}
+
+static enum status end_stream(struct harness_scan *scan, struct go_stream *stream)
+{
+    struct slice rest;
+    TRY(output_contents(&stream->unfinished, &rest));
+    scan->is_claimed = false;
+    if (rest.length > 0)
+        TRY(read_text(scan, stream, slice_trim(rest), true));
+    TRY(output_contents(&stream->running, &rest));
+    if (rest.length == 0 || !stream->is_benchmarking)
+        return STATUS_OK;
+    return add_failure(scan, stream, rest, SLICE("the output ends before its result"));
+}
+
+enum status go_end(struct harness_scan *scan)
+{
+    if (!scan->go)
+        return STATUS_OK;
+    ARRAY_EACH (stream, scan->go->streams)
+        TRY(end_stream(scan, stream));
+    return end_stream(scan, &scan->go->plain);
+}

@@ -1,0 +1,139 @@
+#include "read/harness/scan.h"
+
+/* Those that end a table on a foreign line go first, so that they see it. */
+static line_reader *const line_readers[] = {
+    document_line, tracy_line,   hyperfine_line,      gbench_csv_line, coz_line,
+    go_line,       libtest_line, gbench_console_line, perf_stat_line,
+};
+
+/* The first key's first letter spares nearly every row of a large JSONL file a closer look. */
+static enum status read_object(struct harness_scan *scan)
+{
+    struct slice key = slice_trim_start(slice_skip(scan->line.text, 1));
+    switch (key.length > 1 ? key.data[1] : '\0') {
+    case 'T':
+    case 'A':
+        return go_event(scan);
+    case 't':
+        return slice_starts_with(key, "\"type\"") ? libtest_event(scan) : perf_stat_event(scan);
+    case 'c':
+        TRY(perf_stat_event(scan));
+        return document_whole_line(scan);
+    case 'i':
+        return perf_stat_event(scan);
+    case 'b':
+    case 'm':
+    case 'r':
+        return document_whole_line(scan);
+    default:
+        return STATUS_OK;
+    }
+}
+
+enum status harness_scan_begin(struct reading *reading, bool rejects_strays,
+                               struct harness_scan **scan)
+{
+    TRY(ARENA_NEW(reading->scratch, *scan, 1));
+    **scan = (struct harness_scan){.reading = reading,
+                                   .source = reading->source,
+                                   .scratch = reading->scratch,
+                                   .rejects_strays = rejects_strays};
+    return STATUS_OK;
+}
+
+static enum status read_text(struct harness_scan *scan)
+{
+    for (size_t i = 0; i < COUNT_OF(line_readers) && !scan->is_claimed; i++)
+        TRY(line_readers[i](scan));
+    return STATUS_OK;
+}
+
+enum status harness_scan_line(struct harness_scan *scan, struct line line, bool is_object,
+                              bool *is_claimed)
+{
+    bool is_indented = line.text.length > 0 && is_space(line.text.data[0]);
+    scan->line = line;
+    scan->is_claimed = false;
+    /* A document needs its indentation; nothing else does. */
+    if (scan->document && (is_indented || !is_object))
+        TRY(document_continue(scan));
+    scan->line.text = slice_trim(line.text);
+    enum status status = STATUS_OK;
+    if (!scan->is_claimed && scan->line.text.length > 0)
+        status = is_object ? read_object(scan) : read_text(scan);
+    if (scan->line_arena.blocks)
+        arena_deinit(&scan->line_arena);
+    *is_claimed = scan->is_claimed;
+    return status;
+}
+
+static enum status adopt_summaries(struct harness_scan *scan)
+{
+    struct benchmarks *results = &scan->source->benchmarks;
+    uint32_t exact_count = results->series.count;
+    ARRAY_EACH (series, scan->summaries.series) {
+        struct benchmark timed = benchmark_like(series->name, SLICE("time"));
+        const struct benchmark *exact = benchmarks_find(results, &timed);
+        if (exact && exact < results->series.items + exact_count)
+            continue;
+        ARRAY_EACH (sample, series->samples)
+            TRY(benchmarks_add_sample(&scan->reading->dataset->arena, results, series, *sample));
+    }
+    return STATUS_OK;
+}
+
+enum status harness_scan_end(struct harness_scan *scan, enum status status)
+{
+    static line_reader *const enders[] = {document_end,  gbench_text_end, go_end,         libtest_end,
+                                          perf_stat_end, tracy_end,       adopt_summaries};
+    for (size_t i = 0; i < COUNT_OF(enders) && status == STATUS_OK; i++)
+        status = enders[i](scan);
+    arena_deinit(&scan->line_arena);
+    return status;
+}
+
+static enum status scan_input(struct reading *reading, bool stops_early, const char **format)
+{
+    struct harness_scan *scan;
+    struct lines lines;
+    TRY(harness_scan_begin(reading, false, &scan));
+    reading_lines(reading, &lines);
+    enum status status = STATUS_OK;
+    for (struct line line;
+         status == STATUS_OK && !(stops_early && scan->format) && lines_next(&lines, &line);) {
+        struct json value;
+        struct json_error error;
+        bool is_object = slice_starts_with(slice_trim_start(line.text), "{") &&
+                         json_parse(line.text, &value, &error);
+        bool is_claimed;
+        status = harness_scan_line(scan, line, is_object, &is_claimed);
+    }
+    status = harness_scan_end(scan, status == STATUS_OK ? lines_finish(&lines) : status);
+    *format = scan->format;
+    return status;
+}
+
+enum status harness_identify(struct input *input, const char **format)
+{
+    struct dataset dataset = {0};
+    struct source source = {.path = input->path};
+    struct reading reading = {.input = input,
+                              .options = &(struct read_options){0},
+                              .dataset = &dataset,
+                              .source = &source,
+                              .scratch = &dataset.arena};
+    enum status status = scan_input(&reading, true, format);
+    dataset_deinit(&dataset);
+    return status;
+}
+
+enum status harness_read(struct reading *reading)
+{
+    struct source *source = reading->source;
+    const char *format;
+    TRY(scan_input(reading, false, &format));
+    if (source->benchmarks.series.count == 0 && source->rows.count == 0 &&
+        !is_damaged(&source->damage))
+        damage_flaw(&source->damage, 0, "holds no results; did the harness run any benchmark?");
+    return STATUS_OK;
+}

@@ -1,0 +1,131 @@
+/* `perf stat -x SEP` and `-j`. The command is not recorded, so there is one benchmark, whose
+ * metrics are the events. Counts for each interval or CPU add up to one sample for each run. */
+#include <inttypes.h>
+
+#include "read/harness/scan.h"
+
+#define NAME SLICE("perf stat")
+
+struct perf_stat {
+    struct benchmarks parts;
+};
+
+static enum status add_count(struct harness_scan *scan, struct benchmark like, double value)
+{
+    struct slice event, modifiers;
+    slice_cut(like.metric, ':', &event, &modifiers);
+    if (slice_is(event, "duration_time"))
+        return scan_add(scan, NAME, SLICE("time"), value);
+    if (slice_is(event, "task-clock"))
+        TRY(scan_add(scan, NAME, SLICE("cpu_time"), value));
+    return benchmarks_add_sample(&scan->reading->dataset->arena, &scan->source->benchmarks, &like,
+                                 value);
+}
+
+enum status perf_stat_end(struct harness_scan *scan)
+{
+    if (!scan->perf_stat)
+        return STATUS_OK;
+    ARRAY_EACH (part, scan->perf_stat->parts.series)
+        TRY(add_count(scan, *part, part->samples.items[0]));
+    scan->perf_stat->parts = (struct benchmarks){0};
+    return STATUS_OK;
+}
+
+static enum status read_count(struct harness_scan *scan, struct slice count, struct slice unit,
+                              struct slice event, bool is_part)
+{
+    if (!scan->perf_stat)
+        TRY(ARENA_NEW(scan->scratch, scan->perf_stat, 1));
+    double value, scale;
+    if (!slice_to_double(count, &value)) {
+        if (!is_part)
+            note(scan->source->damage.diagnostics, "%s:%" PRIu64 ": %.*s is %.*s; dropped",
+                 scan->source->path, scan->line.number, SLICE_FORMAT(event), SLICE_FORMAT(count));
+        return STATUS_OK;
+    }
+    bool is_time = time_unit_ns(unit, &scale);
+    struct benchmark like = benchmark_like(NAME, event);
+    like.unit = is_time ? SLICE("ns") : unit.length > 0 ? unit : SLICE("count");
+    value *= is_time ? scale : 1;
+    if (!is_part)
+        return add_count(scan, like, value);
+    struct benchmark *sum = benchmarks_find(&scan->perf_stat->parts, &like);
+    if (!sum)
+        return benchmarks_add_sample(scan->scratch, &scan->perf_stat->parts, &like, value);
+    sum->samples.items[0] += value;
+    return STATUS_OK;
+}
+
+static bool is_word(struct slice text)
+{
+    return text.length > 0 && (text.data[0] | 0x20) >= 'a' && (text.data[0] | 0x20) <= 'z';
+}
+
+/* "[WHERE,]...COUNT,UNIT,EVENT,[VARIANCE%,]RUN TIME,PERCENT,METRIC,METRIC UNIT". An event's own
+ * commas are not quoted. */
+static enum status read_record(struct harness_scan *scan, struct csv_record *record)
+{
+    uint64_t running_ns;
+    double value;
+    struct slice *fields = record->fields;
+    size_t end = record->count - 4;
+    struct slice percent = fields[end + 1];
+    if (!slice_to_decimal(fields[end], &running_ns) || percent.length < 4 ||
+        percent.data[percent.length - 3] != '.' || !slice_to_double(percent, &value) || value > 100)
+        return STATUS_OK;
+    end -= slice_ends_with(fields[end - 1], "%");
+    for (size_t at = 0; at + 3 <= end && at < 4; at++) {
+        struct slice count = slice_trim(fields[at]), unit = fields[at + 1];
+        if ((!slice_to_double(count, &value) && !slice_starts_with(count, "<not ")) ||
+            !is_word(fields[at + 2]) ||
+            (unit.length > 0 && !time_unit_ns(unit, &value) && !(scan->perf_stat && is_word(unit))))
+            continue;
+        scan_claim(scan, "perf-stat");
+        csv_join(record, at + 2, end - at - 3);
+        return slice_is(fields[0], "summary")
+                   ? STATUS_OK
+                   : read_count(scan, count, unit, fields[at + 2], at > 0);
+    }
+    return STATUS_OK;
+}
+
+enum status perf_stat_line(struct harness_scan *scan)
+{
+    struct slice text = scan->line.text;
+    if (slice_starts_with(text, "# started on "))
+        return perf_stat_end(scan);
+    for (const char *separator = ",;|\t"; *separator && !scan->is_claimed; separator++) {
+        struct csv_record record;
+        if (!memchr(text.data, *separator, text.length) || !csv_split(text, *separator, &record))
+            continue;
+        /* Trimming took the tabs before empty last fields. */
+        while (*separator == '\t' && record.count >= 5 && record.count < 7)
+            record.fields[record.count++] = SLICE("");
+        if (record.count >= 7)
+            TRY(read_record(scan, &record));
+    }
+    bool is_cut = scan->line.is_unfinished && (is_digit(text.data[0]) || text.data[0] == '{');
+    if (!scan->is_claimed && scan->perf_stat && is_cut && !scan->rejects_strays)
+        return scan_reject(scan, "the last count");
+    return STATUS_OK;
+}
+
+enum status perf_stat_event(struct harness_scan *scan)
+{
+    struct json object = {scan->line.text, JSON_OBJECT};
+    /* perf leaves a space before its colons, which few other writers do. */
+    struct slice head = slice_head(object.text, 16);
+    bool is_whole = match_compact(object.text, "{\"counter-value\"") == PREFIX_MATCHES;
+    if (!is_whole && !slice_contains(head, "\" : ") && !slice_starts_with(head, "{\"cpu\""))
+        return STATUS_OK;
+    struct json value = json_member(object, "counter-value");
+    struct slice count, unit, event;
+    TRY(json_text(&scan->line_arena, value, &count));
+    TRY(json_text(&scan->line_arena, json_member(object, "unit"), &unit));
+    TRY(json_text(&scan->line_arena, json_member(object, "event"), &event));
+    if (!value.type || event.length == 0)
+        return STATUS_OK;
+    scan_claim(scan, "perf-stat-json");
+    return read_count(scan, value.type == JSON_STRING ? count : value.text, unit, event, !is_whole);
+}

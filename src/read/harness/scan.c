@@ -1,0 +1,131 @@
+#include "read/harness/scan.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+void scan_claim(struct harness_scan *scan, const char *format)
+{
+    scan->is_claimed = true;
+    scan->format = scan->format ? scan->format : format;
+}
+
+enum status scan_reject(struct harness_scan *scan, const char *what)
+{
+    scan->is_claimed = true;
+    damage_at_line(&scan->source->damage, scan->line.number, "%s is %s; skipped", what,
+                   scan->line.is_unfinished ? "cut short" : "damaged");
+    return STATUS_OK;
+}
+
+void scan_note_dropped(struct harness_scan *scan, struct slice name, struct slice metric)
+{
+    note(scan->source->damage.diagnostics,
+         "%s:%" PRIu64 ": %.*s of %.*s is not a finite number; dropped", scan->source->path,
+         scan->line.number, SLICE_FORMAT(metric), SLICE_FORMAT(name));
+}
+
+static enum status add_to(struct harness_scan *scan, struct arena *arena, struct benchmarks *table,
+                          struct benchmark like, double value)
+{
+    if (isfinite(value))
+        return benchmarks_add_sample(arena, table, &like, value);
+    scan_note_dropped(scan, like.name, like.metric);
+    return STATUS_OK;
+}
+
+enum status scan_add(struct harness_scan *scan, struct slice name, struct slice metric,
+                     double value)
+{
+    return add_to(scan, &scan->reading->dataset->arena, &scan->source->benchmarks,
+                  benchmark_like(name, metric), value);
+}
+
+enum status scan_add_summary(struct harness_scan *scan, struct slice name, struct slice metric,
+                             double value)
+{
+    return add_to(scan, scan->scratch, &scan->summaries, benchmark_like(name, metric), value);
+}
+
+enum status scan_add_list(struct harness_scan *scan, struct slice name, struct slice metric,
+                          struct json list, double scale, size_t *count)
+{
+    struct json_iterator items = json_iterate(list.text);
+    for (struct json item; list.type == JSON_ARRAY && json_next(&items, NULL, &item);) {
+        double value;
+        bool is_number = json_double(item, &value);
+        TRY(scan_add(scan, name, metric, is_number ? value * scale : NAN));
+        *count += is_number;
+    }
+    return STATUS_OK;
+}
+
+enum status scan_add_failure(struct harness_scan *scan, struct slice name, struct slice error)
+{
+    return benchmarks_add_failure(&scan->reading->dataset->arena, &scan->source->benchmarks,
+                                  SLICE(""), name, error);
+}
+
+enum status scan_add_row(struct harness_scan *scan, const char *kind, struct output *row)
+{
+    struct arena *arena = &scan->reading->dataset->arena;
+    struct slice text;
+    TRY(output_contents(row, &text));
+    TRY(arena_copy(arena, text, &text));
+    return ARRAY_PUSH(arena, scan->source->rows, (struct row){kind, 0, text});
+}
+
+enum status scan_own_name(struct harness_scan *scan, struct slice name, struct slice owner,
+                          bool *is_owner)
+{
+    const char *pair;
+    uint32_t id;
+    TRY(arena_format(&scan->line_arena, &pair, "%.*s\n%.*s", SLICE_FORMAT(name),
+                     SLICE_FORMAT(owner)));
+    if (strings_find(&scan->owned_names, name, &id)) {
+        *is_owner = strings_find(&scan->owned_names, slice_of(pair), &id);
+        return STATUS_OK;
+    }
+    *is_owner = true;
+    TRY(strings_intern(scan->scratch, &scan->owned_names, name, &id));
+    return strings_intern(scan->scratch, &scan->owned_names, slice_of(pair), &id);
+}
+
+bool time_unit_ns(struct slice unit, double *scale)
+{
+    uint64_t whole;
+    bool is_time = unit_lookup(unit, &whole) == DIMENSION_TIME;
+    *scale = (double)whole;
+    return is_time;
+}
+
+enum status table_open(struct harness_scan *scan, struct csv_table *table, const char *first,
+                       const char *second, bool *is_opened)
+{
+    char separator = csv_header_separator(scan->line.text, first, second);
+    if (!(*is_opened = separator != 0))
+        return STATUS_OK;
+    table->separator = separator;
+    table->fills_file |= scan->line.number == 1 && !scan->source->is_console;
+    return csv_keep_header(scan->scratch, scan->line.text, separator, &table->header);
+}
+
+enum status table_reject(struct harness_scan *scan, struct csv_table *table, const char *what)
+{
+    bool has_separator = memchr(scan->line.text.data, table->separator, scan->line.text.length);
+    if (table->fills_file ? has_separator || scan->line.is_unfinished
+                          : has_separator && scan->line.is_unfinished)
+        return scan_reject(scan, what);
+    table->separator = table->fills_file ? table->separator : (char)0;
+    return STATUS_OK;
+}
+
+enum prefix_match match_compact(struct slice text, const char *prefix)
+{
+    for (size_t at = 0; *prefix; at++) {
+        if (at == text.length)
+            return PREFIX_UNDECIDED;
+        if (!is_space(text.data[at]) && text.data[at] != *prefix++)
+            return PREFIX_DIFFERS;
+    }
+    return PREFIX_MATCHES;
+}

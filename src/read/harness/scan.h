@@ -1,0 +1,98 @@
+/* What the harness readers share. Each is offered every line, and claims those that are its own. */
+#pragma once
+
+#include "codec/csv.h"
+#include "codec/json.h"
+#include "io/output.h"
+#include "read/harness/harness.h"
+
+/* A table of separated values that is being read. */
+struct csv_table {
+    struct csv_record *header;
+    char separator; /* 0 outside a table */
+    bool fills_file; /* it began on the first line, so a stray line is damage */
+};
+
+struct harness_scan {
+    struct reading *reading;
+    struct source *source;
+    struct arena *scratch;   /* lives as long as the scan */
+    struct arena line_arena; /* freed after each line */
+    struct line line;        /* the one being read, trimmed */
+    bool is_claimed;
+    bool rejects_strays;
+    const char *format; /* the first that was recognized */
+    /* Rounded or summary results. They count only for a benchmark that has no exact ones, so a log
+     * that shows a run and then its result file counts it once. */
+    struct benchmarks summaries;
+    struct strings owned_names;
+
+    /* Each reader's own state, made when it is first needed. */
+    struct document *document;
+    struct gbench_text *gbench;
+    struct go_streams *go;
+    struct libtest *libtest;
+    struct perf_stat *perf_stat;
+    struct tracy *tracy;
+    struct csv_table hyperfine_table;
+    struct slice hyperfine_command;
+    bool is_in_coz;
+};
+
+/* Takes the current line as output of `format`. */
+void scan_claim(struct harness_scan *scan, const char *format);
+/* Claims the line, and counts it as damaged. */
+enum status scan_reject(struct harness_scan *scan, const char *what);
+
+/* Each adds one sample; the metric's name tells its unit and which way is better. */
+enum status scan_add(struct harness_scan *scan, struct slice name, struct slice metric,
+                     double value);
+enum status scan_add_summary(struct harness_scan *scan, struct slice name, struct slice metric,
+                             double value);
+/* Adds each number of a JSON list, times `scale`. */
+enum status scan_add_list(struct harness_scan *scan, struct slice name, struct slice metric,
+                          struct json list, double scale, size_t *count);
+enum status scan_add_failure(struct harness_scan *scan, struct slice name, struct slice error);
+/* Adds a row that profctl made, written to the memory output `row`. */
+enum status scan_add_row(struct harness_scan *scan, const char *kind, struct output *row);
+void scan_note_dropped(struct harness_scan *scan, struct slice name, struct slice metric);
+/* Whether `name` is `owner`'s: the first to ask gets it. */
+enum status scan_own_name(struct harness_scan *scan, struct slice name, struct slice owner,
+                          bool *is_owner);
+
+/* The nanoseconds in `unit`; false when it is no unit of time. */
+bool time_unit_ns(struct slice unit, double *scale);
+
+/* Opens `table` when the line is a header that starts with the two columns. */
+enum status table_open(struct harness_scan *scan, struct csv_table *table, const char *first,
+                       const char *second, bool *is_opened);
+/* For a line that is no row: it is damage in a table's own file, and in a log ends the table. */
+enum status table_reject(struct harness_scan *scan, struct csv_table *table, const char *what);
+
+/* Readers of lines. */
+typedef enum status line_reader(struct harness_scan *scan);
+line_reader document_line, gbench_console_line, gbench_csv_line, go_line, libtest_line,
+    hyperfine_line, perf_stat_line, tracy_line, coz_line;
+/* Sees each line untrimmed, before the others, once a document was opened. */
+line_reader document_continue;
+/* For a line that is a valid JSON object. */
+line_reader document_whole_line, go_event, libtest_event, perf_stat_event;
+/* For the end of the input. */
+line_reader document_end, gbench_text_end, go_end, libtest_end, perf_stat_end, tracy_end;
+
+/* Readers of one item of a document's list of results. Each claims an item of its own shape. */
+typedef enum status item_reader(struct harness_scan *scan, struct json item);
+item_reader gbench_item, hyperfine_item, jmh_item, pytest_item;
+
+/* Keeps a Google Benchmark row that only its name can tell from an aggregate. */
+enum status gbench_hold_row(struct harness_scan *scan, struct slice name, double iterations);
+enum status gbench_hold_value(struct harness_scan *scan, struct benchmark like, double value);
+
+enum prefix_match {
+    PREFIX_DIFFERS,
+    PREFIX_UNDECIDED, /* the text ended first */
+    PREFIX_MATCHES,
+};
+
+/* Compares the start of `text`, white space aside, with `prefix`. */
+enum prefix_match match_compact(struct slice text, const char *prefix);
