@@ -1,5 +1,7 @@
 #include "cli/inputs.h"
 
+#include "analyze/events_select.h"
+#include "cli/selection.h"
 #include "cli/terminal.h"
 #include "formats/save.h"
 
@@ -51,6 +53,9 @@ enum status read_options_from_flags(struct invocation *invocation, struct read_o
     const struct format *format;
     if (options->format)
         TRY(format_find_reader(options->format, &format));
+    /* -o may name a directory, and a command that wants a file says itself what is wrong. */
+    options->wants_events =
+        output_format_from_flags(invocation, &format) == STATUS_OK && format && format->needs_events;
     return symbolize_options_from_flags(invocation, &options->symbolize);
 }
 
@@ -78,6 +83,19 @@ enum status output_format_from_flags(const struct invocation *invocation,
     return path || name ? format_find_writer(name, path, format) : STATUS_OK;
 }
 
+/* The profile went through the same flags, so what there is to say of them was said. */
+static enum status trace_from_flags(struct invocation *invocation, struct profile *storage,
+                                    struct writing *writing)
+{
+    const struct selection *selection;
+    struct filter filter;
+    TRY(selection_from_flags(invocation, "", &selection));
+    TRY(filter_from_flags(invocation, &filter));
+    filter.naming.splits_inlines = true;
+    return dataset_select_trace(writing->dataset, selection, &filter, NULL, storage,
+                                &writing->trace);
+}
+
 enum status save_output(struct invocation *invocation, const struct format *format,
                         struct writing writing)
 {
@@ -85,5 +103,12 @@ enum status save_output(struct invocation *invocation, const struct format *form
     writing.diagnostics = invocation->diagnostics;
     if (!writing.workload)
         TRY(default_workload(&invocation->arena, invocation->operands.items[0], &writing.workload));
-    return save_file(format, writing, path ? path : "-", flag_given(invocation, "strict"));
+    struct profile storage = {0};
+    enum status status = STATUS_OK;
+    if (writing.dataset && (format->needs_events || format->carriage == CARRY_ENVELOPES))
+        status = trace_from_flags(invocation, &storage, &writing);
+    if (status == STATUS_OK)
+        status = save_file(format, writing, path ? path : "-", flag_given(invocation, "strict"));
+    profile_deinit(&storage);
+    return status;
 }

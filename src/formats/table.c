@@ -10,13 +10,19 @@
 #include "read/pprof.h"
 #include "read/rows.h"
 #include "read/structured/structured.h"
+#include "read/trace/trace.h"
 #include "write/pprof.h"
 #include "write/structured.h"
+#include "write/trace.h"
 
 const struct format formats[] = {
     /* profctl's own */
     {"structured", "profctl's structured JSONL", ".jsonl", structured_detect,
      .read = structured_read, .write = structured_write, .carriage = CARRY_ENVELOPES},
+
+    /* Events */
+    {"trace", "event trace in Parquet, as probex writes it", ".parquet", trace_detect,
+     .read = trace_read, .write = trace_write, .needs_events = true},
 
     /* Profiles */
     {"histogram", "pc histogram, with its maps and perf map", .detect = histogram_detect,

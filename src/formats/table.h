@@ -25,6 +25,7 @@ struct format {
     enum carriage carriage;
     const char *row_kind; /* the `kind` of its copied rows, unless the file's name decides */
     bool is_fallback;     /* claims only an operand that no other format claims */
+    bool needs_events;    /* its writer shows events, so readers keep them */
     bool needs_profile;   /* for writing */
 };
 

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "analyze/events_select.h"
 #include "base/path.h"
 #include "formats/save.h"
 #include "io/file.h"
@@ -125,6 +126,11 @@ static enum status encode(struct profctl_ingest *ingest, const struct format *fo
                               .view.sample_type =
                                   profile ? profile_default_sample_type(profile) : 0,
                               .diagnostics = ingest->options.diagnostics};
+    struct profile *storage;
+    TRY(ARENA_NEW(&ingest->arena, storage, 1));
+    TRY(ARRAY_PUSH(&ingest->loaded.dataset.arena, ingest->loaded.dataset.owned_profiles, storage));
+    if (format->needs_events)
+        TRY(dataset_select_trace(writing.dataset, NULL, NULL, NULL, storage, &writing.trace));
     TRY(format_write(format, &writing));
     ingest->is_encoded = true;
     return output_contents(&memory, &ingest->encoded);
@@ -142,6 +148,7 @@ static enum status inspect(struct profctl_ingest *ingest)
     if (!ingest->workload)
         TRY(default_workload(&ingest->arena, ingest->inputs.items[0], &ingest->workload));
     ingest->options.streams_rows = true;
+    ingest->options.wants_events = format->needs_events;
     TRY(load_inputs(&ingest->loaded, &ingest->options, ingest->inputs.items, ingest->inputs.count));
     TRY(protect_inputs(ingest));
     const struct source *source;

@@ -120,3 +120,18 @@ enum status trace_sort(struct trace *trace);
 /* For a profile without sample types: sorts, and makes each event a timed sample of the type that
  * is named after it. A `cpu_sample` also counts as `samples`. */
 enum status trace_derive_samples(struct trace *trace);
+
+/* The time since the first event of a sorted trace. */
+static inline int64_t trace_offset_ns(const struct trace *trace, const struct event *event)
+{
+    return (int64_t)MIN(event->ts_ns - trace->events.items[0].ts_ns, INT64_MAX);
+}
+
+/* The labels of an event's sample, kept while events come from one thread. Starts zeroed. */
+struct event_labels {
+    uint32_t id;
+    uint32_t pid, tgid, process_name;
+};
+
+enum status event_labels_find(struct event_labels *labels, struct profile *profile,
+                              const struct event *event);

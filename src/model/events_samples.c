@@ -9,9 +9,7 @@ struct derivation {
     struct profile *profile;
     uint32_t positions[EVENT_FOREIGN]; /* of each type that occurs */
     uint32_t samples_position;
-    uint32_t process_key, thread_key, name_key;
-    const struct event *labelled; /* the event that `labels` was made for */
-    uint32_t labels;
+    struct event_labels labels;
 };
 
 static enum status add_type(struct profile *profile, struct slice name, uint32_t *position)
@@ -46,25 +44,27 @@ static enum status add_types(struct derivation *derivation, const struct trace *
     return STATUS_OK;
 }
 
-static enum status label_event(struct derivation *derivation, const struct event *event)
+static enum status add_label(struct profile *profile, struct slice key, struct label label,
+                             uint32_t *id)
 {
-    const struct event *last = derivation->labelled;
-    if (last && last->pid == event->pid && last->tgid == event->tgid &&
-        last->process_name == event->process_name)
+    label.next = *id;
+    TRY(profile_intern(profile, key, &label.key));
+    return profile_add_label(profile, label, id);
+}
+
+enum status event_labels_find(struct event_labels *labels, struct profile *profile,
+                              const struct event *event)
+{
+    if (labels->id != 0 && labels->pid == event->pid && labels->tgid == event->tgid &&
+        labels->process_name == event->process_name)
         return STATUS_OK;
-    derivation->labelled = event;
-    struct profile *profile = derivation->profile;
-    uint32_t *id = &derivation->labels;
-    *id = 0;
+    *labels = (struct event_labels){0, event->pid, event->tgid, event->process_name};
+    uint32_t *id = &labels->id;
     if (event->process_name != 0)
-        TRY(profile_add_label(
-            profile, (struct label){.key = derivation->name_key, .text = event->process_name}, id));
-    TRY(profile_add_label(
-        profile, (struct label){.key = derivation->thread_key, .number = event->pid, .next = *id},
-        id));
-    return profile_add_label(
-        profile, (struct label){.key = derivation->process_key, .number = event->tgid, .next = *id},
-        id);
+        TRY(add_label(profile, SLICE(LABEL_THREAD_NAME), (struct label){.text = event->process_name},
+                      id));
+    TRY(add_label(profile, SLICE(LABEL_THREAD_ID), (struct label){.number = event->pid}, id));
+    return add_label(profile, SLICE(LABEL_PROCESS_ID), (struct label){.number = event->tgid}, id);
 }
 
 static enum status add_sample(struct derivation *derivation, const struct event *event,
@@ -81,8 +81,8 @@ static enum status add_sample(struct derivation *derivation, const struct event 
     values[position] = 1;
     if (event->type == EVENT_CPU_SAMPLE)
         values[derivation->samples_position] = 1;
-    TRY(label_event(derivation, event));
-    return profile_append_sample(profile, (struct sample){event->stack, derivation->labels, time_ns},
+    TRY(event_labels_find(&derivation->labels, profile, event));
+    return profile_append_sample(profile, (struct sample){event->stack, derivation->labels.id, time_ns},
                                  values);
 }
 
@@ -92,15 +92,11 @@ enum status trace_derive_samples(struct trace *trace)
     struct derivation derivation = {.profile = profile};
     TRY(trace_sort(trace));
     TRY(add_types(&derivation, trace));
-    TRY(profile_intern(profile, SLICE(LABEL_PROCESS_ID), &derivation.process_key));
-    TRY(profile_intern(profile, SLICE(LABEL_THREAD_ID), &derivation.thread_key));
-    TRY(profile_intern(profile, SLICE(LABEL_THREAD_NAME), &derivation.name_key));
     TRY(ARRAY_RESERVE(&profile->arena, profile->samples, trace->events.count));
     TRY(ARRAY_RESERVE(&profile->arena, profile->values,
                       (uint64_t)trace->events.count * profile->sample_types.count));
     ARRAY_EACH (event, trace->events) {
-        uint64_t offset_ns = event->ts_ns - trace->events.items[0].ts_ns;
-        profile->duration_ns = (int64_t)MIN(offset_ns, INT64_MAX);
+        profile->duration_ns = trace_offset_ns(trace, event);
         TRY(add_sample(&derivation, event, profile->duration_ns));
     }
     trace->has_derived_samples = true;

@@ -91,6 +91,12 @@ static void put_damage(struct envelope *envelope, const struct damage *damage)
     envelope_end(envelope);
 }
 
+static bool has_profile_of_events(const struct source *source)
+{
+    return source->trace && source->trace->has_derived_samples &&
+           source->profile == source->trace->profile;
+}
+
 void structured_put_source(struct envelope *envelope, const struct source *source, bool has_profile)
 {
     ARRAY_EACH (row, source->rows)
@@ -98,22 +104,42 @@ void structured_put_source(struct envelope *envelope, const struct source *sourc
     put_allocations(envelope, &source->allocations);
     ARRAY_EACH (series, source->benchmarks.series)
         put_benchmark(envelope, series);
-    if (has_profile && source->profile)
+    if (has_profile && has_profile_of_events(source))
+        structured_put_events(envelope, source->trace, true);
+    else if (has_profile && source->profile)
         structured_put_profile(envelope, source->profile, source->format, source->hash);
     if (is_damaged(&source->damage) && !source->is_console)
         put_damage(envelope, &source->damage);
 }
 
+/* Returns whether the events stand for the whole profile, which then needs no rows of its own. */
+static bool put_trace(const struct writing *writing)
+{
+    struct envelope envelope = {.output = writing->output};
+    bool are_samples = true;
+    ARRAY_EACH (source, writing->dataset->sources) {
+        are_samples &= !(*source)->profile || has_profile_of_events(*source);
+        if (!(*source)->trace)
+            continue;
+        are_samples &= (*source)->trace->has_derived_samples;
+        envelope.workload = (*source)->workload ? (*source)->workload : writing->workload;
+        envelope.source = envelope.source ? "merged events" : (*source)->name;
+    }
+    structured_put_events(&envelope, writing->trace, are_samples);
+    return are_samples;
+}
+
 enum status structured_write(struct writing *writing)
 {
-    bool is_written = false;
+    bool is_written = writing->trace && put_trace(writing);
     for (uint32_t i = 0; writing->dataset && i < writing->dataset->sources.count; i++) {
         const struct source *source = writing->dataset->sources.items[i];
         struct envelope envelope = {.output = writing->output,
                                     .workload =
                                         source->workload ? source->workload : writing->workload,
                                     .source = source->name};
-        bool is_its_profile = source->profile == writing->profile;
+        bool is_its_profile = source->profile == writing->profile &&
+                              !(writing->trace && has_profile_of_events(source));
         structured_put_source(&envelope, source, is_its_profile);
         is_written |= is_its_profile;
     }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "codec/json_write.h"
+#include "model/events.h"
 #include "write/writer.h"
 
 enum {
@@ -28,6 +29,8 @@ void envelope_put_row(struct envelope *envelope, const struct row *row);
 /* A `profile` row and its `sample` rows. */
 void structured_put_profile(struct envelope *envelope, const struct profile *profile,
                             const char *format, uint64_t source_hash);
+/* A trace's `event` rows. Unless they `are_samples`, a reader leaves counting to `sample` rows. */
+void structured_put_events(struct envelope *envelope, const struct trace *trace, bool are_samples);
 /* All that the model holds of a source. Its profile is left out unless `has_profile`. */
 void structured_put_source(struct envelope *envelope, const struct source *source,
                            bool has_profile);

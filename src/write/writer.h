@@ -10,6 +10,7 @@ struct writing {
     struct arena *scratch;
     const struct dataset *dataset; /* null when there is only a profile */
     const struct profile *profile; /* the dataset's profiles as one; may be null */
+    const struct trace *trace;     /* the dataset's traces as one; may be null */
     /* What `profile` is compared with, or null. Flame graphs are then coloured by change. */
     const struct profile *base_profile;
     const char *workload;          /* for sources that name none */

@@ -19,6 +19,9 @@ void parquet_put_null(struct parquet_writer *writer);
 void parquet_put_integer(struct parquet_writer *writer, uint64_t value);
 void parquet_put_string(struct parquet_writer *writer, struct slice text);
 void parquet_put_list(struct parquet_writer *writer, const struct slice *items, size_t count);
+/* A list, one item at a time. */
+void parquet_put_item(struct parquet_writer *writer, struct slice text);
+void parquet_end_list(struct parquet_writer *writer);
 void parquet_put_map(struct parquet_writer *writer, const struct slice *keys,
                      const struct slice *values, size_t count);
 enum status parquet_end_row(struct parquet_writer *writer);

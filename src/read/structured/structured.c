@@ -4,10 +4,11 @@
 #include <stdio.h>
 
 #include "read/rows.h"
+#include "read/structured/event_rows.h"
 #include "read/structured/profile_rows.h"
 
 struct envelope {
-    struct json schema, workload, kind, source, line, row;
+    struct json schema, workload, kind, source, line, row, trace;
 };
 
 struct structured {
@@ -15,6 +16,7 @@ struct structured {
     struct source *source; /* that the latest row came from */
     struct strings kinds;
     struct profile_rows profile_rows;
+    struct event_rows event_rows;
 };
 
 static bool parse_envelope(struct slice text, struct envelope *envelope, struct json_error *error)
@@ -34,6 +36,8 @@ static bool parse_envelope(struct slice text, struct envelope *envelope, struct 
             envelope->line = value;
         else if (json_equals(key, "row"))
             envelope->row = value;
+        else if (json_equals(key, "trace"))
+            envelope->trace = value;
     }
     *error = members.error;
     return !error->cause;
@@ -73,6 +77,7 @@ static enum status select_source(struct structured *file, const struct envelope 
         json_equals(envelope->workload, file->source->workload))
         return STATUS_OK;
     finish_profile(file);
+    TRY(event_rows_finish(&file->event_rows, reading));
     struct slice name, workload;
     const char *path;
     TRY(json_text(reading->scratch, envelope->source, &name));
@@ -164,9 +169,16 @@ static enum status read_row(struct structured *file, const struct envelope *enve
         return FAIL(STATUS_INPUT, "expected \"schema\", \"kind\" and \"row\"");
     bool is_profile = json_equals(envelope->kind, "profile");
     bool is_sample = json_equals(envelope->kind, "sample");
-    TRY(select_source(file, envelope, is_profile && file->source && file->source->profile));
-    if ((is_profile || is_sample) && file->reading->options->skips_profiles)
+    bool is_event = json_equals(envelope->kind, "event");
+    bool starts_anew = is_profile || envelope->trace.type != JSON_ABSENT ||
+                       (is_event && !file->event_rows.source);
+    TRY(select_source(file, envelope,
+                      starts_anew && file->source && (file->source->profile || file->source->trace)));
+    if ((is_profile || is_sample || is_event) && file->reading->options->skips_profiles)
         return STATUS_OK;
+    if (is_event)
+        return event_rows_add(&file->event_rows, file->reading, file->source, envelope->trace,
+                              envelope->row);
     if (is_profile)
         return profile_rows_begin(&file->profile_rows, file->reading, file->source, envelope->row);
     if (is_sample)
@@ -209,6 +221,7 @@ enum status structured_read(struct reading *reading)
             TRY(reading_locate(reading, line.number, status));
     }
     finish_profile(&file);
+    TRY(event_rows_finish(&file.event_rows, reading));
     reading->stream.buffer_bytes = lines.capacity_bytes;
     return lines_finish(&lines);
 }

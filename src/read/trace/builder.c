@@ -1,0 +1,95 @@
+#include "read/trace/builder.h"
+
+/* In place of a location. */
+#define MARK_USER UINT32_MAX
+#define MARK_KERNEL (UINT32_MAX - 1)
+
+enum status trace_builder_init(struct trace_builder *builder, struct reading *reading)
+{
+    struct profile *profile;
+    *builder = (struct trace_builder){.scratch = reading->scratch};
+    TRY(dataset_new_profile(reading->dataset, &profile));
+    return trace_new(profile, &builder->trace);
+}
+
+void trace_builder_start_event(struct trace_builder *builder, struct event *event)
+{
+    *event = (struct event){.cpu = EVENT_CPU_UNKNOWN};
+    builder->depth = 0;
+    builder->is_in_kernel = false;
+}
+
+enum status trace_builder_set_text(struct trace_builder *builder, struct event *event,
+                                   const struct event_column *column, struct slice text,
+                                   uint32_t *memo)
+{
+    struct profile *profile = builder->trace->profile;
+    uint32_t spare = 0;
+    memo = memo ? memo : &spare;
+    if (column->kind == COLUMN_PROCESS_NAME) {
+        if (*memo == 0)
+            TRY(profile_intern(profile, text, memo));
+        EVENT_SET(event, process_name, *memo);
+    } else if (column->kind == COLUMN_STACK_KIND) {
+        *memo = *memo ? *memo : stack_kind_find(text);
+        event->stack_kind = (uint8_t)*memo;
+    } else {
+        *memo = *memo ? *memo : event_type_find(text) + 1;
+        event->type = (uint8_t)(*memo - 1);
+        if (event->type == EVENT_FOREIGN)
+            TRY(profile_intern(profile, text, &event->foreign_type));
+    }
+    return STATUS_OK;
+}
+
+static enum status locate(struct trace_builder *builder, struct slice name, uint32_t *id)
+{
+    struct profile *profile = builder->trace->profile;
+    if (slice_is(name, STACK_MARK_USER) || slice_is(name, STACK_MARK_KERNEL)) {
+        *id = slice_is(name, STACK_MARK_USER) ? MARK_USER : MARK_KERNEL;
+        return STATUS_OK;
+    }
+    uint32_t text;
+    uint64_t known;
+    TRY(profile_intern(profile, name, &text));
+    if (map_get(&builder->locations, text, &known)) {
+        *id = (uint32_t)known;
+        return STATUS_OK;
+    }
+    struct location location = {0};
+    TRY(profile_add_source_frames(profile, &(struct source_frame){.function = name}, 1,
+                                  &location.frame));
+    TRY(profile_add_location(profile, location, id));
+    return map_put(builder->scratch, &builder->locations, text, *id);
+}
+
+enum status trace_builder_add_frame(struct trace_builder *builder, struct event *event,
+                                    struct slice name, uint32_t *memo)
+{
+    uint32_t spare = 0;
+    memo = memo ? memo : &spare;
+    if (*memo == 0)
+        TRY(locate(builder, name, memo));
+    if (*memo != MARK_USER && *memo != MARK_KERNEL)
+        return trace_builder_add_location(builder, event, *memo);
+    builder->is_in_kernel |= *memo == MARK_KERNEL;
+    return STATUS_OK;
+}
+
+enum status trace_builder_add_location(struct trace_builder *builder, struct event *event,
+                                       uint32_t location)
+{
+    struct profile *profile = builder->trace->profile;
+    index_array *path = &builder->path;
+    uint32_t depth = builder->depth++;
+    if (depth == STACK_DEPTH_MAX)
+        return FAIL(STATUS_LIMIT, "a stack is deeper than the limit of %d frames", STACK_DEPTH_MAX);
+    event->kernel_depth += builder->is_in_kernel;
+    if (depth < path->count && profile->stacks.items[path->items[depth]].location == location) {
+        event->stack = path->items[depth];
+        return STATUS_OK;
+    }
+    path->count = depth;
+    TRY(profile_add_stack(profile, event->stack, location, &event->stack));
+    return ARRAY_PUSH(builder->scratch, *path, event->stack);
+}
