@@ -1,0 +1,204 @@
+#include "read/perf/stacks.h"
+
+#include "read/perf/session.h"
+
+enum {
+    UNWOUND_FRAMES_MAX = 8192, /* the largest copy holds no more */
+    PC = 64,
+    SKIP,
+};
+
+/* The DWARF number of each of perf's registers, in perf's order. */
+static const uint8_t x86_64_registers[] = {0,    3,    2,    1,    4, 5, 6,  7,  PC, SKIP, SKIP, SKIP,
+                                           SKIP, SKIP, SKIP, SKIP, 8, 9, 10, 11, 12, 13,   14,   15};
+static const uint8_t i386_registers[] = {0, 3, 1, 2, 6, 7, 5, 4, PC};
+static const uint8_t aarch64_registers[] = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10,
+                                            11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21,
+                                            22, 23, 24, 25, 26, 27, 28, 29, 30, 31, PC};
+
+static const struct register_layout {
+    const char *machine_name;
+    uint64_t abi;
+    const struct architecture *architecture;
+    const uint8_t *numbers;
+    unsigned count;
+} layouts[] = {
+    {"x86_64", PERF_SAMPLE_REGS_ABI_64, &architecture_x86_64, x86_64_registers, 24},
+    {"x86_64", PERF_SAMPLE_REGS_ABI_32, &architecture_i386, i386_registers, 9},
+    {"i686", PERF_SAMPLE_REGS_ABI_32, &architecture_i386, i386_registers, 9},
+    {"aarch64", PERF_SAMPLE_REGS_ABI_64, &architecture_aarch64, aarch64_registers, 33},
+};
+
+#if defined(__x86_64__)
+#define HOST_NAME "x86_64"
+#define HOST_REGISTERS 0xff01ffULL
+#elif defined(__aarch64__)
+#define HOST_NAME "aarch64"
+#define HOST_REGISTERS 0x1ffffffffULL
+#else
+#define HOST_NAME "this machine"
+#define HOST_REGISTERS 0
+#endif
+
+uint64_t perf_session_register_mask(void)
+{
+    return HOST_REGISTERS;
+}
+
+void stacks_init(struct stacks *stacks, struct tasks *tasks,
+                 const struct symbolize_options *options)
+{
+    *stacks = (struct stacks){tasks, {tasks->arena, options}, SLICE(HOST_NAME)};
+}
+
+void stacks_deinit(struct stacks *stacks)
+{
+    images_deinit(&stacks->images);
+}
+
+static bool load_machine(const struct stacks *stacks, uint64_t mask,
+                         const struct perf_sample *sample, struct machine *machine)
+{
+    const struct register_layout *layout = layouts;
+    while (layout->abi != sample->registers_abi ||
+           !slice_is(stacks->machine_name, layout->machine_name))
+        if (++layout == layouts + COUNT_OF(layouts))
+            return false;
+    *machine = (struct machine){layout->architecture, .stack = sample->stack};
+    struct cursor values = cursor_over(sample->registers);
+    for (unsigned i = 0; i < layout->count; i++) {
+        if (!(mask >> i & 1))
+            continue;
+        uint64_t value = cursor_u64(&values);
+        if (layout->numbers[i] == PC)
+            machine->pc = value;
+        else if (layout->numbers[i] != SKIP)
+            machine_set(machine, layout->numbers[i], value);
+    }
+    return machine->pc != 0 &&
+           machine_get(machine, layout->architecture->stack_pointer, &machine->stack_address);
+}
+
+static enum status find_rule(struct stacks *stacks, uint32_t location,
+                             const struct frame_rule **rule)
+{
+    const struct profile *profile = stacks->tasks->profile;
+    while (stacks->rules.count <= location)
+        TRY(ARRAY_PUSH(stacks->tasks->arena, stacks->rules, (struct known_rule){0}));
+    struct known_rule *known = &stacks->rules.items[location];
+    if (!known->is_known)
+        TRY(images_find_rule(&stacks->images, profile, &profile->locations.items[location],
+                             &known->rule));
+    known->is_known = true;
+    *rule = known->rule;
+    return STATUS_OK;
+}
+
+static enum status unwind(struct stacks *stacks, const struct process *process,
+                          struct machine *machine)
+{
+    struct tasks *tasks = stacks->tasks;
+    /* During an exec, the registers are still those of the program that has gone. */
+    if (!tasks_find_mapping(tasks, process, machine->pc))
+        return STATUS_OK;
+    enum step step = STEP_CALLER;
+    for (unsigned depth = 0; step == STEP_CALLER && depth < UNWOUND_FRAMES_MAX; depth++) {
+        uint32_t location;
+        const struct frame_rule *rule;
+        TRY(tasks_locate(tasks, process, machine->pc, machine->is_return_address, &location));
+        if (tasks->profile->locations.items[location].mapping == 0)
+            break;
+        TRY(find_rule(stacks, location, &rule));
+        TRY(ARRAY_PUSH(tasks->arena, stacks->frames, location));
+        step = unwind_step(machine, rule);
+    }
+    stacks->copied_count++;
+    stacks->short_count += step == STEP_COPY_ENDED;
+    stacks->lost_count += step == STEP_LOST || step == STEP_CALLER;
+    return STATUS_OK;
+}
+
+static enum status add_frame(struct stacks *stacks, const struct process *process, uint64_t address,
+                             bool is_return_address)
+{
+    uint32_t location = 0; /* a guest's or hypervisor's address means nothing here */
+    if (process)
+        TRY(tasks_locate(stacks->tasks, process, address, is_return_address, &location));
+    else
+        TRY(profile_add_location(stacks->tasks->profile, (struct location){address}, &location));
+    return ARRAY_PUSH(stacks->tasks->arena, stacks->frames, location);
+}
+
+static const struct process *space_of(const struct stacks *stacks, const struct perf_sample *sample,
+                                      const struct process *process)
+{
+    unsigned mode = sample->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+    return mode == PERF_RECORD_MISC_KERNEL ? &stacks->tasks->kernel
+           : mode <= PERF_RECORD_MISC_USER ? process
+                                           : NULL;
+}
+
+/* Markers divide a chain. The first address after one is where that side was interrupted. */
+static enum status add_callchain(struct stacks *stacks, const struct perf_sample *sample,
+                                 const struct process *process, uint32_t *kernel_depth)
+{
+    const struct process *kernel = &stacks->tasks->kernel;
+    const struct process *space = space_of(stacks, sample, process);
+    bool is_return_address = false;
+    for (size_t at = 0; at < sample->callchain.length; at += 8) {
+        uint64_t address;
+        memcpy(&address, sample->callchain.data + at, sizeof address);
+        if (address >= (uint64_t)PERF_CONTEXT_MAX) {
+            space = address == (uint64_t)PERF_CONTEXT_KERNEL ? kernel
+                    : address == (uint64_t)PERF_CONTEXT_USER ? process
+                                                             : NULL;
+            is_return_address = false;
+        } else if (address != 0) {
+            TRY(add_frame(stacks, space, address, is_return_address));
+            is_return_address = true;
+            *kernel_depth = space == kernel ? stacks->frames.count : *kernel_depth;
+        }
+    }
+    return STATUS_OK;
+}
+
+static enum status intern_frames(struct stacks *stacks, uint32_t *stack)
+{
+    uint32_t count = stacks->frames.count, depth = 0;
+    const uint32_t *frames = stacks->frames.items;
+    TRY(ARRAY_RESERVE(stacks->tasks->arena, stacks->previous, count));
+    struct stack_node *previous = stacks->previous.items;
+    while (depth < MIN(count, stacks->previous.count) &&
+           previous[depth].location == frames[count - 1 - depth])
+        depth++;
+    for (*stack = depth > 0 ? previous[depth - 1].parent : 0; depth < count; depth++) {
+        TRY(profile_add_stack(stacks->tasks->profile, *stack, frames[count - 1 - depth], stack));
+        previous[depth] = (struct stack_node){*stack, frames[count - 1 - depth]};
+    }
+    stacks->previous.count = count;
+    return STATUS_OK;
+}
+
+enum status stacks_add(struct stacks *stacks, const struct perf_event_attr *attr,
+                       const struct perf_sample *sample, const struct process *process,
+                       uint32_t *stack, uint32_t *kernel_depth)
+{
+    const struct process *space = space_of(stacks, sample, process);
+    stacks->frames.count = *kernel_depth = 0;
+    TRY(add_callchain(stacks, sample, process, kernel_depth));
+    if (stacks->frames.count == 0 && space != process && sample->ip != 0) {
+        TRY(add_frame(stacks, space, sample->ip, false));
+        *kernel_depth = space != NULL;
+    }
+    bool is_copied = (attr->sample_type & PERF_SAMPLE_STACK_USER) && sample->registers.length > 0;
+    if (is_copied && space && stacks->frames.count == *kernel_depth) {
+        struct machine machine;
+        if (load_machine(stacks, attr->sample_regs_user, sample, &machine))
+            TRY(unwind(stacks, process, &machine));
+        else
+            stacks->foreign_count++;
+    }
+    if (stacks->frames.count == 0 && sample->ip != 0)
+        TRY(add_frame(stacks, space, sample->ip, false));
+    return intern_frames(stacks, stack);
+}
