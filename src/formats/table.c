@@ -7,6 +7,8 @@
 #include "read/harness/harness.h"
 #include "read/heaptrack.h"
 #include "read/histogram.h"
+#include "read/perf/data.h"
+#include "read/perf/script.h"
 #include "read/pprof.h"
 #include "read/rows.h"
 #include "read/structured/structured.h"
@@ -29,6 +31,10 @@ const struct format formats[] = {
      .read = histogram_read},
     {"pprof", "pprof protobuf", ".pb.gz .pprof", pprof_detect, .read = pprof_read,
      .write = pprof_write, .needs_profile = true},
+    {"perf", "perf.data, from a file or a pipe", .detect = perf_data_detect,
+     .read = perf_data_read},
+    {"perf-script", "the text of perf script", .detect = perf_script_detect,
+     .read = perf_script_read},
     {"cpuprofile", "V8 .cpuprofile, from Node and Chrome", .detect = cpuprofile_detect,
      .read = cpuprofile_read},
     {"gperftools-cpu", "gperftools CPU profile", .detect = gperftools_cpu_detect,
