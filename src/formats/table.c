@@ -13,6 +13,7 @@
 #include "read/rows.h"
 #include "read/structured/structured.h"
 #include "read/trace/trace.h"
+#include "store/read.h"
 #include "write/pprof.h"
 #include "write/structured.h"
 #include "write/trace.h"
@@ -21,6 +22,8 @@ const struct format formats[] = {
     /* profctl's own */
     {"structured", "profctl's structured JSONL", ".jsonl", structured_detect,
      .read = structured_read, .write = structured_write, .carriage = CARRY_ENVELOPES},
+    {"store", "profile store: the directory that `db add` fills", .detect_directory = store_detect,
+     .read = store_read},
 
     /* Events */
     {"trace", "event trace in Parquet, as probex writes it", ".parquet", trace_detect,

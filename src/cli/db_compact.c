@@ -1,0 +1,69 @@
+#include <inttypes.h>
+
+#include "base/time.h"
+#include "cli/db.h"
+#include "cli/terminal.h"
+#include "store/update.h"
+
+static void summarize(struct invocation *invocation, const struct compaction *done)
+{
+    struct output *output = invocation->output;
+    if (flag_given(invocation, "json")) {
+        struct json_writer json = {.output = output};
+        json_open(&json, NULL, '{');
+        json_put_unsigned(&json, "blocks_before", done->blocks_before);
+        json_put_unsigned(&json, "blocks", done->blocks_after);
+        json_put_unsigned(&json, "bytes_before", done->bytes_before);
+        json_put_unsigned(&json, "bytes", done->bytes_after);
+        json_put_unsigned(&json, "kept", done->kept);
+        json_put_unsigned(&json, "expired", done->expired);
+        json_close(&json, '}');
+    } else {
+        output_format(output,
+                      "%" PRIu64 " block%s of %s became %" PRIu64 " of %s; %" PRIu64
+                      " kept, %" PRIu64 " expired",
+                      done->blocks_before, plural(done->blocks_before),
+                      format_quantity((double)done->bytes_before, SLICE("bytes")).text,
+                      done->blocks_after,
+                      format_quantity((double)done->bytes_after, SLICE("bytes")).text, done->kept,
+                      done->expired);
+    }
+    output_char(output, '\n');
+}
+
+static enum status run(struct invocation *invocation)
+{
+    const char *keep = flag_value(invocation, "keep");
+    struct compaction compaction = {.expires = keep != NULL,
+                                    .repairs = flag_given(invocation, "repair")};
+    if (keep && !time_parse(slice_of(keep), time_now_ns(), &compaction.oldest_ns))
+        return FAIL(STATUS_USAGE, "--keep: '%s' is not an age such as 90d, or a date", keep);
+    TRY(store_compact(invocation->operands.items[0], &compaction, invocation->diagnostics));
+    terminal_clear_progress();
+    summarize(invocation, &compaction);
+    return STATUS_OK;
+}
+
+static const struct flag_group own_flags = {
+    "Compacting",
+    (const struct flag[]){
+        {"keep", 0, "AGE", "remove what is older than AGE, e.g. 90d, or than a date"},
+        {"repair", 0, NULL, "set damaged blocks aside, and remake a damaged manifest"},
+        {0},
+    },
+};
+
+const struct command db_compact_command = {
+    .name = "db compact",
+    .operands = "STORE",
+    .summary = "merge a store's blocks, and expire old runs",
+    .description = "Merges the blocks, so that they share their symbols and stacks, and drops the "
+                   "symbols that nothing uses. Queries can go on meanwhile.",
+    .groups = (const struct flag_group *const[]){&own_flags, NULL},
+    .examples =
+        (const struct example[]){
+            {"profctl db compact profiles --keep 90d", "keep the last 90 days"}, {0}},
+    .operands_min = 1,
+    .operands_max = 1,
+    .run = run,
+};

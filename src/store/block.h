@@ -1,0 +1,93 @@
+/* A block: an immutable file of checksummed sections, an index of them, and a footer. */
+#pragma once
+
+#include "store/entry.h"
+
+enum {
+    /* Rises when an older reader would misread a store. */
+    STORE_VERSION = 1,
+    /* Rises when optional columns or sections are added. An older profctl reads such a block, but
+     * does not rewrite it, which would drop them. */
+    STORE_REVISION = 0,
+};
+
+/* These numbers are stored. */
+enum section_kind {
+    SECTION_ENTRIES = 1,
+    SECTION_BENCHMARKS = 2,
+    SECTION_STRINGS = 3,
+    SECTION_FUNCTIONS = 4,
+    SECTION_FRAMES = 5,
+    SECTION_LOCATIONS = 6,
+    SECTION_MAPPINGS = 7,
+    SECTION_LABELS = 8,
+    SECTION_STACKS = 9,
+    SECTION_SAMPLES = 10,
+    SECTION_KIND_END,
+};
+
+const char *section_kind_name(uint32_t kind);
+
+/* Partitions and chunks count from 1; 0 stands for the whole block, or the whole partition. */
+struct section_key {
+    uint32_t kind;
+    uint32_t partition;
+    uint32_t chunk;
+};
+
+struct section {
+    struct section_key key;
+    uint64_t rows;
+    uint64_t offset;
+    uint64_t size_bytes;
+    uint64_t checksum;
+};
+
+typedef ARRAY(struct section) section_array;
+
+struct block_writer {
+    struct arena *arena;
+    struct output bytes;
+    section_array sections;
+};
+
+void block_writer_init(struct block_writer *writer, struct arena *arena);
+enum status block_put_section(struct block_writer *writer, struct section_key key,
+                              struct columns_out *out);
+/* Adds the index and the footer. `*bytes` lives in the writer's arena. */
+enum status block_finish(struct block_writer *writer, struct slice *bytes);
+
+/* What the manifest says of a block. */
+struct listing {
+    uint64_t number;
+    uint64_t level; /* how many merges made it */
+    uint64_t size_bytes;
+};
+
+struct block {
+    struct listing listing;
+    const char *path;
+    int descriptor; /* -1 when the file is missing */
+    bool is_newer;  /* it failed to load for its version, not for damage */
+    uint32_t revision;
+    struct arena arena;
+    section_array sections;
+    entry_array entries; /* by time */
+};
+
+/* Reads the footer, the index and the entries. Damage is STATUS_INPUT, here and below. */
+enum status block_load(struct block *block);
+/* Fills each entry's `benchmarks`. */
+enum status block_load_benchmarks(struct block *block);
+void block_close(struct block *block);
+
+/* Reads a section's bytes and checks their checksum. Several threads may read one block. */
+enum status block_read_section(const struct block *block, const struct section *section,
+                               struct arena *arena, struct slice *packed);
+
+/* Reads the table's rows from `in`, and says which column is the last that it knows. */
+typedef enum status table_decoder(struct columns_in *in, void *context, unsigned *last_column);
+
+/* Unpacks a section into `arena` and decodes it. A failure names the block and the section. */
+enum status block_decode(const struct block *block, struct section_key key, struct arena *arena,
+                         table_decoder *decode, void *context);

@@ -1,0 +1,82 @@
+/* What a block says of each stored artifact, short of its stacks and samples. A query selects by
+ * entries alone. The entries of one operand of `db add` are a run. */
+#pragma once
+
+#include "model/dataset.h"
+#include "store/columns.h"
+
+struct text_pair {
+    struct slice key;
+    struct slice value;
+};
+
+typedef ARRAY(struct text_pair) pair_array;
+typedef ARRAY(struct slice) slice_list;
+
+/* What differs between two runs of one binary. Kept apart, so that the runs share locations. */
+struct placement {
+    uint32_t mapping; /* in the partition */
+    uint64_t start;
+    uint64_t inode;
+    int64_t recorded_ns;
+};
+
+struct profile_header {
+    struct slice partition_name;
+    uint32_t partition; /* 0 when the entry has no profile */
+    uint32_t chunk;
+    uint32_t sample_count;
+    int64_t total;           /* of the default sample type */
+    pair_array sample_types; /* type and unit */
+    slice_list label_keys;   /* those that its samples use */
+    slice_list comments;
+    ARRAY(struct placement) placements; /* in the profile's order: the main binary first */
+    struct text_pair period_type;
+    struct slice default_sample_type, drop_frames, keep_frames, doc_url;
+    int64_t period, time_ns, duration_ns, declared_total;
+    bool is_histogram;
+    bool is_timed; /* some samples have times, from `first_ns` to `last_ns` */
+    int64_t first_ns, last_ns;
+};
+
+/* Text is followed by a zero byte. */
+struct entry {
+    int64_t time_ns;
+    uint32_t run;      /* tells runs apart within a block */
+    pair_array labels; /* by key */
+    struct slice name, format, workload;
+    struct slice damage; /* the first thing that was wrong with the artifact */
+    uint64_t hash;
+    struct profile_header profile;
+    struct allocation_totals allocations;
+    struct witness witness;
+    uint32_t benchmark_count;
+    ARRAY(struct benchmark) benchmarks; /* empty until block_load_benchmarks() */
+    /* In memory only. */
+    bool is_selected; /* the work at hand wants it */
+    uint32_t order;   /* breaks ties of time */
+};
+
+typedef ARRAY(struct entry) entry_array;
+
+static inline bool entry_has_profile(const struct entry *entry)
+{
+    return entry->profile.partition != 0;
+}
+
+static inline bool entry_has_measurements(const struct entry *entry)
+{
+    return entry->benchmark_count > 0 || entry->allocations.known != 0 || entry->witness.is_known;
+}
+
+/* Null when the entry has no such label. */
+const struct slice *entry_label(const struct entry *entry, struct slice key);
+/* The position of the named sample type; with an empty name, of the default one. */
+bool entry_find_sample_type(const struct entry *entry, struct slice name, uint32_t *position);
+
+void entry_encode(struct columns_out *out, const struct entry *entry);
+void entry_encode_benchmarks(struct columns_out *out, const struct entry *entry);
+enum status entries_decode(struct columns_in *in, struct arena *arena, entry_array *entries,
+                           unsigned *last_column);
+enum status entries_decode_benchmarks(struct columns_in *in, struct arena *arena,
+                                      const entry_array *entries, unsigned *last_column);

@@ -1,0 +1,208 @@
+#include "store/partition.h"
+
+#include "base/map.h"
+#include "store/stacks.h"
+#include "store/symbols.h"
+
+/* A chunk ends with the profile that takes it past one of these. */
+enum {
+    CHUNK_NODES = 64 * 1024,
+    CHUNK_SAMPLES = 128 * 1024,
+};
+
+static enum status encode_chunk(struct block_writer *writer, struct section_key key,
+                                struct tree_cutter *cutter, const struct member *members,
+                                size_t count, struct arena *scratch)
+{
+    struct columns_out out;
+    columns_out_init(&out, scratch);
+    TRY(tree_cutter_encode(cutter, scratch, &out));
+    key.kind = SECTION_STACKS;
+    TRY(block_put_section(writer, key, &out));
+    columns_out_init(&out, scratch);
+    for (const struct member *member = members; member < members + count; member++) {
+        member->entry->profile.chunk = key.chunk;
+        for (uint32_t i = 0; i < member->entry->profile.sample_count; i++)
+            member->samples[i].stack = tree_cutter_number(cutter, member->samples[i].stack);
+        TRY(samples_encode(&out, scratch, member));
+    }
+    key.kind = SECTION_SAMPLES;
+    return block_put_section(writer, key, &out);
+}
+
+enum status partition_encode(struct block_writer *writer, uint32_t number,
+                             struct partition *partition)
+{
+    struct profile *tables = &partition->tables;
+    uint32_t *location_numbers;
+    struct tree_cutter cutter;
+    TRY(symbols_encode(writer, number, tables, &tables->arena, &location_numbers));
+    TRY(tree_cutter_init(&cutter, &tables->arena, tables, location_numbers));
+    struct section_key key = {.partition = number, .chunk = 1};
+    for (uint32_t first = 0, end = 0; first < partition->members.count; first = end, key.chunk++) {
+        for (uint64_t samples = 0; end < partition->members.count && samples < CHUNK_SAMPLES &&
+                                   cutter.marked.count < CHUNK_NODES;
+             end++) {
+            const struct member *member = &partition->members.items[end];
+            for (uint32_t i = 0; i < member->entry->profile.sample_count; i++, samples++)
+                TRY(tree_cutter_mark(&cutter, member->samples[i].stack));
+        }
+        struct arena scratch = {0};
+        enum status status = encode_chunk(writer, key, &cutter, partition->members.items + first,
+                                          end - first, &scratch);
+        arena_deinit(&scratch);
+        TRY(status);
+    }
+    return STATUS_OK;
+}
+
+enum status block_selected_partitions(const struct block *block, struct arena *arena,
+                                      index_array *numbers)
+{
+    struct map seen = {0};
+    *numbers = (index_array){0};
+    ARRAY_EACH (entry, block->entries) {
+        uint64_t ignored;
+        if (!entry->is_selected || !entry_has_profile(entry) ||
+            map_get(&seen, entry->profile.partition, &ignored))
+            continue;
+        TRY(map_put(arena, &seen, entry->profile.partition, 1));
+        TRY(ARRAY_PUSH(arena, *numbers, entry->profile.partition));
+    }
+    return STATUS_OK;
+}
+
+struct chunk_reader {
+    const struct block *block;
+    struct section_key key;
+    struct partition *partition;
+    struct arena scratch;
+    index_array stacks;
+};
+
+static enum status get_members(struct columns_in *in, void *context, unsigned *last_column)
+{
+    struct chunk_reader *reader = context;
+    struct profile *tables = &reader->partition->tables;
+    *last_column = SAMPLES_LAST_COLUMN;
+    ARRAY_EACH (entry, reader->block->entries) {
+        if (entry->profile.partition != reader->key.partition ||
+            entry->profile.chunk != reader->key.chunk)
+            continue;
+        ARRAY_EACH (placement, entry->profile.placements)
+            if (placement->mapping == 0 || placement->mapping >= tables->mappings.count)
+                return FAIL(STATUS_INPUT, "an entry names a mapping that the partition lacks");
+        struct member member = {entry};
+        TRY(samples_decode(in, entry->is_selected ? &tables->arena : &reader->scratch,
+                           &reader->stacks, tables->labels.count, &member));
+        if (entry->is_selected)
+            TRY(ARRAY_PUSH(&tables->arena, reader->partition->members, member));
+    }
+    return STATUS_OK;
+}
+
+static enum status load_chunk(struct chunk_reader *reader)
+{
+    reader->key.kind = SECTION_STACKS;
+    TRY(stacks_decode(reader->block, reader->key, &reader->partition->tables, &reader->scratch,
+                      &reader->stacks));
+    reader->key.kind = SECTION_SAMPLES;
+    return block_decode(reader->block, reader->key, &reader->scratch, get_members, reader);
+}
+
+enum status partition_load(const struct block *block, uint32_t number, struct partition *partition)
+{
+    *partition = (struct partition){0};
+    TRY(profile_init(&partition->tables));
+    TRY(symbols_decode(block, number, &partition->tables));
+    uint32_t loaded = 0;
+    ARRAY_EACH (entry, block->entries) {
+        uint32_t chunk = entry->profile.chunk;
+        if (!entry->is_selected || entry->profile.partition != number)
+            continue;
+        if (chunk < loaded || chunk == 0)
+            return FAIL(STATUS_INPUT, "%s: section 'entries': the chunks are out of order",
+                        block->path);
+        if (chunk == loaded)
+            continue;
+        struct chunk_reader reader = {block, {.partition = number, .chunk = chunk}, partition};
+        enum status status = load_chunk(&reader);
+        arena_deinit(&reader.scratch);
+        TRY(status);
+        loaded = chunk;
+    }
+    return STATUS_OK;
+}
+
+enum status partition_place(struct partition *partition)
+{
+    struct profile *tables = &partition->tables;
+    bool *is_placed;
+    TRY(ARENA_NEW(&tables->arena, is_placed, tables->mappings.count));
+    ARRAY_EACH (member, partition->members) {
+        ARRAY_EACH (placement, member->entry->profile.placements) {
+            struct mapping *mapping = &tables->mappings.items[placement->mapping];
+            if (is_placed[placement->mapping])
+                continue;
+            is_placed[placement->mapping] = true;
+            mapping->start = placement->start;
+            mapping->limit += placement->start;
+            mapping->inode = placement->inode;
+            mapping->recorded_ns = placement->recorded_ns;
+        }
+    }
+    ARRAY_EACH (location, tables->locations)
+        location->address += tables->mappings.items[location->mapping].start;
+    return STATUS_OK;
+}
+
+static bool has_label(const struct profile *tables, uint32_t labels, struct slice key)
+{
+    for (; labels != 0; labels = tables->labels.items[labels].next)
+        if (slice_equal(profile_text(tables, tables->labels.items[labels].key), key))
+            return true;
+    return false;
+}
+
+static enum status extend_labels(struct profile *tables, const pair_array *added, uint32_t *labels)
+{
+    uint32_t own = *labels;
+    for (uint32_t i = added->count; i-- > 0;) {
+        if (has_label(tables, own, added->items[i].key))
+            continue;
+        struct label label = {.next = *labels};
+        TRY(profile_intern(tables, added->items[i].key, &label.key));
+        TRY(profile_intern(tables, added->items[i].value, &label.text));
+        TRY(profile_add_label(tables, label, labels));
+    }
+    return STATUS_OK;
+}
+
+enum status partition_apply_labels(struct partition *partition)
+{
+    struct profile *tables = &partition->tables;
+    struct extension {
+        const struct member *member;
+        uint32_t labels;
+    } * extensions;
+    TRY(ARENA_NEW(&tables->arena, extensions, tables->labels.count));
+    ARRAY_EACH (member, partition->members) {
+        const struct entry *entry = member->entry;
+        for (uint32_t i = 0; i < entry->profile.sample_count && entry->labels.count > 0; i++) {
+            uint32_t *labels = &member->samples[i].labels;
+            struct extension *extension = &extensions[*labels];
+            if (extension->member != member) {
+                *extension = (struct extension){member, *labels};
+                TRY(extend_labels(tables, &entry->labels, &extension->labels));
+            }
+            *labels = extension->labels;
+        }
+    }
+    return STATUS_OK;
+}
+
+void partition_deinit(struct partition *partition)
+{
+    profile_deinit(&partition->tables);
+    *partition = (struct partition){0};
+}

@@ -1,0 +1,26 @@
+/* The profiles of one program within a block, over tables that they share. */
+#pragma once
+
+#include "store/block.h"
+#include "store/samples.h"
+
+struct partition {
+    struct profile tables; /* in the shared form of symbols.h; its arena owns the members too */
+    ARRAY(struct member) members; /* in the order of their entries */
+};
+
+/* Writes the partition's sections, and sets each entry's chunk. The members are spent after it. */
+enum status partition_encode(struct block_writer *writer, uint32_t number,
+                             struct partition *partition);
+
+/* The numbers of the partitions that hold a selected entry. */
+enum status block_selected_partitions(const struct block *block, struct arena *arena,
+                                      index_array *numbers);
+/* Loads the selected entries' samples, from only the chunks that hold them. Needs
+ * partition_deinit() always. */
+enum status partition_load(const struct block *block, uint32_t number, struct partition *partition);
+/* Leaves the shared form: each mapping goes where the first member that has it had it. */
+enum status partition_place(struct partition *partition);
+/* Gives each sample its entry's labels too, but for keys that it has itself. */
+enum status partition_apply_labels(struct partition *partition);
+void partition_deinit(struct partition *partition);

@@ -1,0 +1,246 @@
+/* Each partition is summed on a thread, by its own ids, so that a symbol or a stack is looked up
+ * once for a partition and not once for each profile. */
+#include "store/query.h"
+
+#include "base/parallel.h"
+#include "base/time.h"
+#include "model/import.h"
+#include "model/merge.h"
+#include "store/partition.h"
+
+/* The sum of a partition's profiles of one set of sample types. It borrows the partition's tables;
+ * its own arena holds only its types and samples. */
+struct sum {
+    const struct entry *first;
+    struct profile profile;
+};
+
+struct job {
+    const struct block *block;
+    uint32_t number;
+    struct partition partition;
+    ARRAY(struct sum) sums;
+    const char *damage;
+};
+
+struct query {
+    const struct selection *selection;
+    ARRAY(struct job) jobs;
+    /* The merged profile's start. The caller selects again by it, so it lies within the range. */
+    int64_t start_ns;
+    /* A bound such as +1s counts from each profile's own start, so times stay as they are. */
+    bool keeps_offsets;
+};
+
+static bool has_same_shape(const struct profile_header *a, const struct profile_header *b)
+{
+    if (a->sample_types.count != b->sample_types.count || a->is_histogram != b->is_histogram)
+        return false;
+    for (uint32_t i = 0; i < a->sample_types.count; i++)
+        if (!slice_equal(a->sample_types.items[i].key, b->sample_types.items[i].key) ||
+            !slice_equal(a->sample_types.items[i].value, b->sample_types.items[i].value))
+            return false;
+    return true;
+}
+
+/* Texts go to `tables`. */
+static enum status describe(struct profile *profile, struct profile *tables,
+                            const struct profile_header *header)
+{
+    ARRAY_EACH (pair, header->sample_types) {
+        struct value_type type;
+        TRY(profile_intern(tables, pair->key, &type.type));
+        TRY(profile_intern(tables, pair->value, &type.unit));
+        TRY(ARRAY_PUSH(&profile->arena, profile->sample_types, type));
+    }
+    profile->period = header->period;
+    profile->is_histogram = header->is_histogram;
+    TRY(profile_intern(tables, header->period_type.key, &profile->period_type.type));
+    TRY(profile_intern(tables, header->period_type.value, &profile->period_type.unit));
+    return profile_intern(tables, header->default_sample_type, &profile->default_sample_type);
+}
+
+static enum status find_sum(struct job *job, const struct entry *entry, struct profile **profile)
+{
+    struct profile *tables = &job->partition.tables;
+    ARRAY_EACH (sum, job->sums) {
+        *profile = &sum->profile;
+        if (has_same_shape(&sum->first->profile, &entry->profile))
+            return STATUS_OK;
+    }
+    TRY(ARRAY_PUSH(&tables->arena, job->sums, (struct sum){entry}));
+    *profile = &job->sums.items[job->sums.count - 1].profile;
+    return describe(*profile, tables, &entry->profile);
+}
+
+static enum status add_member(const struct query *query, struct job *job,
+                              const struct member *member)
+{
+    const struct entry *entry = member->entry;
+    const struct profile_header *header = &entry->profile;
+    struct profile *sum;
+    TRY(find_sum(job, entry, &sum));
+    TRY(add_exactly(&sum->duration_ns, header->duration_ns));
+    TRY(add_exactly(&sum->declared_total, header->declared_total));
+    int64_t shift_ns =
+        query->keeps_offsets ? 0 : (int64_t)((uint64_t)entry->time_ns - (uint64_t)query->start_ns);
+    for (uint32_t i = 0; i < header->sample_count; i++) {
+        struct sample sample = member->samples[i];
+        if (header->is_timed &&
+            !selection_admits_time(query->selection, entry->time_ns, sample.time_ns))
+            continue;
+        if (sample.time_ns != SAMPLE_UNTIMED)
+            TRY(add_exactly(&sample.time_ns, shift_ns));
+        TRY(profile_accumulate_sample(
+            sum, sample, member->values + (size_t)i * header->sample_types.count, NULL));
+    }
+    return STATUS_OK;
+}
+
+static enum status run_job(void *context, size_t position, unsigned worker)
+{
+    (void)worker;
+    const struct query *query = context;
+    struct job *job = &query->jobs.items[position];
+    const struct profile *tables = &job->partition.tables;
+    enum status status = partition_load(job->block, job->number, &job->partition);
+    if (status == STATUS_INPUT)
+        return arena_format(&job->partition.tables.arena, &job->damage, "%s", failure_message());
+    TRY(status);
+    TRY(partition_place(&job->partition));
+    TRY(partition_apply_labels(&job->partition));
+    ARRAY_EACH (member, job->partition.members)
+        TRY(add_member(query, job, member));
+    ARRAY_EACH (sum, job->sums) {
+        sum->profile.strings = tables->strings;
+        sum->profile.mappings = tables->mappings;
+        sum->profile.functions = tables->functions;
+        sum->profile.frames = tables->frames;
+        sum->profile.locations = tables->locations;
+        sum->profile.stacks = tables->stacks;
+        sum->profile.labels = tables->labels;
+    }
+    return STATUS_OK;
+}
+
+/* Before any other mapping, since pprof takes the first for the main binary. */
+static enum status copy_mappings(struct arena *scratch, struct profile *merged,
+                                 const struct sum *sum)
+{
+    struct import import;
+    TRY(import_init(&import, scratch, &sum->profile, merged));
+    ARRAY_EACH (placement, sum->first->profile.placements)
+        TRY(import_mapping(&import, &(uint32_t){placement->mapping}));
+    return STATUS_OK;
+}
+
+/* As pprof merges them: each comment once, and the first of the rest. */
+static enum status copy_remarks(struct arena *scratch, struct profile *merged,
+                                const place_array *places)
+{
+    struct map seen = {0};
+    ARRAY_EACH (place, *places) {
+        const struct profile_header *header = &place->entry->profile;
+        ARRAY_EACH (comment, header->comments) {
+            uint32_t id;
+            TRY(profile_intern(merged, *comment, &id));
+            if (map_get(&seen, id, &(uint64_t){0}))
+                continue;
+            TRY(map_put(scratch, &seen, id, 1));
+            TRY(ARRAY_PUSH(&merged->arena, merged->comments, id));
+        }
+        if (merged->drop_frames == 0 && header->drop_frames.length > 0)
+            TRY(profile_intern(merged, header->drop_frames, &merged->drop_frames));
+        if (merged->keep_frames == 0 && header->keep_frames.length > 0)
+            TRY(profile_intern(merged, header->keep_frames, &merged->keep_frames));
+        if (merged->doc_url == 0 && header->doc_url.length > 0)
+            TRY(profile_intern(merged, header->doc_url, &merged->doc_url));
+    }
+    return STATUS_OK;
+}
+
+static enum status merge_sums(const struct query *query, struct reading *reading,
+                              const place_array *places)
+{
+    struct profile *merged;
+    ARRAY(struct profile *) profiles = {0};
+    TRY(reading_new_profile(reading, &merged));
+    ARRAY_EACH (job, query->jobs) {
+        ARRAY_EACH (sum, job->sums) {
+            if (profiles.count == 0)
+                TRY(copy_mappings(reading->scratch, merged, sum));
+            TRY(ARRAY_PUSH(reading->scratch, profiles, &sum->profile));
+        }
+    }
+    ARRAY_EACH (job, query->jobs) {
+        if (job->damage)
+            TRY(store_tolerate(profiles.count > 0 ? &reading->source->damage : NULL,
+                               FAIL(STATUS_INPUT, "%s", job->damage)));
+    }
+    TRY(profile_merge(merged, profiles.items, profiles.count));
+    merged->time_ns = query->start_ns;
+    return copy_remarks(reading->scratch, merged, places);
+}
+
+/* With nothing selected, the profile is empty, and of the latest one's sample types. */
+static enum status make_empty(const struct store *store, struct reading *reading)
+{
+    const struct entry *latest = NULL;
+    ARRAY_EACH (block, store->blocks)
+        ARRAY_EACH (entry, block->entries)
+            latest = entry_has_profile(entry) ? entry : latest;
+    if (!latest)
+        return STATUS_OK;
+    struct profile *profile;
+    TRY(reading_new_profile(reading, &profile));
+    return describe(profile, profile, &latest->profile);
+}
+
+static enum status plan(struct query *query, struct store *store, struct reading *reading,
+                        const place_array *places)
+{
+    query->start_ns = INT64_MAX;
+    ARRAY_EACH (place, *places) {
+        const struct entry *entry = place->entry;
+        if (!entry_has_profile(entry))
+            continue;
+        query->start_ns = MIN(query->start_ns, entry->time_ns);
+        reading->source->hash = hash_integer(reading->source->hash) ^ entry->hash;
+        if (entry->damage.length > 0 && !entry_has_measurements(entry))
+            warning(reading->options->diagnostics, "%s: %s of %s was damaged when it was added: %s",
+                    store->path, entry->name.data, time_format(entry->time_ns).text,
+                    entry->damage.data);
+    }
+    const struct selection *selection = query->selection;
+    if (selection && selection->since.kind == MOMENT_ABSOLUTE)
+        query->start_ns = MAX(query->start_ns, selection->since.ns);
+    query->keeps_offsets = selection && (selection->since.kind == MOMENT_OFFSET ||
+                                         selection->until.kind == MOMENT_OFFSET);
+    ARRAY_EACH (block, store->blocks) {
+        index_array numbers;
+        TRY(block_selected_partitions(block, reading->scratch, &numbers));
+        ARRAY_EACH (number, numbers)
+            TRY(ARRAY_PUSH(reading->scratch, query->jobs, (struct job){block, *number}));
+    }
+    return STATUS_OK;
+}
+
+enum status store_query(struct store *store, struct reading *reading)
+{
+    struct query query = {reading->options->selection};
+    place_array places;
+    TRY(store_selected(store, &places));
+    TRY(plan(&query, store, reading, &places));
+    if (query.jobs.count == 0)
+        return make_empty(store, reading);
+    enum status status =
+        parallel_for(reading->options->symbolize.threads, query.jobs.count, run_job, &query);
+    if (status == STATUS_OK)
+        status = merge_sums(&query, reading, &places);
+    ARRAY_EACH (job, query.jobs) {
+        ARRAY_EACH (sum, job->sums)
+            arena_deinit(&sum->profile.arena);
+        partition_deinit(&job->partition);
+    }
+    return status;
+}

@@ -1,0 +1,98 @@
+#include "store/read.h"
+
+#include "base/time.h"
+#include "store/query.h"
+
+static enum status add_run_source(struct reading *reading, const struct entry *entry,
+                                  struct source **source)
+{
+    struct dataset *dataset = reading->dataset;
+    const char *path;
+    TRY(arena_format(reading->scratch, &path, "%s@%s", reading->source->path,
+                     time_format(entry->time_ns).text));
+    TRY(dataset_add_source(dataset, entry->name, path, reading->options->diagnostics, source));
+    (*source)->format = reading->source->format;
+    if (entry->workload.length > 0)
+        TRY(arena_format(&dataset->arena, &(*source)->workload, "%s", entry->workload.data));
+    return STATUS_OK;
+}
+
+static enum status copy_measurements(struct arena *arena, const struct entry *entry,
+                                     struct source *source)
+{
+    if (entry->allocations.known != 0)
+        source->allocations = entry->allocations;
+    if (entry->witness.is_known)
+        witness_offer(&source->row_witness, entry->witness.bytes, 0);
+    if (entry->damage.length > 0)
+        damage_flaw(&source->damage, 0, "%s was damaged when it was added: %s", entry->name.data,
+                    entry->damage.data);
+    ARRAY_EACH (series, entry->benchmarks) {
+        if (series->error.length > 0)
+            TRY(benchmarks_add_failure(arena, &source->benchmarks, series->package, series->name,
+                                       series->error));
+        ARRAY_EACH (sample, series->samples)
+            TRY(benchmarks_add_sample(arena, &source->benchmarks, series, *sample));
+    }
+    return STATUS_OK;
+}
+
+static enum status read_measurements(struct reading *reading, struct store *store)
+{
+    place_array places;
+    TRY(store_select(store, reading->options->selection, SELECT_ENTRIES));
+    ARRAY_EACH (block, store->blocks)
+        TRY(store_tolerate(&reading->source->damage, block_load_benchmarks(block)));
+    TRY(store_selected_by_run(store, &places));
+    struct source *source = NULL;
+    const struct entry_place *last = NULL;
+    ARRAY_EACH (place, places) {
+        const struct entry *entry = place->entry;
+        if (!entry_has_measurements(entry))
+            continue;
+        /* A source has room for one allocation trace. */
+        if (!last || !is_same_run(last, place) ||
+            (source->allocations.known != 0 && entry->allocations.known != 0))
+            TRY(add_run_source(reading, entry, &source));
+        TRY(copy_measurements(&reading->dataset->arena, entry, source));
+        last = place;
+    }
+    return STATUS_OK;
+}
+
+static bool has_selected_entry(const struct store *store)
+{
+    ARRAY_EACH (block, store->blocks)
+        ARRAY_EACH (entry, block->entries)
+            if (entry->is_selected)
+                return true;
+    return false;
+}
+
+static enum status read_store(struct reading *reading, struct store *store)
+{
+    const struct read_options *options = reading->options;
+    TRY(store_load(store, &reading->source->damage));
+    TRY(read_measurements(reading, store));
+    if (!options->skips_profiles) {
+        TRY(store_select(store, options->selection, SELECT_SAMPLES));
+        TRY(store_query(store, reading));
+    }
+    if (!has_selected_entry(store))
+        warning(options->diagnostics, "%s: %s; see `profctl db list`", store->path,
+                store->blocks.count > 0 ? "nothing stored is selected" : "the store is empty");
+    return STATUS_OK;
+}
+
+enum status store_read(struct reading *reading)
+{
+    if (reading->input)
+        return FAIL(STATUS_INPUT, "%s: a store is a directory; give that, not a file in it",
+                    reading->source->path);
+    struct store store;
+    enum status status = store_open(&store, reading->source->path);
+    if (status == STATUS_OK)
+        status = read_store(reading, &store);
+    store_close(&store);
+    return status;
+}

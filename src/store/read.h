@@ -1,0 +1,8 @@
+/* A store as an input. The selected profiles become one, in the store's own source, with each
+ * entry's labels on its samples. Each run's measurements become a source of their own. */
+#pragma once
+
+#include "read/reader.h"
+#include "store/manifest.h"
+
+enum status store_read(struct reading *reading);

@@ -1,0 +1,58 @@
+/* A store as it was at one moment. Its blocks stay open, so writers need not wait for readers. */
+#pragma once
+
+#include "model/selection.h"
+#include "store/manifest.h"
+
+struct store {
+    const char *path;
+    struct arena arena;
+    struct manifest manifest;
+    ARRAY(struct block) blocks; /* not yet loaded */
+};
+
+/* Needs store_close() always. */
+enum status store_open(struct store *store, const char *path);
+void store_close(struct store *store);
+/* Opens the file that `listing` names. One that is missing fails later, in block_load(). */
+enum status store_open_block(struct arena *arena, const char *directory, struct listing listing,
+                             struct block *block);
+
+/* Turns a failure for damage into a warning, since the other blocks still count. */
+enum status store_tolerate(struct damage *damage, enum status status);
+/* Loads every block; a damaged one is tolerated, unless it leaves nothing. */
+enum status store_load(struct store *store, struct damage *damage);
+
+enum selecting {
+    SELECT_ENTRIES, /* by their own labels and time */
+    SELECT_SAMPLES, /* the entries that may hold a selected sample */
+};
+
+/* Sets each entry's `is_selected`. */
+enum status store_select(struct store *store, const struct selection *selection,
+                         enum selecting selecting);
+
+struct entry_place {
+    struct entry *entry;
+    uint32_t block; /* a position */
+};
+
+typedef ARRAY(struct entry_place) place_array;
+
+/* The selected entries, oldest first. */
+enum status store_selected(struct store *store, place_array *places);
+/* The same, with the entries of a run next to each other. */
+enum status store_selected_by_run(struct store *store, place_array *places);
+
+static inline bool is_same_run(const struct entry_place *a, const struct entry_place *b)
+{
+    return a->block == b->block && a->entry->run == b->entry->run;
+}
+
+struct partition;
+typedef enum status partition_visitor(void *context, struct partition *partition);
+
+/* Loads, one at a time, each partition that has selected entries. Damage is tolerated when
+ * `damage` is not null. */
+enum status store_visit(struct store *store, struct damage *damage, partition_visitor *visit,
+                        void *context);
