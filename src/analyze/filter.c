@@ -1,6 +1,7 @@
 #include "analyze/filter.h"
 
 #include "analyze/stacks.h"
+#include "model/merge.h"
 #include "model/samples.h"
 
 enum status dataset_select(struct dataset *dataset, const struct selection *selection,
@@ -27,6 +28,13 @@ enum status dataset_select_profile(struct dataset *dataset, const struct selecti
         TRY(profile_offer_samples((*source)->profile));
     }
     return dataset_merge_profiles(dataset, profile);
+}
+
+enum status dataset_compact_profile(struct dataset *dataset, struct profile **profile)
+{
+    struct profile *original = *profile;
+    TRY(dataset_new_profile(dataset, profile));
+    return profile_merge(*profile, &original, 1);
 }
 
 bool filter_is_empty(const struct filter *filter)

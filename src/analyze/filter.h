@@ -13,6 +13,9 @@ enum status dataset_select_profile(struct dataset *dataset, const struct selecti
 enum status dataset_select(struct dataset *dataset, const struct selection *selection,
                            struct diagnostics *diagnostics);
 
+/* Replaces `*profile` by a copy in which equal samples are one, and nothing is unused. */
+enum status dataset_compact_profile(struct dataset *dataset, struct profile **profile);
+
 /* A zeroed value changes nothing. The steps run in this order. */
 struct filter {
     /* As in pprof, each is searched in the names of functions, of their files and of binaries. */

@@ -42,11 +42,11 @@ static enum status name_frame(struct arena *arena, const struct profile *profile
     entity->is_unresolved = entity->name.length == 0;
     if (entity->is_unresolved)
         entity->name = SLICE("?");
-    if (grouping != BY_LINE || (file.length == 0 && frame->line == 0))
+    if (grouping == BY_FUNCTION || grouping == BY_FILE || (file.length == 0 && frame->line == 0))
         return STATUS_OK;
     const char *name;
     TRY(arena_format(arena, &name, "%.*s %.*s:%d", SLICE_FORMAT(entity->name), SLICE_FORMAT(file),
-                     frame->line));
+                     grouping == BY_LINE ? frame->line : 0));
     entity->name = slice_of(name);
     return STATUS_OK;
 }

@@ -9,6 +9,7 @@ enum grouping {
     BY_FILE,
     BY_OBJECT,
     BY_ADDRESS,
+    BY_DEFINITION, /* by function and file, inlined functions apart */
 };
 
 /* A zeroed value is the default. */

@@ -2,6 +2,7 @@
 
 #include "base/regex.h"
 #include "base/sort.h"
+#include "model/samples.h"
 
 struct node_sum {
     int64_t value; /* of the samples at and below the node */
@@ -17,14 +18,26 @@ struct counter {
     struct node_sum *nodes;
 };
 
-static enum status count_flat(struct counter *counter, uint32_t sample_type, int64_t *total)
+static struct table_row empty_row(const struct counter *counter, uint32_t entity,
+                                  enum grouping grouping)
 {
     const struct profile *profile = counter->profile;
-    int64_t magnitude = 0; /* bounds every other sum, so they need no check */
+    struct table_row row = {.entity = counter->naming.entities.items[entity],
+                            .appearance = UINT32_MAX,
+                            .entity_id = entity};
+    if (grouping == BY_LINE) {
+        const struct frame *frame = &profile->frames.items[row.entity.frame];
+        row.file = profile_text(profile, profile->functions.items[frame->function].file);
+        row.line = frame->line;
+    }
+    return row;
+}
+
+static void count_flat(struct counter *counter, uint32_t sample_type)
+{
+    const struct profile *profile = counter->profile;
     for (uint32_t i = 0; i < profile->samples.count; i++) {
         int64_t value = profile_values(profile, i)[sample_type];
-        TRY(add_exactly(&magnitude, value < 0 ? -(value + 1) : value));
-        TRY(add_exactly(&magnitude, value < 0));
         uint32_t stack = profile->samples.items[i].stack;
         uint32_t location = profile->stacks.items[stack].location;
         struct table_row *leaf =
@@ -34,8 +47,6 @@ static enum status count_flat(struct counter *counter, uint32_t sample_type, int
         leaf->appearance = MIN(leaf->appearance, i);
         counter->nodes[stack].value += value;
     }
-    *total = magnitude;
-    return STATUS_OK;
 }
 
 /* A name gains a node's value only where it first appears on the stack, so recursion counts once.
@@ -85,9 +96,7 @@ static int compare_by_flat(const void *a_row, const void *b_row)
     const struct table_row *a = a_row, *b = b_row;
     int order = ORDER(llabs(b->flat), llabs(a->flat));
     order = order ? order : ORDER(llabs(b->cum), llabs(a->cum));
-    order = order ? order : slice_compare(a->entity.name, b->entity.name);
-    order = order ? order : slice_compare(a->entity.object, b->entity.object);
-    return order ? order : ORDER(a->entity.symbol_address, b->entity.symbol_address);
+    return order ? order : entity_compare(&a->entity, &b->entity);
 }
 
 static int compare_by_cum(const void *a_row, const void *b_row)
@@ -111,12 +120,13 @@ enum status table_build(struct table *table, struct arena *arena, const struct p
     TRY(ARENA_NEW(arena, counter.active, count));
     TRY(ARENA_NEW(arena, counter.nodes, profile->stacks.count));
     for (uint32_t i = 0; i < count; i++)
-        counter.rows[i] = (struct table_row){counter.naming.entities.items[i], 0, 0, UINT32_MAX};
-    TRY(count_flat(&counter, options->sample_type, &table->total));
+        counter.rows[i] = empty_row(&counter, i, options->naming.grouping);
+    TRY(profile_sum_magnitudes(profile, options->sample_type, &table->total));
+    count_flat(&counter, options->sample_type);
     count_cumulative(&counter);
     if (table->is_histogram)
         table->total = profile->declared_total;
-    table->shown = table->total;
+    table->is_histogram &= options->naming.grouping == BY_FUNCTION;
     for (const struct table_row *row = counter.rows; row < counter.rows + count; row++) {
         table->unresolved += row->entity.is_unresolved ? row->flat : 0;
         if (row->flat != 0 || row->cum != 0)

@@ -15,6 +15,9 @@ struct table_row {
     int64_t flat;
     int64_t cum;
     uint32_t appearance; /* the first sample that it is the leaf of */
+    uint32_t entity_id;  /* in any naming of the profile with the same options */
+    struct slice file;   /* these two only when grouped by line */
+    int32_t line;
 };
 
 struct category {
@@ -27,9 +30,8 @@ struct category {
 struct table {
     struct slice sample_type;
     struct slice unit;
-    bool is_histogram;
+    bool is_histogram; /* to be shown in a histogram's own text */
     int64_t total;
-    int64_t shown;
     int64_t unresolved;                /* the flat value of rows without a name */
     ARRAY(struct table_row) rows;      /* largest first */
     ARRAY(struct category) categories; /* largest first */

@@ -1,95 +1,165 @@
+#include "analyze/stacks.h"
 #include "cli/inputs.h"
-#include "write/table.h"
+#include "cli/selection.h"
+#include "cli/views.h"
 
-enum {
-    DEFAULT_ROWS = 40
+/* The ways to show the inputs. The first is the default, and the second is for -o and --to. */
+static const struct report_view views[] = {
+    {"top", .show = show_table},
+    {"output", .show = show_in_file, .needs_frames = true},
+    {"tree", .show = show_tree},
+    {"peek", .show = show_peek},
+    {"list", .show = show_listing, .needs_frames = true},
+    {"traces", .show = show_stacks},
+    {"tags", .show = show_tags},
 };
 
-static enum status list_other_types(struct arena *arena, const struct profile *profile,
-                                    uint32_t left_out, const char **list)
+static enum status choose_view(const struct invocation *invocation,
+                               const struct report_view **chosen)
 {
-    *list = "";
-    for (uint32_t i = 0; i < profile->sample_types.count; i++)
-        if (i != left_out)
-            TRY(arena_format(arena, list, "%s%s%s", *list, **list ? ", " : "",
-                             profile_text(profile, profile->sample_types.items[i].type).data));
+    bool has_file = flag_given(invocation, "output") || flag_given(invocation, "to");
+    *chosen = &views[has_file];
+    for (const struct report_view *view = views + 2; view < views + COUNT_OF(views); view++) {
+        if (!view->flag || !flag_given(invocation, view->flag))
+            continue;
+        if (*chosen != views)
+            return FAIL(STATUS_USAGE, "--%s and --%s are two views; choose one", (*chosen)->flag,
+                        view->flag);
+        *chosen = view;
+    }
     return STATUS_OK;
 }
 
-static enum status choose_sample_type(struct invocation *invocation, const struct profile *profile,
-                                      bool is_merged, uint32_t *position)
+static enum status grouping_from_flags(struct report *report)
 {
-    const char *wanted = flag_value(invocation, "sample-type");
-    if (wanted && profile_find_sample_type(profile, slice_of(wanted), position))
+    static const char *const choices[] = {"function", "line",   "file",      "object",
+                                          "address",  "thread", "label:KEY", NULL};
+    struct slice text = slice_of(flag_value(report->invocation, "by"));
+    if (slice_take(&text, "label:") && text.length > 0) {
+        report->is_by_label = true;
+        report->label_key = text;
         return STATUS_OK;
-    *position = profile_default_sample_type(profile);
-    const char *others;
-    TRY(list_other_types(&invocation->arena, profile, wanted ? UINT32_MAX : *position, &others));
-    if (wanted)
-        return FAIL(STATUS_USAGE, "--sample-type: the input has no '%s'; it has %s", wanted,
-                    others);
-    if (is_merged && *others)
-        note(invocation->diagnostics, "showing %s; --sample-type can choose %s",
-             profile_text(profile, profile->sample_types.items[*position].type).data, others);
+    }
+    unsigned choice = BY_FUNCTION;
+    TRY(flag_choice(report->invocation, "by", choices, &choice));
+    report->is_by_label = choice > BY_ADDRESS;
+    report->filter.naming.grouping = report->is_by_label ? BY_FUNCTION : (enum grouping)choice;
     return STATUS_OK;
 }
 
-static enum status report(struct invocation *invocation, struct loaded *loaded)
+static enum status report_from_flags(struct invocation *invocation, struct report *report)
 {
-    struct arena *arena = &invocation->arena;
-    struct profile *profile;
-    uint32_t read_count = loaded->dataset.owned_profiles.count;
-    TRY(dataset_merge_profiles(&loaded->dataset, &profile));
-    if (!profile || profile->sample_types.count == 0)
+    *report = (struct report){
+        .invocation = invocation,
+        .view = {.output = invocation->output, .is_json = flag_given(invocation, "json")}};
+    unsigned order = 0;
+    TRY(flag_choice(invocation, "sort", (const char *const[]){"flat", "cum", NULL}, &order));
+    TRY(flag_count(invocation, "top", &report->view.limit));
+    TRY(selection_from_flags(invocation, "", &report->selection));
+    TRY(filter_from_flags(invocation, &report->filter));
+    TRY(grouping_from_flags(report));
+    report->options =
+        (struct table_options){.naming = report->filter.naming, .sorts_by_cum = order == 1};
+    return STATUS_OK;
+}
+
+static bool has_profile(const struct dataset *dataset)
+{
+    ARRAY_EACH (source, dataset->sources)
+        if ((*source)->profile && (*source)->profile->sample_types.count > 0)
+            return true;
+    return false;
+}
+
+/* Whether the inputs are of several kinds, so that the type shown leaves some out. */
+static bool is_mixed(const struct dataset *dataset, const struct profile *merged)
+{
+    ARRAY_EACH (source, dataset->sources)
+        if ((*source)->profile &&
+            (*source)->profile->sample_types.count < merged->sample_types.count)
+            return true;
+    return false;
+}
+
+static enum status show_profile(struct invocation *invocation, struct dataset *dataset,
+                                const struct report_view *view)
+{
+    if (!has_profile(dataset))
         return FAIL(STATUS_INPUT, "%s: holds no profile; see `profctl formats`",
                     invocation->operands.items[0]);
-    struct table_options view = {.naming = {.splits_inlines = flag_given(invocation, "inline"),
-                                            .sums_modules = flag_given(invocation, "modules")}};
-    TRY(choose_sample_type(invocation, profile, loaded->dataset.owned_profiles.count > read_count,
-                           &view.sample_type));
-    unsigned order = 0;
-    uint64_t row_limit = DEFAULT_ROWS;
-    TRY(flag_choice(invocation, "sort", (const char *const[]){"flat", "cum", NULL}, &order));
-    TRY(flag_count(invocation, "top", &row_limit));
-    view.sorts_by_cum = order == 1;
-    const struct format *format;
-    TRY(output_format_from_flags(invocation, &format));
-    if (format)
-        return save_output(
-            invocation, format,
-            (struct writing){.dataset = &loaded->dataset, .profile = profile, .view = view});
-    struct table table;
-    TRY(table_build(&table, arena, profile, &view));
-    const char *categories = flag_value(invocation, "cats");
-    if (categories) {
-        category_rule_array rules = {0};
-        TRY(categories_load(arena, categories, &rules));
-        TRY(table_categorize(&table, arena, &rules, categories));
-    }
-    (flag_given(invocation, "json") ? table_write_json : table_write_text)(invocation->output,
-                                                                           &table, row_limit);
-    return STATUS_OK;
+    struct report report;
+    TRY(report_from_flags(invocation, &report));
+    report.dataset = dataset;
+    TRY(dataset_select_profile(dataset, report.selection, invocation->diagnostics,
+                               &report.profile));
+    TRY(invocation_require_clean(invocation));
+    if (report.selection && report.profile->samples.count == 0)
+        note(invocation->diagnostics, "no sample is selected; --tags shows the labels");
+    TRY(sample_type_from_flags(invocation, report.profile, is_mixed(dataset, report.profile),
+                               &report.options.sample_type));
+    TRY(filter_apply(&report.filter, report.profile, report.options.sample_type,
+                     &report.view.totals));
+    if (report.is_by_label)
+        TRY(stacks_root_at_label(report.profile, &invocation->arena, report.label_key,
+                                 view != views));
+    return view->show(&report);
+}
+
+static enum status show(struct invocation *invocation, struct loaded *loaded)
+{
+    const struct report_view *view;
+    TRY(choose_view(invocation, &view));
+    for (size_t i = 0; i < COUNT_OF(views) && view == views; i++)
+        if (views[i].suits && !has_profile(&loaded->dataset) && views[i].suits(&loaded->dataset))
+            view = &views[i];
+    if (view->show_inputs)
+        return view->show_inputs(invocation, loaded);
+    return show_profile(invocation, &loaded->dataset, view);
 }
 
 static enum status run(struct invocation *invocation)
 {
+    const struct report_view *view;
+    const struct format *format;
+    struct report report;
     struct read_options options;
+    TRY(choose_view(invocation, &view));
+    TRY(output_format_from_flags(invocation, &format));
+    TRY(report_from_flags(invocation, &report));
     TRY(read_options_from_flags(invocation, &options));
-    options.symbolize.skips_frames = !flag_given(invocation, "inline") &&
-                                     !flag_given(invocation, "output") &&
-                                     !flag_given(invocation, "to");
-    return with_loaded_operands(invocation, &options, report);
+    enum grouping grouping = report.options.naming.grouping;
+    options.selection = report.selection;
+    options.symbolize.skips_frames = !view->needs_frames && filter_is_empty(&report.filter) &&
+                                     !report.options.naming.splits_inlines &&
+                                     grouping != BY_LINE && grouping != BY_FILE;
+    if (view->prepare)
+        view->prepare(invocation, &options);
+    return with_loaded_operands(invocation, &options, show);
 }
 
 static const struct flag_group own_flags = {
     "Reporting",
     (const struct flag[]){
-        {"top", 0, "N", "show N rows (default 40; 0 shows all)"},
+        {"top", 0, "N", "show N rows (the table's default is 40; 0 shows all)"},
         {"sample-type", 0, "TYPE", "the value to show, e.g. samples or alloc_space"},
         {"sort", 0, "flat|cum", "the column to sort by (default flat)"},
+        {"by", 0, "WHAT", "function (default), line, file, object, address, thread or label:KEY"},
         {"inline", 0, NULL, "count inlined functions apart from their symbol"},
         {"modules", 0, NULL, "sum JIT code by WebAssembly module"},
         {"cats", 0, "FILE.json", "also sum rows by category: a list of [name, regex]"},
+        {0},
+    },
+};
+
+static const struct flag_group view_flags = {
+    "Views, in place of the table",
+    (const struct flag[]){
+        {"tree", 0, NULL, "the call tree, from the root"},
+        {"peek", 0, "REGEX", "the callers and callees of matching functions"},
+        {"list", 0, "REGEX", "the source of matching functions, with each line's values"},
+        {"source-dir", 0, "DIR", "where --list also looks for source files; repeatable"},
+        {"traces", 0, NULL, "each stack, with its labels"},
+        {"tags", 0, NULL, "each label, with the share of each of its values"},
         {0},
     },
 };
@@ -98,13 +168,18 @@ const struct command report_command = {
     .name = "report",
     .operands = "INPUT...",
     .summary = "show where the samples or the allocations are",
-    .description = "Symbolizes and merges the inputs' profiles, and shows the largest symbols.",
-    .groups = (const struct flag_group *const[]){&own_flags, &output_flags, &input_flags,
+    .description = "Symbolizes and merges the inputs' profiles, and shows them as a table, a tree, "
+                   "annotated source or a flame graph.",
+    .groups = (const struct flag_group *const[]){&own_flags, &view_flags, &selection_flags,
+                                                 &filter_flags, &output_flags, &input_flags,
                                                  &binary_flags, NULL},
     .examples =
         (const struct example[]){
             {"profctl report run/ --top 10", "the ten hottest symbols"},
             {"profctl report run/ --sample-type alloc_space", "where the bytes were allocated"},
+            {"profctl report cpu.pb.gz --focus parse --tree", "the calls to and from parse"},
+            {"profctl report perf.data --list '^main$'", "the cost of each line of main"},
+            {"profctl report perf.data -o flame.html", "a flame graph to open in a browser"},
             {0},
         },
     .operands_min = 1,

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "model/import.h"
+#include "model/samples.h"
 
 static enum status add_sample_type(struct profile *merged, struct slice type, struct slice unit)
 {
@@ -35,7 +36,7 @@ static bool is_cpu_profile(const struct profile *profile)
 }
 
 /* The default type must leave no CPU profile out. */
-static struct slice choose_default_type(const struct profile *lead, struct profile *const *profiles,
+static struct slice choose_default_type(const struct profile *lead, const struct profile *const *profiles,
                                         size_t count)
 {
     if (lead->sample_types.count == 0)
@@ -48,10 +49,26 @@ static struct slice choose_default_type(const struct profile *lead, struct profi
     return name;
 }
 
-static enum status merge_headers(struct profile *merged, struct profile *const *profiles,
+static enum status merge_notes(struct profile *merged, const struct profile *from)
+{
+    ARRAY_EACH (comment, from->comments) {
+        /* The profile holds few strings yet, so a known one is a comment that was seen. */
+        uint32_t id, known_count = merged->strings.texts.count;
+        TRY(profile_intern(merged, profile_text(from, *comment), &id));
+        if (id >= known_count)
+            TRY(ARRAY_PUSH(&merged->arena, merged->comments, id));
+    }
+    if (merged->doc_url != 0)
+        return STATUS_OK;
+    return profile_intern(merged, profile_text(from, from->doc_url), &merged->doc_url);
+}
+
+static enum status merge_headers(struct profile *merged, const struct profile *const *profiles,
                                  size_t count)
 {
     const struct profile *lead = profiles[0];
+    for (size_t i = 0; i < count; i++)
+        TRY(merge_notes(merged, profiles[i]));
     for (size_t i = 0; i < count; i++) {
         const struct profile *from = profiles[i];
         if (is_cpu_profile(from) && !is_cpu_profile(lead))
@@ -96,7 +113,7 @@ static struct column column_of(const struct profile *merged, const struct profil
 }
 
 static enum status merge_samples(struct arena *scratch, struct profile *merged,
-                                 const struct profile *from)
+                                 const struct profile *from, uint32_t first_column)
 {
     struct import import;
     struct column *columns;
@@ -118,22 +135,43 @@ static enum status merge_samples(struct arena *scratch, struct profile *merged,
                             (int64_t)((uint64_t)from->time_ns - (uint64_t)merged->time_ns)));
         for (uint32_t type = 0; type < from->sample_types.count; type++)
             if (__builtin_mul_overflow(profile_values(from, i)[type], columns[type].factor,
-                                       &values[columns[type].position]))
+                                       &values[first_column + columns[type].position]))
                 return FAIL(STATUS_INPUT, "a sample value overflows 64 bits in the common unit");
         TRY(profile_accumulate_sample(merged, sample, values, NULL));
     }
     return STATUS_OK;
 }
 
+static enum status add_profile(struct profile *merged, const struct profile *from,
+                               uint32_t first_column)
+{
+    struct arena scratch = {0};
+    enum status status = merge_samples(&scratch, merged, from, first_column);
+    arena_deinit(&scratch);
+    return status;
+}
+
 enum status profile_merge(struct profile *merged, struct profile *const *profiles, size_t count)
 {
+    bool counts_samples = false;
+    for (size_t i = 0; i < count; i++)
+        counts_samples |= has_sample_type(profiles[i], SLICE("samples"));
+    for (size_t i = 0; i < count && counts_samples; i++)
+        TRY(profile_offer_samples(profiles[i]));
     if (count > 0)
-        TRY(merge_headers(merged, profiles, count));
-    for (size_t i = 0; i < count; i++) {
-        struct arena scratch = {0};
-        enum status status = merge_samples(&scratch, merged, profiles[i]);
-        arena_deinit(&scratch);
-        TRY(status);
-    }
+        TRY(merge_headers(merged, (const struct profile *const *)profiles, count));
+    for (size_t i = 0; i < count; i++)
+        TRY(add_profile(merged, profiles[i], 0));
     return STATUS_OK;
+}
+
+enum status profile_pair(struct profile *paired, const struct profile *first,
+                         const struct profile *second)
+{
+    TRY(merge_headers(paired, (const struct profile *const[]){first, second}, 2));
+    uint32_t count = paired->sample_types.count;
+    for (uint32_t i = 0; i < count; i++)
+        TRY(ARRAY_PUSH(&paired->arena, paired->sample_types, paired->sample_types.items[i]));
+    TRY(add_profile(paired, first, 0));
+    return add_profile(paired, second, count);
 }

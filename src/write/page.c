@@ -1,0 +1,75 @@
+#include "write/page.h"
+
+#include "codec/markup.h"
+
+extern const char page_css[], page_js[];
+
+static void put_element(struct output *output, const char *tag, const char *content)
+{
+    if (!content)
+        return;
+    output_format(output, "<%s>\n", tag);
+    output_text(output, content);
+    output_format(output, "</%s>\n", tag);
+}
+
+static void put_head(struct output *output, struct slice title)
+{
+    output_text(output,
+                "<!doctype html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
+                "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+                "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
+                "script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:\">\n"
+                "<link rel=\"icon\" href=\"data:,\">\n<title>");
+    markup_put_text(output, title);
+    output_text(output, " - profctl</title>\n");
+    put_element(output, "style", page_css);
+}
+
+static void put_header(struct output *output, struct slice title)
+{
+    output_text(output, "</head>\n<body>\n<header>\n"
+                        "<span class=\"logo\" aria-hidden=\"true\"><i></i><i></i><i></i></span><h1>");
+    markup_put_text(output, title);
+    output_text(output, "</h1>\n<span id=\"subtitle\"></span>\n"
+                        "<nav id=\"tabs\" class=\"choices\" aria-label=\"Panels\"></nav>\n"
+                        "<button id=\"theme\" title=\"Light or dark (t)\"></button>\n</header>\n"
+                        "<noscript>This page needs JavaScript.</noscript>\n"
+                        "<div id=\"tooltip\" hidden></div>\n");
+    put_element(output, "script", page_js);
+}
+
+static void put_panel(struct output *output, const struct panel *panel, struct slice data)
+{
+    output_format(output, "<section id=\"%s\" class=\"panel\" aria-label=\"%s\" hidden>\n",
+                  panel->id, panel->title);
+    output_text(output, panel->markup ? panel->markup : "");
+    output_format(output, "</section>\n<script type=\"application/json\" id=\"%s-data\">",
+                  panel->id);
+    markup_put_script_json(output, data);
+    output_text(output, "</script>\n");
+    for (const char *const *script = panel->scripts; *script; script++)
+        put_element(output, "script", *script);
+}
+
+enum status page_write(struct output *output, struct arena *scratch, struct slice title,
+                       const struct panel *const *panels, size_t count, void *context)
+{
+    struct slice *data;
+    TRY(ARENA_NEW(scratch, data, count));
+    for (size_t i = 0; i < count; i++) {
+        struct output memory;
+        output_init_memory(&memory, scratch);
+        TRY(panels[i]->put_data(context, &(struct json_writer){.output = &memory}));
+        TRY(output_contents(&memory, &data[i]));
+    }
+    put_head(output, title);
+    for (size_t i = 0; i < count; i++)
+        put_element(output, "style", data[i].length > 0 ? panels[i]->style : NULL);
+    put_header(output, title);
+    for (size_t i = 0; i < count; i++)
+        if (data[i].length > 0)
+            put_panel(output, panels[i], data[i]);
+    output_text(output, "</body>\n</html>\n");
+    return STATUS_OK;
+}

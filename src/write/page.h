@@ -1,0 +1,19 @@
+/* The shell of every HTML page that profctl writes: one file that needs no network, in light and
+ * dark. A page is one or more panels, which share html/page.css and html/page.js. */
+#pragma once
+
+#include "codec/json_write.h"
+
+/* A panel is a section of the page, and gets a tab when there are several. Its script calls
+ * `page.panel(ID, start)`; see html/page.js. Embed the files from a build.cmake. */
+struct panel {
+    const char *id;
+    const char *title;
+    const char *markup, *style; /* each may be null */
+    const char *const *scripts; /* ends in null */
+    /* Writes the one JSON value that `start` is given. Writing nothing leaves the panel out. */
+    enum status (*put_data)(void *context, struct json_writer *json);
+};
+
+enum status page_write(struct output *output, struct arena *scratch, struct slice title,
+                       const struct panel *const *panels, size_t count, void *context);

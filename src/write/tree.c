@@ -1,0 +1,146 @@
+/* The views of calls: the whole tree, and one function's neighbors. */
+#include "write/view.h"
+
+enum {
+    /* Deeper frames show their depth as a number, so that lines stay short. */
+    INDENTED_DEPTH_MAX = 100
+};
+
+static bool has_values(const struct call_tree *tree, const struct node_values *values,
+                       uint32_t node)
+{
+    /* Children whose values cancel out still show; the largest is first. */
+    return values[node].cum != 0 || values[node].flat != 0 ||
+           (tree->nodes.items[node].first_child != 0 &&
+            values[tree->nodes.items[node].first_child].cum != 0);
+}
+
+/* In depth-first order, or 0 at the end. */
+static uint32_t next_shown(const struct call_tree *tree, const struct node_values *values,
+                           uint32_t node)
+{
+    node = call_tree_next(tree, node, true);
+    while (node != 0 && !has_values(tree, values, node))
+        node = call_tree_next(tree, node, false);
+    return node;
+}
+
+static void put_tree_text(const struct view *view, const struct call_tree *tree,
+                          const struct node_values *values)
+{
+    view_put_heading(view, 0);
+    view_put_column_names(view, "call tree");
+    if (values[0].flat != 0)
+        view_put_row(view, values[0].flat, values[0].flat, 0, SLICE("?:?"));
+    for (uint32_t node = 0; (node = next_shown(tree, values, node)) != 0;) {
+        uint32_t depth = tree->nodes.items[node].depth;
+        view_put_share(view, values[node].flat, view->totals.total);
+        view_put_share(view, values[node].cum, view->totals.total);
+        output_format(view->output, " %*s", 2 * (int)(MIN(depth, INDENTED_DEPTH_MAX) - 1), "");
+        if (depth > INDENTED_DEPTH_MAX)
+            output_format(view->output, "[%u] ", depth);
+        output_printable(view->output, call_tree_entity(tree, node)->label);
+        output_char(view->output, '\n');
+    }
+}
+
+static void open_node(struct json_writer *json, const struct entity *entity,
+                      struct node_values values)
+{
+    view_open_entity(json, entity);
+    json_put_signed(json, "flat", values.flat);
+    json_put_signed(json, "cum", values.cum);
+    json_open(json, "children", '[');
+}
+
+static void close_nodes(struct json_writer *json, uint32_t count)
+{
+    for (; count > 0; count--) {
+        json_close(json, ']');
+        json_close(json, '}');
+    }
+}
+
+static void put_tree_json(const struct view *view, const struct call_tree *tree,
+                          const struct node_values *values)
+{
+    struct json_writer json = view_begin_json(view);
+    uint32_t open_count = values[0].flat != 0;
+    json_open(&json, "tree", '[');
+    if (open_count > 0) /* the samples without a stack, named as location 0 is */
+        open_node(&json, &tree->naming.entities.items[0],
+                  (struct node_values){values[0].flat, values[0].flat});
+    for (uint32_t node = 0; (node = next_shown(tree, values, node)) != 0;) {
+        close_nodes(&json, open_count + 1 - tree->nodes.items[node].depth);
+        open_node(&json, call_tree_entity(tree, node), values[node]);
+        open_count = tree->nodes.items[node].depth;
+    }
+    close_nodes(&json, open_count);
+    json_close(&json, ']');
+    view_end_json(&json);
+}
+
+void view_write_tree(const struct view *view, const struct call_tree *tree,
+                     const struct node_values *values)
+{
+    (view->is_json ? put_tree_json : put_tree_text)(view, tree, values);
+}
+
+static void put_neighbors_text(const struct view *view, const struct peeked *function,
+                               const neighbor_array *neighbors, const char *relation)
+{
+    ARRAY_EACH (neighbor, *neighbors) {
+        output_format(view->output, "%19s", "");
+        view_put_share(view, neighbor->value, function->row->cum);
+        output_format(view->output, "   %s ", relation);
+        output_printable(view->output, neighbor->entity->label);
+        output_char(view->output, '\n');
+    }
+}
+
+static void put_peek_text(const struct view *view, const peeked_array *functions)
+{
+    view_put_heading(view, functions->count);
+    view_put_column_names(view, "name");
+    for (uint32_t i = 0; i < view_row_count(view, functions->count); i++) {
+        const struct peeked *function = &functions->items[i];
+        output_text(view->output, i > 0 ? "\n" : "");
+        put_neighbors_text(view, function, &function->callers, "from ");
+        view_put_row(view, function->row->flat, function->row->cum, 0, function->row->entity.label);
+        put_neighbors_text(view, function, &function->callees, "calls");
+    }
+}
+
+static void put_neighbors_json(struct json_writer *json, const char *key,
+                               const neighbor_array *neighbors)
+{
+    json_open(json, key, '[');
+    ARRAY_EACH (neighbor, *neighbors) {
+        view_open_entity(json, neighbor->entity);
+        json_put_signed(json, "value", neighbor->value);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+static void put_peek_json(const struct view *view, const peeked_array *functions)
+{
+    struct json_writer json = view_begin_json(view);
+    json_open(&json, "functions", '[');
+    for (uint32_t i = 0; i < view_row_count(view, functions->count); i++) {
+        const struct peeked *function = &functions->items[i];
+        view_open_entity(&json, &function->row->entity);
+        json_put_signed(&json, "flat", function->row->flat);
+        json_put_signed(&json, "cum", function->row->cum);
+        put_neighbors_json(&json, "callers", &function->callers);
+        put_neighbors_json(&json, "callees", &function->callees);
+        json_close(&json, '}');
+    }
+    json_close(&json, ']');
+    view_end_json(&json);
+}
+
+void view_write_peek(const struct view *view, const peeked_array *functions)
+{
+    (view->is_json ? put_peek_json : put_peek_text)(view, functions);
+}

@@ -1,0 +1,94 @@
+#include "write/view.h"
+
+uint32_t view_row_count(const struct view *view, uint32_t count)
+{
+    return view->limit > 0 && view->limit < count ? (uint32_t)view->limit : count;
+}
+
+double view_percent(int64_t value, int64_t whole)
+{
+    return whole != 0 && value != 0 ? 100.0 * (double)value / (double)whole : 0;
+}
+
+static struct quantity_text quantity(const struct view *view, int64_t value)
+{
+    return format_quantity((double)value, view->totals.unit);
+}
+
+void view_put_heading(const struct view *view, uint32_t count)
+{
+    struct output *output = view->output;
+    const struct totals *totals = &view->totals;
+    output_format(output, "%s ", quantity(view, totals->total).text);
+    output_printable(output, totals->sample_type);
+    if (totals->shown != totals->total)
+        output_format(output, ", %s shown (%.2f%%)", quantity(view, totals->shown).text,
+                      view_percent(totals->shown, totals->total));
+    if (totals->hidden != 0)
+        output_format(output, ", %s with every frame hidden", quantity(view, totals->hidden).text);
+    if (view_row_count(view, count) < count)
+        output_format(output, ", top %u of %u", view_row_count(view, count), count);
+    output_char(output, '\n');
+    if (totals->has_call_site)
+        output_format(output, "call site: %s flat, %s cum; from anywhere: %s flat, %s cum\n",
+                      quantity(view, totals->call_site.flat).text,
+                      quantity(view, totals->call_site.total).text,
+                      quantity(view, totals->call_site.location_flat).text,
+                      quantity(view, totals->call_site.location_total).text);
+}
+
+void view_put_column_names(const struct view *view, const char *last)
+{
+    output_format(view->output, "%10s %7s %10s %7s  %s\n", "flat", "flat%", "cum", "cum%", last);
+}
+
+void view_put_share(const struct view *view, int64_t value, int64_t whole)
+{
+    output_format(view->output, "%10s %6.2f%% ", quantity(view, value).text,
+                  view_percent(value, whole));
+}
+
+void view_put_row(const struct view *view, int64_t flat, int64_t cum, unsigned indent,
+                  struct slice name)
+{
+    view_put_share(view, flat, view->totals.total);
+    view_put_share(view, cum, view->totals.total);
+    output_format(view->output, " %*s", (int)indent, "");
+    output_printable(view->output, name);
+    output_char(view->output, '\n');
+}
+
+struct json_writer view_begin_json(const struct view *view)
+{
+    const struct totals *totals = &view->totals;
+    struct json_writer json = {.output = view->output};
+    json_open(&json, NULL, '{');
+    json_put_string(&json, "sample_type", totals->sample_type);
+    json_put_string(&json, "unit", totals->unit);
+    json_put_signed(&json, "total", totals->total);
+    json_put_signed(&json, "shown", totals->shown);
+    if (totals->hidden != 0)
+        json_put_signed(&json, "hidden", totals->hidden);
+    if (totals->has_call_site) {
+        json_open(&json, "call_site", '{');
+        json_put_signed(&json, "total", totals->call_site.total);
+        json_put_signed(&json, "flat", totals->call_site.flat);
+        json_put_signed(&json, "location_total", totals->call_site.location_total);
+        json_put_signed(&json, "location_flat", totals->call_site.location_flat);
+        json_close(&json, '}');
+    }
+    return json;
+}
+
+void view_end_json(struct json_writer *json)
+{
+    json_close(json, '}');
+    output_char(json->output, '\n');
+}
+
+void view_open_entity(struct json_writer *json, const struct entity *entity)
+{
+    json_open(json, NULL, '{');
+    json_put_string(json, "name", entity->name);
+    json_put_string(json, "object", entity->object);
+}

@@ -1,0 +1,46 @@
+/* The views of `report`, each as text and as JSON. All start with the same totals. */
+#pragma once
+
+#include "analyze/breakdown.h"
+#include "analyze/filter.h"
+#include "analyze/listing.h"
+#include "analyze/peek.h"
+#include "codec/json_write.h"
+
+struct view {
+    struct output *output;
+    bool is_json;
+    struct totals totals;
+    uint64_t limit; /* of rows; 0 for none */
+};
+
+void view_write_table(const struct view *view, const struct table *table);
+/* The tree must be ordered. */
+void view_write_tree(const struct view *view, const struct call_tree *tree,
+                     const struct node_values *values);
+void view_write_peek(const struct view *view, const peeked_array *functions);
+void view_write_listing(const struct view *view, const listing *functions);
+void view_write_stacks(const struct view *view, const struct profile *profile,
+                       const struct stack_sums *sums);
+void view_write_tags(const struct view *view, const struct profile *profile, const tag_array *tags);
+
+/* What the views share. */
+
+/* How many of `count` rows are within the limit. */
+uint32_t view_row_count(const struct view *view, uint32_t count);
+double view_percent(int64_t value, int64_t whole);
+/* The first lines of the text. They mention the limit when it cuts `count` rows short. */
+void view_put_heading(const struct view *view, uint32_t count);
+/* The line that names the flat and cumulative columns, and the `last` one. */
+void view_put_column_names(const struct view *view, const char *last);
+/* Two columns: the value, and its share of `whole`. */
+void view_put_share(const struct view *view, int64_t value, int64_t whole);
+/* A whole line under view_put_column_names(), with the name indented by `indent` spaces. */
+void view_put_row(const struct view *view, int64_t flat, int64_t cum, unsigned indent,
+                  struct slice name);
+
+/* Opens the document and writes the totals. */
+struct json_writer view_begin_json(const struct view *view);
+void view_end_json(struct json_writer *json);
+/* Opens an object with the entity's "name" and "object". */
+void view_open_entity(struct json_writer *json, const struct entity *entity);
