@@ -14,6 +14,8 @@
 #include "read/structured/structured.h"
 #include "read/trace/trace.h"
 #include "store/read.h"
+#include "write/flame.h"
+#include "write/folded.h"
 #include "write/pprof.h"
 #include "write/structured.h"
 #include "write/trace.h"
@@ -45,7 +47,12 @@ const struct format formats[] = {
     {"gperftools-heap", "gperftools heap profile", .detect = gperftools_heap_detect,
      .read = gperftools_heap_read},
     {"heaptrack", "heaptrack recording", .detect = heaptrack_detect, .read = heaptrack_read},
-    {"folded", "folded stacks", .detect = folded_detect, .read = folded_read},
+    {"folded", "folded stacks", ".folded", folded_detect, .read = folded_read,
+     .write = folded_write, .needs_profile = true, .shows_one_type = true},
+    {"svg", "flame graph, as a picture", ".svg", .write = svg_write, .needs_profile = true,
+     .shows_one_type = true},
+    {"html", "flame graph, as a page to explore", ".html", .write = html_write,
+     .needs_profile = true, .shows_one_type = true},
 
     /* Harnesses: harness_identify() finds these anywhere in a text that nothing else claims. */
     {"gbench-json", "Google Benchmark JSON", .read = harness_read},

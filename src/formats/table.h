@@ -27,6 +27,7 @@ struct format {
     bool is_fallback;     /* claims only an operand that no other format claims */
     bool needs_events;    /* its writer shows events, so readers keep them */
     bool needs_profile;   /* for writing */
+    bool shows_one_type;  /* it is written from `writing->view`, as a report is */
 };
 
 extern const struct format formats[];

@@ -1,10 +1,10 @@
 /* A flame graph as a picture. It holds no script, so it shows wherever an image does. Coordinates
  * are written from whole hundredths, which no locale can change. */
 #include <math.h>
+#include <stdlib.h>
 
 #include "base/utf8.h"
 #include "codec/markup.h"
-#include "model/samples.h"
 #include "write/flame.h"
 
 enum {
