@@ -14,3 +14,5 @@ foreach(source IN LISTS TEST_SOURCES)
   target_link_libraries(${name} PRIVATE test_support)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+
+add_subdirectory(fuzz)

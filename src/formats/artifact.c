@@ -2,7 +2,6 @@
 
 #include "base/path.h"
 #include "io/file.h"
-#include "read/harness/harness.h"
 #include "read/rows.h"
 
 const struct fixed_name fixed_names[] = {
@@ -36,23 +35,6 @@ static bool is_named_like_result(struct slice name)
     return false;
 }
 
-/* A harness's output may start anywhere in a text. In JSONL that will be read anyway, the probe is
- * enough: its reader finds what comes later. */
-static enum status find_harness(const struct probe *probe, bool is_read_as_jsonl, const char **name)
-{
-    enum {
-        TEXT_PROOF_BYTES = 64
-    };
-    *name = NULL;
-    if (memchr(probe->bytes.data, '\0', MIN(probe->bytes.length, TEXT_PROOF_BYTES)))
-        return STATUS_OK;
-    struct input head = {.path = probe->input->path,
-                         .size_bytes = probe->bytes.length,
-                         .descriptor = -1,
-                         .memory = probe->bytes.data};
-    return harness_identify(is_read_as_jsonl ? &head : probe->input, name);
-}
-
 /* A fixed name decides the kind of its rows, but a harness's prose under that name is no damage. */
 static enum status find_whether_log(struct reading *reading, const struct fixed_name *fixed)
 {
@@ -61,10 +43,10 @@ static enum status find_whether_log(struct reading *reading, const struct fixed_
         reading->input->size_bytes == 0)
         return STATUS_OK;
     struct probe probe;
-    const char *harness = NULL;
+    const struct format *harness = NULL;
     TRY(probe_input(reading->scratch, reading->input, &probe));
     if (!jsonl_detect(&probe))
-        TRY(find_harness(&probe, true, &harness));
+        TRY(format_detect_harness(&probe, true, &harness));
     reading->is_log = harness != NULL;
     return STATUS_OK;
 }
@@ -82,12 +64,7 @@ static enum status choose_format(struct artifact *artifact, const struct read_op
                    : STATUS_OK;
     struct probe probe;
     TRY(probe_input(scratch, &artifact->input, &probe));
-    artifact->format = format_detect(&probe, artifact->is_operand);
-    const char *harness = NULL;
-    if (!artifact->format || artifact->format->is_fallback)
-        TRY(find_harness(&probe, artifact->format != NULL, &harness));
-    if (harness)
-        return format_find_reader(harness, &artifact->format);
+    TRY(format_detect(&probe, artifact->is_operand, &artifact->format));
     if (artifact->format || !artifact->is_operand)
         return STATUS_OK;
     const char *cause = artifact->input.stream_damage;

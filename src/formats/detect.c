@@ -1,9 +1,11 @@
 /* Choosing a format from the table: by name, by extension, and by content. */
 #include "base/suggest.h"
 #include "formats/table.h"
+#include "read/harness/harness.h"
 
 enum {
-    PROBE_BYTES = 64 * 1024
+    PROBE_BYTES = 64 * 1024,
+    TEXT_PROOF_BYTES = 64,
 };
 
 static enum status find_named(const char *name, bool is_writer, const struct format **format)
@@ -53,6 +55,13 @@ enum status format_find_writer(const char *name, const char *path, const struct 
                 path);
 }
 
+/* Plain bytes that need no decoding, and no closing. */
+static struct input input_over(const char *path, struct slice bytes)
+{
+    return (struct input){
+        .path = path, .size_bytes = bytes.length, .descriptor = -1, .memory = bytes.data};
+}
+
 enum status probe_input(struct arena *scratch, struct input *input, struct probe *probe)
 {
     size_t length = MIN(input->size_bytes, PROBE_BYTES);
@@ -60,18 +69,40 @@ enum status probe_input(struct arena *scratch, struct input *input, struct probe
     TRY(ARENA_NEW(scratch, bytes, length));
     TRY(input_read(input, 0, bytes, length));
     *probe = (struct probe){.bytes = {bytes, length}, .input = input};
-    struct input head = {
-        .path = input->path, .size_bytes = length, .descriptor = -1, .memory = bytes};
+    struct input head = input_over(input->path, probe->bytes);
     return text_load(scratch, &head, NULL, &probe->text);
 }
 
-const struct format *format_detect(const struct probe *probe, bool allows_fallback)
+enum status format_detect_harness(const struct probe *probe, bool is_probe_enough,
+                                  const struct format **format)
 {
-    for (int wants_fallback = 0; wants_fallback <= allows_fallback; wants_fallback++)
-        for (const struct format *row = formats; row < formats + format_count; row++)
-            if (row->is_fallback == wants_fallback && row->detect && row->detect(probe))
-                return row;
+    *format = NULL;
+    if (memchr(probe->bytes.data, '\0', MIN(probe->bytes.length, TEXT_PROOF_BYTES)))
+        return STATUS_OK;
+    struct input head = input_over(probe->input->path, probe->bytes);
+    const char *name;
+    TRY(harness_identify(is_probe_enough ? &head : probe->input, &name));
+    return name ? format_find_reader(name, format) : STATUS_OK;
+}
+
+static const struct format *first_claim(const struct probe *probe, bool is_fallback)
+{
+    for (const struct format *row = formats; row < formats + format_count; row++)
+        if (row->is_fallback == is_fallback && row->detect && row->detect(probe))
+            return row;
     return NULL;
+}
+
+enum status format_detect(const struct probe *probe, bool allows_fallback,
+                          const struct format **format)
+{
+    if ((*format = first_claim(probe, false)))
+        return STATUS_OK;
+    /* The reader of JSONL finds a harness's output that comes after the probe. */
+    const struct format *fallback = allows_fallback ? first_claim(probe, true) : NULL;
+    TRY(format_detect_harness(probe, fallback != NULL, format));
+    *format = *format ? *format : fallback;
+    return STATUS_OK;
 }
 
 const struct format *format_detect_directory(const char *path)

@@ -40,6 +40,10 @@ enum status format_find_writer(const char *name, const char *path, const struct 
 
 /* Fills a probe of `input` from `scratch`. */
 enum status probe_input(struct arena *scratch, struct input *input, struct probe *probe);
-/* Null when no format claims the input. */
-const struct format *format_detect(const struct probe *probe, bool allows_fallback);
+/* Each yields null when no format claims the input. */
+enum status format_detect(const struct probe *probe, bool allows_fallback,
+                          const struct format **format);
+/* A harness's output may start anywhere in a text, so this may read the whole input. */
+enum status format_detect_harness(const struct probe *probe, bool is_probe_enough,
+                                  const struct format **format);
 const struct format *format_detect_directory(const char *path);

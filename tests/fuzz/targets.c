@@ -1,0 +1,115 @@
+/* A target hands the fuzzer's bytes to whole commands, so that whatever a reader accepts must also
+ * survive analysis and writing. Each readable row of the format table is a target; the others are
+ * listed here. $FUZZ_TARGET picks one, and without it their names are printed. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "formats/table.h"
+
+#define BOUNDED " --max-memory 256MiB --threads 1"
+/* Paths in an input are the fuzzer's inventions: they must lead nowhere. */
+#define CONFINED BOUNDED " --sysroot empty --no-cache"
+
+int profctl_main(int argc, char **argv);
+int LLVMFuzzerInitialize(int *argc, char ***argv);
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+struct target {
+    const char *name;
+    const char *file; /* that the bytes are written to */
+    const char *commands[8];
+};
+
+/* A format's commands take turns, chosen by the input's length. */
+static const struct target any_format = {
+    NULL,
+    "input",
+    {"report input --top 0" CONFINED, "ingest input -o /dev/null" CONFINED,
+     "convert input --to pprof" CONFINED, "report input --tree --json --inline" CONFINED,
+     "convert input --to html" CONFINED, "diff input input" CONFINED,
+     "check input --baseline input --to junit" CONFINED, "report input --events" CONFINED},
+};
+
+static const struct target others[] = {
+    {"detection", "input", {"report input" CONFINED}},
+    {"maps", "input", {"report cpu.hist --maps input" CONFINED}},
+    {"perf-map", "input", {"report cpu.hist --perfmap input --modules" CONFINED}},
+    {"catalog", "input", {"check cpu.hist --config input --workload w" CONFINED}},
+    {"categories", "input", {"report cpu.hist --cats input" CONFINED}},
+    {"binary",
+     "input",
+     {"symbolize -e input -f -i -C 1050 1150 1180 11a0 11d0 1210 1260 14c" CONFINED}},
+};
+
+static struct target chosen;
+static char directory[] = "/tmp/profctl-fuzz-XXXXXX";
+
+static void write_bytes(const char *path, const void *data, size_t size)
+{
+    unlink(path); /* truncating would make the file system flush */
+    FILE *file = fopen(path, "w");
+    if (!file || (size > 0 && fwrite(data, 1, size, file) != size) || fclose(file) != 0)
+        abort();
+}
+
+static void clean_up(void)
+{
+    char command[64];
+    snprintf(command, sizeof command, "rm -rf %s", directory);
+    if (system(command) != 0)
+        abort();
+}
+
+static void offer(struct target target, const char *wanted)
+{
+    if (!wanted)
+        puts(target.name);
+    else if (strcmp(target.name, wanted) == 0)
+        chosen = target;
+}
+
+int LLVMFuzzerInitialize(int *argc, char ***argv)
+{
+    (void)argc, (void)argv;
+    const char *wanted = getenv("FUZZ_TARGET");
+    for (size_t i = 0; i < format_count; i++) {
+        struct target target = any_format;
+        target.name = formats[i].name;
+        if (formats[i].read && !formats[i].detect_directory)
+            offer(target, wanted);
+    }
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        offer(others[i], wanted);
+    if (!chosen.name)
+        exit(wanted ? 2 : 0);
+    if (!mkdtemp(directory) || chdir(directory) != 0)
+        abort();
+    atexit(clean_up);
+    unsetenv("DEBUGINFOD_URLS");
+    mkdir("empty", 0777);
+    static const char histogram[] = "pid 0\nsamples 3\n1010 2\n7f90ca745b88 1\n";
+    write_bytes("cpu.hist", histogram, sizeof histogram - 1);
+    static const char maps[] = "1000-7fffffffffff r-xp 0 00:00 0 /app\n";
+    write_bytes("input.maps", maps, sizeof maps - 1);
+    return 0;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    size_t count = 1;
+    while (count < COUNT_OF(chosen.commands) && chosen.commands[count])
+        count++;
+    write_bytes(chosen.file, data, size);
+    bool is_format = chosen.commands[0] == any_format.commands[0];
+    char line[512];
+    snprintf(line, sizeof line, "profctl %s %s %s", chosen.commands[size % count],
+             is_format ? "--from" : "", is_format ? chosen.name : "");
+    char *words[40];
+    int word_count = 0;
+    for (char *rest = line; (words[word_count] = strtok_r(rest, " ", &rest));)
+        word_count++;
+    profctl_main(word_count, words);
+    return 0;
+}
