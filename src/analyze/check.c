@@ -10,16 +10,12 @@ struct checker {
     struct check_results *results;
 };
 
-const char *verdict_name(enum verdict verdict)
-{
-    return verdict == VERDICT_PASSED ? "passed" : "failed";
-}
-
 static enum dimension dimension_of(struct slice metric)
 {
-    if (slice_is(metric, "time") || slice_ends_with(metric, "_time"))
+    if (slice_is(metric, "time") || slice_ends_with(metric, "_time") ||
+        slice_contains(metric, "-clock"))
         return DIMENSION_TIME;
-    return slice_contains(metric, "bytes") ? DIMENSION_BYTES : DIMENSION_NONE;
+    return slice_contains(metric, "byte") || slice_contains(metric, "memory") ? DIMENSION_BYTES : DIMENSION_NONE;
 }
 
 enum status bound_parse(struct arena *arena, const char *text, const char *origin,
@@ -49,10 +45,16 @@ enum status bound_parse(struct arena *arena, const char *text, const char *origi
     return STATUS_OK;
 }
 
+enum status check_add(struct arena *arena, struct check_results *results, struct check check)
+{
+    check.is_failure |= check.verdict == VERDICT_FAILED;
+    results->failure_count += check.is_failure;
+    return ARRAY_PUSH(arena, results->checks, check);
+}
+
 static enum status add_check(struct checker *checker, struct check check)
 {
-    checker->results->failure_count += check.verdict == VERDICT_FAILED;
-    return ARRAY_PUSH(checker->arena, checker->results->checks, check);
+    return check_add(checker->arena, checker->results, check);
 }
 
 /* Judges `check`, which has its value and limit, and says so. */
@@ -68,41 +70,15 @@ static enum status add_bounded(struct checker *checker, struct check check, cons
     return add_check(checker, check);
 }
 
-static bool has_metric(const struct source *source, enum allocation_metric metric)
-{
-    return source->allocations.known >> metric & 1;
-}
-
-/* Separate traces add up, but their peaks need not coincide, so the highest stands. */
-static enum status total_metric(const struct checker *checker, enum allocation_metric metric,
-                                uint64_t *total, const char **place)
-{
-    *total = 0;
-    *place = NULL;
-    ARRAY_EACH (source, checker->run->sources) {
-        if (!has_metric(*source, metric))
-            continue;
-        uint64_t value = (*source)->allocations.values[metric];
-        if (metric == METRIC_PEAK_LIVE_BYTES)
-            *total = MAX(*total, value);
-        else if (__builtin_add_overflow(*total, value, total))
-            return FAIL(STATUS_INPUT, "%s: the sum of %s overflows 64 bits", (*source)->path,
-                        allocation_metric_name(metric));
-        TRY(arena_format(checker->arena, place, "%s%s%s", *place ? *place : "",
-                         *place ? " and " : "", (*source)->path));
-    }
-    return STATUS_OK;
-}
-
 static enum status check_metric(struct checker *checker, const struct bound *bound)
 {
     struct check check = {
-        .name = SLICE("allocations"), .metric = bound->metric, .limit = bound->limit};
+        .name = SLICE(ALLOCATION_TRACE_NAME), .metric = bound->metric, .limit = bound->limit};
     enum allocation_metric metric;
     allocation_metric_find(bound->metric, &metric);
     uint64_t total;
     const char *place;
-    TRY(total_metric(checker, metric, &total, &place));
+    TRY(total_allocation_metric(checker->arena, checker->run, metric, &total, &place));
     check.value = number_from_integer(total);
     if (place)
         return add_bounded(checker, check, dimension_of(bound->metric) ? "bytes" : "", place);
@@ -119,7 +95,7 @@ static enum status fail_without_witness(struct checker *checker, struct check ch
 {
     uint64_t total;
     const char *trace;
-    TRY(total_metric(checker, METRIC_ALLOCATED_BYTES, &total, &trace));
+    TRY(total_allocation_metric(checker->arena, checker->run, METRIC_ALLOCATED_BYTES, &total, &trace));
     check.verdict = VERDICT_FAILED;
     check.message = "no witness: no alloc_bytes or allocated_bytes in bench.jsonl or a result file";
     if (trace)
@@ -134,7 +110,7 @@ static enum status require_witness(struct checker *checker, struct check check, 
 {
     uint64_t traced;
     const char *trace;
-    TRY(total_metric(checker, METRIC_ALLOCATED_BYTES, &traced, &trace));
+    TRY(total_allocation_metric(checker->arena, checker->run, METRIC_ALLOCATED_BYTES, &traced, &trace));
     check.has_value = true;
     check.has_limit = trace != NULL;
     check.limit = number_from_integer(traced);
@@ -192,8 +168,11 @@ static enum status check_series(struct checker *checker, const struct bound *bou
                                 const struct benchmarks *benchmarks, const char *place)
 {
     ARRAY_EACH (series, benchmarks->series) {
-        if (!slice_equal(series->metric, bound->metric) || series->samples.count == 0 ||
-            !glob_matches(bound->glob, series->name.data))
+        if (!slice_equal(series->metric, bound->metric) || series->samples.count == 0)
+            continue;
+        struct slice stem;
+        TRY(arena_copy(checker->arena, without_processor_count(series->name), &stem));
+        if (!glob_matches(bound->glob, series->name.data) && !glob_matches(bound->glob, stem.data))
             continue;
         struct check check = {.name = series->name,
                               .package = series->package,
@@ -236,6 +215,22 @@ static enum status check_source(struct checker *checker, const struct source *so
     return add_check(checker, check);
 }
 
+static enum status check_failures(struct checker *checker, const struct source *source)
+{
+    ARRAY_EACH (series, source->benchmarks.series) {
+        struct check check = {.name = series->name,
+                              .package = series->package,
+                              .metric = SLICE("error"),
+                              .verdict = VERDICT_FAILED};
+        if (series->samples.count > 0)
+            continue;
+        TRY(arena_format(checker->arena, &check.message, "failed in %s: %s", source->path,
+                         series->error.data));
+        TRY(add_check(checker, check));
+    }
+    return STATUS_OK;
+}
+
 enum status check_run(struct arena *arena, const struct dataset *run,
                       const struct check_rules *rules, struct check_results *results)
 {
@@ -243,7 +238,14 @@ enum status check_run(struct arena *arena, const struct dataset *run,
     TRY(check_witness(&checker, rules));
     ARRAY_EACH (bound, rules->bounds)
         TRY(bound->glob ? check_benchmarks(&checker, bound) : check_metric(&checker, bound));
-    ARRAY_EACH (source, run->sources)
+    if (rules->baselines.count > 0)
+        TRY(check_against_baselines(arena, run, rules, results));
+    ARRAY_EACH (source, run->sources) {
+        TRY(check_failures(&checker, *source));
         TRY(check_source(&checker, *source));
+    }
+    ARRAY_EACH (baseline, rules->baselines)
+        ARRAY_EACH (source, (*baseline)->sources)
+            TRY(check_source(&checker, *source));
     return STATUS_OK;
 }

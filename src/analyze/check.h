@@ -1,7 +1,7 @@
 /* Holds a run against rules. No evidence is a failure. */
 #pragma once
 
-#include "model/dataset.h"
+#include "analyze/diff.h"
 
 /* --max [GLOB:]METRIC=VALUE */
 struct bound {
@@ -19,14 +19,11 @@ struct check_rules {
     struct number max_allocated_bytes;
     bool requires_witness;
     ARRAY(struct bound) bounds;
+    dataset_array baselines;
+    threshold_array thresholds;
+    bool allows_inconclusive;
+    bool allows_missing;
 };
-
-enum verdict {
-    VERDICT_PASSED,
-    VERDICT_FAILED,
-};
-
-const char *verdict_name(enum verdict verdict);
 
 struct check {
     struct slice name;
@@ -35,13 +32,36 @@ struct check {
     bool has_value, has_limit;
     struct number value, limit;
     enum verdict verdict;
-    const char *message; /* what was measured, where, and the limit */
+    bool is_failure;
+    const char *message;                 /* what was measured, where, and the limit */
+    const struct comparison *comparison; /* null unless it is against a baseline */
 };
 
 struct check_results {
     ARRAY(struct check) checks;
     uint32_t failure_count;
+    ARRAY(struct profile_diff) growth; /* for each sample type, the functions that grew most */
 };
 
 enum status check_run(struct arena *arena, const struct dataset *run,
                       const struct check_rules *rules, struct check_results *results);
+
+/* A dataset, and its profiles as one. */
+struct profiled {
+    const struct dataset *dataset;
+    const struct profile *profile;
+};
+
+/* Fills `results->growth`, to explain a failure. */
+enum status check_find_growth(struct arena *arena, const struct profiled *base,
+                              const struct profiled *run, struct check_results *results);
+
+static inline bool is_heap_type(struct slice sample_type)
+{
+    return slice_starts_with(sample_type, "alloc_") || slice_starts_with(sample_type, "inuse_");
+}
+
+/* Steps of check_run(). */
+enum status check_add(struct arena *arena, struct check_results *results, struct check check);
+enum status check_against_baselines(struct arena *arena, const struct dataset *run,
+                                    const struct check_rules *rules, struct check_results *results);

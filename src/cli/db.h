@@ -3,9 +3,9 @@
 
 #include "base/time.h"
 #include "cli/command.h"
-#include "cli/grid.h"
 #include "codec/json_write.h"
 #include "store/store.h"
+#include "write/grid.h"
 
 typedef enum status store_user(struct invocation *invocation, struct store *store,
                                struct damage *damage);

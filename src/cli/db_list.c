@@ -80,18 +80,23 @@ static void put_contents(struct output *output, const struct entry *entry)
 
 static enum status put_text(struct invocation *invocation, const place_array *places)
 {
-    struct grid grid;
-    grid_init(&grid, &invocation->arena, "lllll",
-              (const char *const[]){"time", "source", "partition", "holds", "labels"});
+    struct grid grid = {.arena = &invocation->arena, .alignment = "lllll"};
+    struct output cell;
+    output_init_memory(&cell, grid.arena);
+    TRY(grid_add_row(&grid,
+                     (const char *const[]){"time", "source", "partition", "holds", "labels"}));
     ARRAY_EACH (place, *places) {
         const struct entry *entry = place->entry;
-        output_text(grid_cell(&grid), time_to_second(entry->time_ns).text);
-        output_printable(grid_cell(&grid), entry->name);
-        output_printable(grid_cell(&grid), entry->profile.partition_name);
-        put_contents(grid_cell(&grid), entry);
-        labels_write_text(grid_cell(&grid), &entry->labels);
+        TRY(grid_add(&grid, slice_of(time_to_second(entry->time_ns).text)));
+        TRY(grid_add(&grid, entry->name));
+        TRY(grid_add(&grid, entry->profile.partition_name));
+        put_contents(&cell, entry);
+        TRY(grid_take(&grid, &cell));
+        labels_write_text(&cell, &entry->labels);
+        TRY(grid_take(&grid, &cell));
     }
-    return grid_write(&grid, invocation->output);
+    grid_write(invocation->output, &grid, false);
+    return STATUS_OK;
 }
 
 static enum status list(struct invocation *invocation, struct store *store, struct damage *damage)

@@ -1,5 +1,6 @@
 #include "analyze/stacks.h"
 #include "cli/inputs.h"
+#include "cli/report_causal.h"
 #include "cli/selection.h"
 #include "cli/views.h"
 
@@ -84,6 +85,10 @@ static bool is_mixed(const struct dataset *dataset, const struct profile *merged
 static enum status show_profile(struct invocation *invocation, struct dataset *dataset,
                                 const struct report_view *view)
 {
+    if (dataset_has_coz(dataset) && !has_profile(dataset))
+        return report_causal(invocation, dataset);
+    if (dataset_has_coz(dataset))
+        note(invocation->diagnostics, "to see Coz's experiments, name their file as the operand");
     if (!has_profile(dataset))
         return FAIL(STATUS_INPUT, "%s: holds no profile; see `profctl formats`",
                     invocation->operands.items[0]);

@@ -3,12 +3,13 @@
 extern const struct command db_add_command, db_list_command, db_stats_command, db_verify_command,
     db_compact_command;
 extern const struct command manual_command, completion_command;
-extern const struct command ingest_command, report_command, check_command, convert_command,
+extern const struct command ingest_command, report_command, check_command, diff_command, convert_command,
     formats_command;
 
 const struct command *const commands[] = {
     &ingest_command,
     &report_command,
+    &diff_command,
     &check_command,
     &convert_command,
     &db_add_command,

@@ -14,6 +14,7 @@
 #include "read/structured/structured.h"
 #include "read/trace/trace.h"
 #include "store/read.h"
+#include "write/checks.h"
 #include "write/flame.h"
 #include "write/folded.h"
 #include "write/pprof.h"
@@ -73,6 +74,10 @@ const struct format formats[] = {
     {"coz", "Coz causal profile", .read = harness_read},
     {"criterion", "Criterion's target/criterion directory", .detect_directory = criterion_detect,
      .read = criterion_read},
+
+    /* Verdicts */
+    {"markdown", "what check or diff found, for a pull request", ".md", .write = markdown_write},
+    {"junit", "what check found, as JUnit XML", ".xml", .write = junit_write},
 
     /* Measurements */
     {"allocations", "allocation trace: alloc, resize and free events",

@@ -1,8 +1,11 @@
-/* The verdicts of `check` as text and as JSON. */
+/* The verdicts of `check`, from `writing->checks`. */
 #pragma once
 
 #include "analyze/check.h"
-#include "io/output.h"
+#include "write/writer.h"
 
-void checks_write_text(struct output *output, const struct check_results *results);
-void checks_write_json(struct output *output, const struct check_results *results);
+enum status checks_write_text(struct writing *writing);
+enum status checks_write_json(struct writing *writing);
+/* Also writes `writing->diff`. */
+enum status markdown_write(struct writing *writing);
+enum status junit_write(struct writing *writing);

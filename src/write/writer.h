@@ -15,6 +15,8 @@ struct writing {
     const struct profile *base_profile;
     const char *workload;          /* for sources that name none */
     struct table_options view;     /* for formats that show one sample type by name */
+    const struct check_results *checks; /* from `check`, else null */
+    const struct diff *diff;            /* from `diff`, else null */
     struct diagnostics *diagnostics;
     bool is_from_ingest;
 };

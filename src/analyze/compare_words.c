@@ -1,0 +1,98 @@
+/* Comparisons in words. */
+#include <math.h>
+#include <stdio.h>
+
+#include "analyze/compare.h"
+#include "io/output.h"
+
+const char *verdict_name(enum verdict verdict)
+{
+    static const char *const names[] = {"passed",   "failed",       "unchanged", "regressed",
+                                        "improved", "inconclusive", "added",     "removed"};
+    return names[verdict];
+}
+
+struct quantity_text format_change(double fraction)
+{
+    struct quantity_text result = {"from 0"};
+    if (!isnan(fraction))
+        snprintf(result.text, sizeof result.text, fabs(fraction) < 1e9 ? "%+.1f%%" : "%+.2g%%",
+                 fraction * 100);
+    return result;
+}
+
+struct quantity_text format_p(double p)
+{
+    struct quantity_text result = {"p<0.001"};
+    if (p >= 0.001)
+        snprintf(result.text, sizeof result.text, "p=%.3f", p);
+    return result;
+}
+
+struct quantity_text format_measurement(double value, struct slice unit)
+{
+    bool is_rate = slice_ends_with(unit, "/s");
+    const char *prefix = "";
+    if (is_rate && !slice_is(unit, "bytes/s"))
+        for (const char *next = "k\0M\0G\0T\0"; *next && fabs(value) >= 1000; next += 2)
+            value /= 1000, prefix = next;
+    struct quantity_text result =
+        format_quantity(value, slice_is(unit, "bytes/s") ? SLICE("bytes") : unit);
+    size_t length = strlen(result.text);
+    snprintf(result.text + length, sizeof result.text - length, "%s%s", prefix,
+             is_rate ? "/s" : "");
+    return result;
+}
+
+static void put_measurements(struct output *text, const struct comparison *comparison)
+{
+    const struct estimate *base = &comparison->base, *run = &comparison->run;
+    output_format(text, "%s -> %s", format_measurement(base->median, comparison->unit).text,
+                  format_measurement(run->median, comparison->unit).text);
+    if (base->median == run->median)
+        return;
+    output_format(text, " (%s", format_change(comparison->change).text);
+    if (comparison->is_timed)
+        output_format(text, ", %s, n=%u+%u", format_p(comparison->p).text, base->count, run->count);
+    output_char(text, ')');
+}
+
+static void put_reason(struct output *text, const struct comparison *comparison)
+{
+    if (comparison->is_judged_by_cpu)
+        output_format(text, "; the machine was busy, so judged by CPU time (%s, %s)",
+                      format_change(comparison->cpu_change).text,
+                      format_p(comparison->deciding_p).text);
+    output_format(text, ", %s the threshold of %g%%", comparison->direction ? "past" : "within",
+                  comparison->threshold * 100);
+    if (comparison->drift >= 0.0005)
+        output_format(text, ", widened by %.1f%% of drift between the baselines",
+                      comparison->drift * 100);
+    if (comparison->verdict == VERDICT_INCONCLUSIVE)
+        output_format(text, ", with too few samples to judge: at least %u runs are needed on each side",
+                      comparison->samples_needed);
+    else if (comparison->verdict == VERDICT_UNCHANGED && comparison->direction != 0)
+        output_format(text, ", but not significant (p must be %.2g or less)", comparison->level);
+}
+
+enum status comparison_explain(struct arena *arena, const struct comparison *comparison,
+                               const char **text)
+{
+    struct output words;
+    output_init_memory(&words, arena);
+    if (comparison->verdict == VERDICT_FAILED) {
+        output_slice(&words, comparison->error);
+    } else if (comparison->verdict == VERDICT_ADDED) {
+        output_format(&words, "%s, with no baseline",
+                      format_measurement(comparison->run.median, comparison->unit).text);
+    } else if (comparison->verdict == VERDICT_REMOVED) {
+        output_text(&words, "in the baseline, but missing from this run");
+    } else {
+        put_measurements(&words, comparison);
+        put_reason(&words, comparison);
+    }
+    struct slice contents;
+    TRY(output_contents(&words, &contents));
+    *text = contents.data;
+    return STATUS_OK;
+}

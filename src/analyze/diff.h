@@ -1,0 +1,36 @@
+/* Two profiles by function. Names are what match, so load addresses and rebuilds do not matter. */
+#pragma once
+
+#include "analyze/compare.h"
+#include "analyze/table.h"
+
+/* Flat values. */
+struct function_change {
+    struct slice name; /* "OBJECT:?" for what has no name */
+    int64_t base, run, delta;
+};
+
+/* Borrows from the profiles. */
+struct profile_diff {
+    struct slice sample_type; /* empty when no profiles were compared */
+    struct slice unit;
+    int64_t base_total, run_total;
+    ARRAY(struct function_change) functions; /* by absolute delta, largest first */
+};
+
+/* What `diff` shows. */
+struct diff {
+    comparison_array comparisons;
+    struct profile_diff profiles;
+    uint64_t function_limit; /* 0 for all */
+};
+
+/* A type that both profiles have: the run's default if possible. */
+bool find_common_sample_type(const struct profile *base, const struct profile *run,
+                             struct slice *name);
+
+/* Both profiles have `sample_type`. The baseline's values are divided by `base_run_count`. */
+enum status profile_diff_build(struct profile_diff *diff, struct arena *arena,
+                               const struct profile *base, const struct profile *run,
+                               struct slice sample_type, struct naming_options naming,
+                               double base_run_count);
