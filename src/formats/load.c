@@ -138,6 +138,7 @@ static enum status add_operand(struct loader *loader, const char *path)
     enum status status = symbolize_sources(loader, first, &stored);
     dataset_deinit(&stored.dataset);
     TRY(status);
+    TRY(twins_prefer_runs(dataset, first));
     if (is_run)
         TRY(twins_resolve(dataset, first, options->diagnostics));
     for (uint32_t i = first; i < dataset->sources.count && !options->skips_profiles; i++) {

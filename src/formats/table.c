@@ -10,6 +10,7 @@
 #include "read/perf/data.h"
 #include "read/perf/script.h"
 #include "read/pprof.h"
+#include "read/record.h"
 #include "read/rows.h"
 #include "read/structured/structured.h"
 #include "read/trace/trace.h"
@@ -25,6 +26,8 @@ const struct format formats[] = {
     /* profctl's own */
     {"structured", "profctl's structured JSONL", ".jsonl", structured_detect,
      .read = structured_read, .write = structured_write, .carriage = CARRY_ENVELOPES},
+    {"record", "the runs of `profctl record`, as in record.jsonl", .detect = record_detect,
+     .read = record_read},
     {"store", "profile store: the directory that `db add` fills", .detect_directory = store_detect,
      .read = store_read},
 

@@ -309,3 +309,21 @@ enum status twins_resolve(struct dataset *dataset, uint32_t first, struct diagno
     arena_deinit(&resolver.scratch);
     return status;
 }
+
+enum status twins_prefer_runs(struct dataset *dataset, uint32_t first)
+{
+    struct source **sources = dataset->sources.items;
+    for (uint32_t i = first; i < dataset->sources.count; i++) {
+        const struct source *runs = sources[i];
+        if (strcmp(runs->name, RECORD_FILE_NAME) != 0)
+            continue;
+        for (uint32_t j = first; j < i; j++) {
+            if (!sources[j]->is_console ||
+                !slice_equal(slice_of(sources[j]->workload), slice_of(runs->workload)))
+                continue;
+            TRY(remove_series(&dataset->arena, &sources[j]->benchmarks, &runs->benchmarks));
+            TRY(remove_series(&dataset->arena, &sources[j]->row_benchmarks, &runs->benchmarks));
+        }
+    }
+    return STATUS_OK;
+}

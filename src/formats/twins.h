@@ -7,3 +7,7 @@
  * the several forms of one recording or result. It keeps the richest, empties the others and names
  * them in a note. Profiles that may or may not be the same stay, with a warning. */
 enum status twins_resolve(struct dataset *dataset, uint32_t first, struct diagnostics *diagnostics);
+
+/* record.jsonl holds one sample of each run's printed results, so the last run's own are left out.
+ * This holds inside a structured.jsonl too. */
+enum status twins_prefer_runs(struct dataset *dataset, uint32_t first);

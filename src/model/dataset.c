@@ -71,7 +71,9 @@ struct witness dataset_witness(const struct dataset *dataset, const struct sourc
     *source = NULL;
     ARRAY_EACH (candidate, dataset->sources) {
         struct witness witness = source_witness(*candidate);
-        if ((*candidate)->is_console || !witness.is_known ||
+        /* The results in record.jsonl are the console's. */
+        if ((*candidate)->is_console || strcmp((*candidate)->name, RECORD_FILE_NAME) == 0 ||
+            !witness.is_known ||
             (largest.is_known && number_compare(witness.bytes, largest.bytes) <= 0))
             continue;
         largest = witness;

@@ -8,6 +8,7 @@
 
 #define STRUCTURED_SCHEMA "tiny.profiling.structured/v1"
 #define STRUCTURED_FILE_NAME "structured.jsonl"
+#define RECORD_FILE_NAME "record.jsonl"
 
 /* Strings that nothing refers to, in a pprof that profctl wrote: pprof itself never shows them. */
 #define MARK_ORIGIN "profctl:origin:" /* then the hash of a source that it was converted from */

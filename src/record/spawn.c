@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
@@ -55,8 +56,11 @@ static bool is_executable(const char *path)
     return access(path, X_OK) == 0 && !is_directory(path);
 }
 
-enum status program_find(struct arena *arena, const char *name, const char **path)
+enum status program_find(struct arena *arena, const char *working_directory, const char *name,
+                         const char **path)
 {
+    if (working_directory && name[0] != '/' && strchr(name, '/'))
+        TRY(arena_format(arena, &name, "%s/%s", working_directory, name));
     *path = name;
     if (strchr(name, '/'))
         return is_executable(name) ? STATUS_OK
@@ -94,6 +98,8 @@ static int become_program(const struct spawn_plan *plan, const char **arguments,
     for (int i = 0; i < 3; i++)
         if (plan->streams[i] >= 0 && (dup2(plan->streams[i], i) < 0 || fcntl(i, F_SETFD, 0) < 0))
             return errno;
+    if (plan->working_directory && chdir(plan->working_directory) != 0)
+        return errno;
     signal(SIGPIPE, SIG_DFL);
     signal(SIGXFSZ, SIG_DFL);
     if (plan->relay)
@@ -159,4 +165,15 @@ enum status spawn_finish(const struct child *child, const char *path)
 int spawn_exit_code(int wait_status)
 {
     return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}
+
+struct end_text spawn_describe_end(int wait_status)
+{
+    struct end_text end;
+    if (WIFSIGNALED(wait_status))
+        snprintf(end.text, sizeof end.text, "was killed by signal %d (%s)", WTERMSIG(wait_status),
+                 strsignal(WTERMSIG(wait_status)));
+    else
+        snprintf(end.text, sizeof end.text, "exited with status %d", WEXITSTATUS(wait_status));
+    return end;
 }

@@ -23,8 +23,9 @@ void relay_close(struct relay *relay);
 struct spawn_plan {
     const char *path;
     text_array arguments;
-    text_array environment; /* "NAME=VALUE", each in place of ours of that name */
-    int streams[3];         /* the standard descriptors; -1 keeps ours */
+    text_array environment;        /* "NAME=VALUE", each in place of ours of that name */
+    const char *working_directory; /* null keeps ours */
+    int streams[3];                /* the standard descriptors; -1 keeps ours */
     const struct relay *relay;
     /* Runs in the child just before exec, and returns 0 or an errno value. May be null. */
     int (*prepare)(void);
@@ -35,8 +36,9 @@ struct child {
     int channel;
 };
 
-/* Finds `name` as a shell would. */
-enum status program_find(struct arena *arena, const char *name, const char **path);
+/* Finds `name` as a shell in `working_directory` would. That is absolute, or null for ours. */
+enum status program_find(struct arena *arena, const char *working_directory, const char *name,
+                         const char **path);
 /* Makes a child that waits for spawn_release(). */
 enum status spawn_hold(struct arena *arena, const struct spawn_plan *plan, struct child *child);
 void spawn_release(const struct child *child);
@@ -46,3 +48,10 @@ void spawn_cancel(const struct child *child);
 enum status spawn_finish(const struct child *child, const char *path);
 /* A status of wait(2) as a shell gives it. */
 int spawn_exit_code(int wait_status);
+
+struct end_text {
+    char text[64];
+};
+
+/* "exited with status 3", "was killed by signal 11 (Segmentation fault)". */
+struct end_text spawn_describe_end(int wait_status);

@@ -1,0 +1,116 @@
+#include "read/record.h"
+
+#include <inttypes.h>
+
+#include "base/sort.h"
+#include "read/rows.h"
+
+const struct process_metric_name process_metric_names[] = {
+    {"time_ns", "time", "ns"},
+    {"cpu_time_ns", "cpu_time", "ns"},
+    {"peak_memory_bytes", "peak_memory", "bytes"},
+};
+
+struct runs {
+    struct reading *reading;
+    ARRAY(uint64_t) allocations[ALLOCATION_METRIC_COUNT];
+};
+
+bool record_detect(const struct probe *probe)
+{
+    struct slice text = probe->text;
+    struct json line = {take_filled_line(&text), JSON_OBJECT};
+    return slice_starts_with(json_member(line, "schema").text, "\"profctl.record/");
+}
+
+static enum status add_sample(struct reading *reading, const struct benchmark *like, double value)
+{
+    return benchmarks_add_sample(&reading->dataset->arena, &reading->source->benchmarks, like,
+                                 value);
+}
+
+static enum status add_failure(struct reading *reading, const struct benchmark *like)
+{
+    return benchmarks_add_failure(&reading->dataset->arena, &reading->source->benchmarks,
+                                  like->package, like->name, like->error);
+}
+
+static enum status read_printed(struct reading *reading, struct json item, uint64_t line)
+{
+    struct benchmark like = {.is_higher_better =
+                                 json_equals(json_member(item, "better"), "higher")};
+    TRY(json_text(reading->scratch, json_member(item, "package"), &like.package));
+    TRY(json_text(reading->scratch, json_member(item, "name"), &like.name));
+    TRY(json_text(reading->scratch, json_member(item, "metric"), &like.metric));
+    TRY(json_text(reading->scratch, json_member(item, "unit"), &like.unit));
+    TRY(json_text(reading->scratch, json_member(item, "error"), &like.error));
+    double median;
+    if (like.error.length > 0)
+        return add_failure(reading, &like);
+    if (like.metric.length > 0 && json_double(json_member(item, "median"), &median))
+        return add_sample(reading, &like, median);
+    damage_at_line(&reading->source->damage, line,
+                   "a printed result needs a \"metric\" and a \"median\"; skipped");
+    return STATUS_OK;
+}
+
+static enum status read_run(struct runs *runs, struct json run, uint64_t line)
+{
+    struct reading *reading = runs->reading;
+    uint64_t process[PROCESS_METRIC_COUNT], totals[ALLOCATION_METRIC_COUNT];
+    struct json allocations = json_member(run, "allocations");
+    const char *missing = NULL;
+    for (size_t i = 0; i < PROCESS_METRIC_COUNT; i++)
+        if (!json_unsigned(json_member(run, process_metric_names[i].key), &process[i]))
+            missing = process_metric_names[i].key;
+    for (enum allocation_metric i = 0; allocations.type && i < ALLOCATION_METRIC_COUNT; i++)
+        if (!json_unsigned(json_member(allocations, allocation_metric_name(i)), &totals[i]))
+            missing = allocation_metric_name(i);
+    if (missing) {
+        damage_at_line(&reading->source->damage, line, "\"%s\" must be a whole number; skipped",
+                       missing);
+        return STATUS_OK;
+    }
+    struct benchmark like = {.name = SLICE(PROCESS_BENCHMARK)};
+    for (size_t i = 0; i < PROCESS_METRIC_COUNT; i++) {
+        like.metric = slice_of(process_metric_names[i].metric);
+        like.unit = slice_of(process_metric_names[i].unit);
+        TRY(add_sample(reading, &like, (double)process[i]));
+    }
+    TRY(json_text(reading->scratch, json_member(run, "error"), &like.error));
+    if (like.error.length > 0)
+        TRY(add_failure(reading, &like));
+    for (size_t i = 0; allocations.type && i < ALLOCATION_METRIC_COUNT; i++)
+        TRY(ARRAY_PUSH(reading->scratch, runs->allocations[i], totals[i]));
+    struct json_iterator printed = json_iterate(json_member(run, "printed").text);
+    for (struct json item; json_next(&printed, NULL, &item);)
+        TRY(read_printed(reading, item, line));
+    return STATUS_OK;
+}
+
+enum status record_read(struct reading *reading)
+{
+    struct runs runs = {.reading = reading};
+    struct source *source = reading->source;
+    struct lines lines;
+    reading_lines(reading, &lines);
+    for (struct line line; lines_next(&lines, &line);) {
+        struct json run;
+        struct json_error error;
+        if (slice_trim(line.text).length == 0)
+            continue;
+        if (!json_parse(line.text, &run, &error))
+            row_reject(&source->damage, line, &error);
+        else if (json_equals(json_member(run, "schema"), RECORD_SCHEMA))
+            TRY(read_run(&runs, run, line.number));
+        else
+            damage_at_line(&source->damage, line.number,
+                           "the schema is not " RECORD_SCHEMA "; is it from a newer profctl?");
+    }
+    for (size_t i = 0; i < ALLOCATION_METRIC_COUNT && runs.allocations[i].count > 0; i++) {
+        TRY(ARRAY_SORT_BY_KEY(reading->scratch, runs.allocations[i]));
+        source->allocations.values[i] = runs.allocations[i].items[runs.allocations[i].count / 2];
+        source->allocations.known = ALL_ALLOCATION_METRICS;
+    }
+    return lines_finish(&lines);
+}
