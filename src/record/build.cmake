@@ -1,0 +1,15 @@
+# The library that `record` preloads runs inside other programs, so it is built on its own: always
+# optimized, with no sanitizer, and with libc as its only dependency.
+file(GLOB PRELOAD_SOURCES CONFIGURE_DEPENDS src/record/preload/*.c)
+get_target_property(sources profctl_library SOURCES)
+list(REMOVE_ITEM sources ${PRELOAD_SOURCES})
+set_target_properties(profctl_library PROPERTIES SOURCES "${sources}")
+
+add_library(profctl_preload MODULE ${PRELOAD_SOURCES})
+set_target_properties(profctl_preload PROPERTIES C_VISIBILITY_PRESET hidden
+                      LIBRARY_OUTPUT_DIRECTORY ${GENERATED})
+target_include_directories(profctl_preload PRIVATE include src)
+target_compile_options(profctl_preload PRIVATE ${PROFCTL_WARNINGS} -O2 -g0 -fno-builtin
+                       -fno-omit-frame-pointer -fasynchronous-unwind-tables -ftls-model=initial-exec)
+target_link_options(profctl_preload PRIVATE -Wl,-z,now -Wl,-z,defs)
+embed_file(preload_library ${GENERATED}/libprofctl_preload.so profctl_preload)

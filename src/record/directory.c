@@ -1,0 +1,231 @@
+#include "record/directory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/path.h"
+#include "codec/json_write.h"
+#include "formats/artifact.h"
+#include "formats/save.h"
+#include "io/directory.h"
+#include "io/replace.h"
+#include "record/spawn.h"
+#include "symbolize/symbolize.h"
+
+static const char *const own_names[] = {STDOUT_FILE_NAME,    STDERR_FILE_NAME, RECORD_FILE_NAME,
+                                        CPU_FILE_NAME,       HEAP_FILE_NAME,   EVENTS_FILE_NAME,
+                                        STRUCTURED_FILE_NAME};
+
+enum {
+    CONSOLE_COUNT = 2 /* the first of `own_names` */
+};
+
+static enum status path_of(struct arena *arena, const struct recording *recording, const char *name,
+                           const char **path)
+{
+    return path_join(arena, slice_of(recording->directory), slice_of(name), path);
+}
+
+enum status run_directory_require_free(struct recording *recording)
+{
+    for (size_t i = 0; i < COUNT_OF(own_names); i++) {
+        const char *path;
+        struct stat state;
+        TRY(path_of(&recording->arena, recording, own_names[i], &path));
+        if (lstat(path, &state) == 0)
+            return FAIL(STATUS_USAGE,
+                        "%s: holds an earlier run (%s); choose another -o, or give --force to "
+                        "replace it",
+                        recording->directory, own_names[i]);
+    }
+    return STATUS_OK;
+}
+
+enum status run_directory_clear(struct recording *recording)
+{
+    TRY(directory_make(recording->directory));
+    for (size_t i = 0; i < COUNT_OF(own_names); i++) {
+        const char *path;
+        TRY(path_of(&recording->arena, recording, own_names[i], &path));
+        if (unlink(path) != 0 && errno != ENOENT)
+            return FAIL(STATUS_LIMIT, "%s: cannot be replaced: %s", path, strerror(errno));
+    }
+    return STATUS_OK;
+}
+
+static enum status open_file(struct recording *recording, const char *name, int flags,
+                             const char **path, int *descriptor)
+{
+    TRY(path_of(&recording->arena, recording, name, path));
+    *descriptor = open(*path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | flags, 0666);
+    if (*descriptor < 0)
+        return FAIL(STATUS_LIMIT, "%s: cannot be written: %s", *path, strerror(errno));
+    return STATUS_OK;
+}
+
+enum status run_directory_open_streams(struct recording *recording, int streams[3])
+{
+    const char *path;
+    for (size_t i = 0; i < CONSOLE_COUNT; i++)
+        TRY(open_file(recording, own_names[i], O_TRUNC, &path, &streams[1 + i]));
+    return STATUS_OK;
+}
+
+static enum status pool(struct arena *arena, const struct benchmarks *from, struct benchmarks *to)
+{
+    ARRAY_EACH (series, from->series) {
+        if (series->samples.count == 0)
+            TRY(benchmarks_add_failure(arena, to, series->package, series->name, series->error));
+        ARRAY_EACH (sample, series->samples)
+            TRY(benchmarks_add_sample(arena, to, series, *sample));
+    }
+    return STATUS_OK;
+}
+
+/* Quietly: ingest speaks of what is wrong with the output that stays. */
+static enum status read_printed(struct recording *recording, struct dataset *dataset,
+                                struct benchmarks *printed)
+{
+    struct read_options options = {.skips_profiles = true};
+    for (size_t i = 0; i < CONSOLE_COUNT; i++) {
+        struct artifact artifact = {0};
+        TRY(path_of(&dataset->arena, recording, own_names[i], &artifact.path));
+        enum status status = artifact_read(&artifact, &options, dataset);
+        artifact_close(&artifact);
+        TRY(status);
+    }
+    ARRAY_EACH (source, dataset->sources) {
+        TRY(pool(&dataset->arena, &(*source)->benchmarks, printed));
+        TRY(pool(&dataset->arena, &(*source)->row_benchmarks, printed));
+    }
+    return STATUS_OK;
+}
+
+static void put_printed(struct json_writer *json, const struct benchmarks *printed)
+{
+    json_open(json, "printed", '[');
+    ARRAY_EACH (series, printed->series) {
+        json_open(json, NULL, '{');
+        json_put_string(json, "name", series->name);
+        json_put_nonempty(json, "package", series->package);
+        json_put_nonempty(json, "error", series->error);
+        if (series->samples.count > 0) {
+            json_put_string(json, "metric", series->metric);
+            json_put_string(json, "unit", series->unit);
+            json_put_text(json, "better", series->is_higher_better ? "higher" : "lower");
+            json_put_double(json, "median",
+                            median_of(series->samples.items, series->samples.count));
+        }
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+static void put_run(struct output *output, const struct recording *recording,
+                    const struct benchmarks *printed)
+{
+    const struct run *run = &recording->last_run;
+    struct json_writer json = {.output = output};
+    json_open(&json, NULL, '{');
+    json_put_text(&json, "schema", RECORD_SCHEMA);
+    json_put_unsigned(&json, "run", recording->run_count);
+    json_open(&json, "command", '[');
+    ARRAY_EACH (word, recording->command)
+        json_put_text(&json, NULL, *word);
+    json_close(&json, ']');
+    json_put_signed(&json, "exit_code", spawn_exit_code(run->wait_status));
+    if (run->wait_status != 0)
+        json_put_text(&json, "error", spawn_describe_end(run->wait_status).text);
+    for (size_t i = 0; i < PROCESS_METRIC_COUNT; i++)
+        json_put_unsigned(&json, process_metric_names[i].key, run->metrics[i]);
+    if (run->allocations.known) {
+        json_open(&json, "allocations", '{');
+        for (enum allocation_metric i = 0; i < ALLOCATION_METRIC_COUNT; i++)
+            json_put_unsigned(&json, allocation_metric_name(i), run->allocations.values[i]);
+        json_close(&json, '}');
+    }
+    if (printed->series.count > 0)
+        put_printed(&json, printed);
+    json_close(&json, '}');
+    output_char(output, '\n');
+}
+
+static enum status append_run(struct recording *recording, const struct benchmarks *printed)
+{
+    const char *path;
+    int descriptor;
+    char buffer[16 * 1024];
+    struct output output;
+    TRY(open_file(recording, RECORD_FILE_NAME, 0, &path, &descriptor));
+    output_init(&output, descriptor, path, buffer, sizeof buffer);
+    put_run(&output, recording, printed);
+    enum status status = output_flush(&output);
+    close(descriptor);
+    return status;
+}
+
+enum status run_directory_log_run(const struct record_options *options, struct recording *recording)
+{
+    struct dataset dataset = {0};
+    struct benchmarks printed = {0};
+    enum status status = STATUS_OK;
+    if (options->run_count > 1)
+        status = read_printed(recording, &dataset, &printed);
+    if (status == STATUS_OK)
+        status = append_run(recording, &printed);
+    dataset_deinit(&dataset);
+    return status;
+}
+
+static enum status symbolize(const struct record_options *options, struct recording *recording,
+                             struct profile *profile)
+{
+    TRY(symbolize_profile(&options->read.symbolize, profile));
+    return symbolize_warn(profile, recording->directory, options->read.diagnostics);
+}
+
+static enum status save_pprof(const struct record_options *options, struct recording *recording,
+                              const struct profile *profile, const char *name)
+{
+    const char *path;
+    const struct format *format;
+    TRY(path_of(&recording->arena, recording, name, &path));
+    TRY(format_find_writer(NULL, path, &format));
+    struct writing writing = {.profile = profile, .diagnostics = options->read.diagnostics};
+    return save_file(format, writing, path, false);
+}
+
+static enum status save_trace(struct recording *recording)
+{
+    const char *path;
+    char buffer[64 * 1024];
+    struct replacement replacement;
+    TRY(path_of(&recording->arena, recording, EVENTS_FILE_NAME, &path));
+    TRY(replacement_begin(&replacement, path, buffer, sizeof buffer));
+    return replacement_end(&replacement, trace_spool_write(recording->spool, &recording->cpu,
+                                                           &recording->facts, &replacement.output));
+}
+
+enum status run_directory_save_profiles(const struct record_options *options,
+                                        struct recording *recording)
+{
+    if (recording->facts.lost_events > 0)
+        warning(options->read.diagnostics,
+                "%s: %" PRIu64 " samples or events were lost, as they came faster than they could "
+                "be read; lower --frequency or --stack-bytes",
+                recording->directory, recording->facts.lost_events);
+    if (is_sampled(options))
+        TRY(symbolize(options, recording, &recording->cpu));
+    if (options->wants_cpu)
+        TRY(save_pprof(options, recording, &recording->cpu, CPU_FILE_NAME));
+    if (options->wants_events)
+        TRY(save_trace(recording));
+    if (!recording->last_run.allocations.known)
+        return STATUS_OK;
+    TRY(symbolize(options, recording, &recording->heap));
+    return save_pprof(options, recording, &recording->heap, HEAP_FILE_NAME);
+}

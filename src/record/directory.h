@@ -1,0 +1,17 @@
+/* The files of a run directory. */
+#pragma once
+
+#include "record/record.h"
+
+/* Fails when the directory holds a file that recording would replace. */
+enum status run_directory_require_free(struct recording *recording);
+/* Makes the directory, and removes an earlier run's files and no others. */
+enum status run_directory_clear(struct recording *recording);
+/* Opens stdout.txt and stderr.txt, empty, as `streams[1]` and `streams[2]`. */
+enum status run_directory_open_streams(struct recording *recording, int streams[3]);
+/* Appends the last run to record.jsonl, at once, so that it outlasts whatever comes next. */
+enum status run_directory_log_run(const struct record_options *options,
+                                  struct recording *recording);
+/* Names the profiles' addresses and writes them. */
+enum status run_directory_save_profiles(const struct record_options *options,
+                                        struct recording *recording);

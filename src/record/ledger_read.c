@@ -1,0 +1,234 @@
+/* From the ledger to profiles. The program could write anywhere in it, so no size is trusted. */
+#include "model/address_space.h"
+#include "read/maps.h"
+#include "record/clock.h"
+#include "record/preload/ledger.h"
+#include "record/preloading.h"
+#include "symbolize/jit_map.h"
+
+struct ledger_reader {
+    const char *start;
+    uint64_t used_bytes;
+    uint64_t offset;
+    const struct record_options *options;
+    struct recording *recording;
+    struct profile *profile;
+    struct arena scratch;
+    struct map spaces;   /* by the offset of their maps */
+    struct map jit_maps; /* by process */
+};
+
+static struct ledger_reader new_reader(const struct shared_ledger *ledger,
+                                       const struct record_options *options,
+                                       struct recording *recording, struct profile *profile)
+{
+    uint64_t used_bytes = ledger->memory->used_bytes;
+    return (struct ledger_reader){.start = (const char *)ledger->memory,
+                                  .used_bytes = MIN(used_bytes, ledger->capacity_bytes),
+                                  .offset = sizeof(struct ledger),
+                                  .options = options,
+                                  .recording = recording,
+                                  .profile = profile};
+}
+
+/* The bytes of the entry at `offset`; empty where there is none. */
+static struct slice entry_at(const struct ledger_reader *reader, uint64_t offset)
+{
+    if (offset % 8 != 0 || offset > reader->used_bytes ||
+        reader->used_bytes - offset < sizeof(struct ledger_entry))
+        return SLICE("");
+    uint32_t size_bytes = ((const struct ledger_entry *)(reader->start + offset))->size_bytes;
+    bool fits = size_bytes % 8 == 0 && size_bytes <= reader->used_bytes - offset;
+    return (struct slice){reader->start + offset, fits ? size_bytes : 0};
+}
+
+/* Copies the fixed part of an entry of `kind`, and leaves what follows it in `*entry`. */
+static bool take_header(struct slice *entry, enum ledger_kind kind, void *header,
+                        size_t header_bytes)
+{
+    if (entry->length < header_bytes || ((const struct ledger_entry *)entry->data)->kind != kind)
+        return false;
+    memcpy(header, entry->data, header_bytes);
+    *entry = slice_skip(*entry, header_bytes);
+    return true;
+}
+
+static bool next_entry(struct ledger_reader *reader, struct slice *entry)
+{
+    *entry = entry_at(reader, reader->offset);
+    reader->offset += MAX(entry->length, 8);
+    return reader->offset <= reader->used_bytes;
+}
+
+static enum status find_space(struct ledger_reader *reader, uint64_t offset,
+                              struct address_space **space)
+{
+    uint64_t known;
+    if (map_get(&reader->spaces, offset, &known)) {
+        *space = (struct address_space *)known;
+        return STATUS_OK;
+    }
+    TRY(ARENA_NEW(&reader->scratch, *space, 1));
+    **space = (struct address_space){.profile = reader->profile, .arena = &reader->scratch};
+    struct ledger_maps maps;
+    struct slice text = offset ? entry_at(reader, offset) : SLICE("");
+    if (take_header(&text, LEDGER_MAPS, &maps, sizeof maps)) {
+        text =
+            slice_head(slice_skip(text, maps.range_count * sizeof *maps.ranges), maps.text_bytes);
+        for (struct slice line; slice_take_until(&text, '\n', &line);)
+            TRY(maps_add_line(*space, line, 0, &(bool){0}));
+    }
+    return map_put(&reader->scratch, &reader->spaces, offset, (uint64_t)*space);
+}
+
+static enum status name_jit_code(struct ledger_reader *reader, uint32_t process_id, uint32_t id)
+{
+    const struct profile *profile = reader->profile;
+    const struct location *location = &profile->locations.items[id];
+    struct slice file = profile_text(profile, profile->mappings.items[location->mapping].path);
+    if (location_is_named(location) || reader->options->read.symbolize.is_disabled ||
+        (slice_starts_with(file, "/") && !slice_starts_with(file, "/memfd:")))
+        return STATUS_OK;
+    uint64_t known;
+    if (!map_get(&reader->jit_maps, process_id, &known)) {
+        const char *path;
+        struct jit_map *map = NULL;
+        TRY(jit_map_find(&reader->scratch, reader->recording->directory, process_id, &path));
+        if (path)
+            TRY(jit_map_load(&reader->scratch, path, reader->options->read.diagnostics, &map));
+        TRY(map_put(&reader->scratch, &reader->jit_maps, process_id, known = (uint64_t)map));
+    }
+    return known ? jit_map_name_location((struct jit_map *)known, reader->profile, id) : STATUS_OK;
+}
+
+static enum status read_stack(struct ledger_reader *reader, const struct ledger_stack *header,
+                              struct slice addresses, uint32_t *stack)
+{
+    struct address_space *space;
+    TRY(find_space(reader, header->maps_offset, &space));
+    *stack = 0;
+    for (size_t i = MIN(header->depth, addresses.length / 8); i-- > 0;) {
+        uint64_t address;
+        uint32_t location;
+        memcpy(&address, addresses.data + 8 * i, 8);
+        TRY(address_space_locate(space, address, i > 0 || header->entry.kind == LEDGER_SITE,
+                                 &location));
+        TRY(name_jit_code(reader, header->process_id, location));
+        TRY(profile_add_stack(reader->profile, *stack, location, stack));
+    }
+    return STATUS_OK;
+}
+
+static enum status read_sites(struct ledger_reader *reader, uint64_t *totals)
+{
+    for (struct slice entry; next_entry(reader, &entry);) {
+        struct ledger_heap heap;
+        struct ledger_stack stack;
+        if (take_header(&entry, LEDGER_HEAP, &heap, sizeof heap)) {
+            totals[METRIC_FREES] += heap.frees;
+            totals[METRIC_PEAK_LIVE_BYTES] =
+                MAX(totals[METRIC_PEAK_LIVE_BYTES], heap.peak_live_bytes);
+        } else if (take_header(&entry, LEDGER_SITE, &stack, sizeof stack)) {
+            totals[METRIC_ALLOCATIONS] += stack.site.allocations;
+            totals[METRIC_ALLOCATED_BYTES] += stack.site.allocated_bytes;
+            totals[METRIC_LEAKED_BYTES] += stack.site.live_bytes;
+            int64_t values[HEAP_VALUE_COUNT] = {
+                [HEAP_ALLOC_OBJECTS] = (int64_t)stack.site.allocations,
+                [HEAP_ALLOC_SPACE] = (int64_t)stack.site.allocated_bytes,
+                [HEAP_INUSE_OBJECTS] = (int64_t)stack.site.live_blocks,
+                [HEAP_INUSE_SPACE] = (int64_t)stack.site.live_bytes};
+            struct sample sample = {.time_ns = SAMPLE_UNTIMED};
+            TRY(read_stack(reader, &stack, entry, &sample.stack));
+            TRY(profile_accumulate_sample(reader->profile, sample, values, NULL));
+        }
+    }
+    return STATUS_OK;
+}
+
+enum status ledger_read_heap(const struct shared_ledger *ledger,
+                             const struct record_options *options, struct recording *recording)
+{
+    struct profile *profile = &recording->heap;
+    struct run *run = &recording->last_run;
+    profile_deinit(profile);
+    TRY(profile_init(profile));
+    TRY(heap_add_sample_types(profile));
+    profile->duration_ns = (int64_t)run->metrics[PROCESS_TIME];
+    profile->time_ns = (int64_t)clock_ns(CLOCK_REALTIME) - profile->duration_ns;
+    struct ledger_reader reader = new_reader(ledger, options, recording, profile);
+    enum status status = read_sites(&reader, run->allocations.values);
+    run->allocations.known = status == STATUS_OK ? ALL_ALLOCATION_METRICS : 0;
+    arena_deinit(&reader.scratch);
+    return status;
+}
+
+static enum status add_label(struct profile *profile, const char *key, struct label label,
+                             uint32_t *labels)
+{
+    label.next = *labels;
+    TRY(profile_intern(profile, slice_of(key), &label.key));
+    return profile_add_label(profile, label, labels);
+}
+
+static enum status add_tick(struct ledger_reader *reader, const struct ledger_stack *stack,
+                            struct slice addresses)
+{
+    struct profile *profile = reader->profile;
+    const char *name = stack->tick.thread_name;
+    struct event event = {.ts_ns = stack->tick.time_ns,
+                          .type = EVENT_CPU_SAMPLE,
+                          .cpu = EVENT_CPU_UNKNOWN,
+                          .pid = (uint32_t)stack->tick.thread_id,
+                          .tgid = stack->process_id};
+    TRY(read_stack(reader, stack, addresses, &event.stack));
+    TRY(profile_intern(profile, (struct slice){name, strnlen(name, sizeof stack->tick.thread_name)},
+                       &event.process_name));
+    struct sample sample = {.stack = event.stack, .time_ns = SAMPLE_UNTIMED};
+    TRY(add_label(profile, LABEL_THREAD_NAME, (struct label){.text = event.process_name},
+                  &sample.labels));
+    TRY(add_label(profile, LABEL_THREAD_ID, (struct label){.number = event.pid}, &sample.labels));
+    TRY(add_label(profile, LABEL_PROCESS_ID, (struct label){.number = event.tgid}, &sample.labels));
+    int64_t values[] = {1, (int64_t)(stack->tick.periods * (uint64_t)profile->period)};
+    TRY(profile_accumulate_sample(profile, sample, values, NULL));
+    reader->recording->sample_count++;
+    return reader->recording->spool ? recording_put_event(reader->recording, &event) : STATUS_OK;
+}
+
+static enum status read_ticks(struct ledger_reader *reader)
+{
+    struct profile *profile = reader->profile;
+    if (profile->sample_types.count == 0) {
+        TRY(profile_add_sample_type(profile, SLICE("samples"), SLICE("count")));
+        TRY(profile_add_sample_type(profile, SLICE("cpu"), SLICE("nanoseconds")));
+        profile->period_type = profile->sample_types.items[1];
+        profile->period = (int64_t)(1000000000 / reader->options->frequency_hz);
+    }
+    uint64_t sampled_ns = 0, tick_count = 0;
+    for (struct slice entry; next_entry(reader, &entry);) {
+        struct ledger_stack stack;
+        if (!take_header(&entry, LEDGER_TICK, &stack, sizeof stack))
+            continue;
+        TRY(add_tick(reader, &stack, entry));
+        sampled_ns += stack.tick.periods * (uint64_t)profile->period;
+        tick_count++;
+    }
+    /* The kernel's tick may have allowed fewer samples than were asked for. */
+    if (sampled_ns > 0)
+        reader->recording->facts.sample_frequency_hz = MAX(1, tick_count * 1000000000 / sampled_ns);
+    uint64_t used_ns = reader->recording->last_run.metrics[PROCESS_CPU_TIME];
+    if (used_ns > 100 * (uint64_t)profile->period && sampled_ns < used_ns / 2)
+        warning(reader->options->read.diagnostics,
+                "%s: the timer saw only %.0f%% of the CPU time; the rest was in short-lived or "
+                "static processes, or in threads that block or handle SIGURG",
+                reader->recording->directory, 100.0 * (double)sampled_ns / (double)used_ns);
+    return STATUS_OK;
+}
+
+enum status ledger_read_ticks(const struct shared_ledger *ledger,
+                              const struct record_options *options, struct recording *recording)
+{
+    struct ledger_reader reader = new_reader(ledger, options, recording, &recording->cpu);
+    enum status status = read_ticks(&reader);
+    arena_deinit(&reader.scratch);
+    return status;
+}

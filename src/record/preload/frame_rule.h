@@ -1,0 +1,25 @@
+/* How to step from a pc to its caller, from the .eh_frame that the loader has mapped. libgcc's
+ * unwinder works this out again for every frame, which costs more than the rest of a malloc. */
+#pragma once
+
+#include <stdint.h>
+
+enum frame_kind {
+    FRAME_UNKNOWN, /* try the frame pointer */
+    FRAME_OUTERMOST,
+    FRAME_BY_STACK,  /* the caller's stack pointer is ours plus `base_offset` */
+    FRAME_BY_FRAME,  /* it is our frame pointer plus `base_offset` */
+    FRAME_REALIGNED, /* it is stored at that address */
+    FRAME_SIGNAL,    /* the stack holds a ucontext_t */
+};
+
+/* One word, so that it can be cached without a lock. */
+struct frame_rule {
+    int32_t base_offset;
+    /* In words from the caller's stack pointer; 0 while the value is still in its register. */
+    int16_t frame_slot;
+    int8_t return_slot;
+    uint8_t kind;
+};
+
+struct frame_rule frame_rule_find(uint64_t pc);

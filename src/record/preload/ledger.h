@@ -1,0 +1,77 @@
+/* The ledger: memory that profctl shares with every process that has its library preloaded. Counts
+ * are kept in it directly, so they are whole however a process ends. It is a header and then
+ * entries, which are never moved or removed. Offsets count from its start. */
+#pragma once
+
+#include <stdint.h>
+
+/* The environment variable that holds a path to the ledger. */
+#define LEDGER_VARIABLE "PROFCTL_LEDGER"
+
+enum {
+    LEDGER_DEPTH_MAX = 256
+};
+
+struct ledger {
+    /* Set by profctl. */
+    uint64_t capacity_bytes;
+    uint64_t timer_period_ns; /* 0 for no sampling */
+    uint64_t counts_allocations;
+    /* Set by the processes. */
+    _Atomic uint64_t used_bytes;
+    _Atomic uint64_t is_incomplete;    /* memory ran out, here or for a process's own tables */
+    _Atomic uint64_t program_count;    /* that loaded the library */
+    _Atomic uint64_t own_malloc_count; /* of programs whose malloc does not reach the library */
+};
+
+enum ledger_kind {
+    LEDGER_UNFINISHED,
+    LEDGER_MAPS,
+    LEDGER_HEAP,
+    LEDGER_SITE,
+    LEDGER_TICK,
+};
+
+/* Sizes are multiples of 8. A process that is killed before it sets one leaves a run of zeros. */
+struct ledger_entry {
+    _Atomic uint32_t kind;
+    uint32_t size_bytes;
+};
+
+/* The executable lines of /proc/self/maps: their ranges in order, and then their text. */
+struct ledger_maps {
+    struct ledger_entry entry;
+    uint32_t range_count;
+    uint32_t text_bytes;
+    struct ledger_range {
+        uint64_t start, limit;
+    } ranges[];
+};
+
+/* One process's heap, from its start or its fork to its end or its exec. */
+struct ledger_heap {
+    struct ledger_entry entry;
+    uint64_t frees;
+    uint64_t live_bytes;
+    uint64_t peak_live_bytes;
+};
+
+/* A stack, whose addresses follow leaf first, and what was counted there. */
+struct ledger_stack {
+    struct ledger_entry entry;
+    uint64_t maps_offset; /* 0 when unknown */
+    uint32_t process_id;
+    uint32_t depth;
+    union {
+        /* LEDGER_SITE: every address is a return address. */
+        struct {
+            uint64_t allocations, allocated_bytes, live_blocks, live_bytes;
+        } site;
+        /* LEDGER_TICK: the first address is the pc. */
+        struct {
+            uint64_t time_ns, periods, thread_id;
+            char thread_name[16];
+        } tick;
+    };
+    uint64_t addresses[];
+};

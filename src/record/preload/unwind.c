@@ -1,0 +1,161 @@
+/* Walks the calling thread's stack. A wrong guess must not crash the program, so no word is read
+ * before its page is known to be there. */
+#include <errno.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+#include "record/preload/frame_rule.h"
+#include "record/preload/preload.h"
+
+enum {
+    CACHE_BITS = 14,
+    PAGE_BYTES = 4096,
+    /* Further than this from the known pages lies another stack. */
+    GAP_MAX_BYTES = 1024 * PAGE_BYTES,
+};
+
+/* `check` is the pc xor the rule, so a slot that two threads wrote at once matches no pc. */
+static struct {
+    uint64_t check, rule;
+} cache[1 << CACHE_BITS];
+
+static _Thread_local struct {
+    uint64_t start, size_bytes;
+} readable;
+
+void unwind_forget_code(void)
+{
+    for (size_t i = 0; i < 1 << CACHE_BITS; i++)
+        if (__atomic_load_n(&cache[i].check, __ATOMIC_RELAXED) != 0)
+            __atomic_store_n(&cache[i].check, 0, __ATOMIC_RELAXED);
+}
+
+static struct frame_rule rule_for(uint64_t pc)
+{
+    size_t slot = (pc ^ pc >> CACHE_BITS) & ((1 << CACHE_BITS) - 1);
+    union {
+        uint64_t word;
+        struct frame_rule rule;
+    } found = {__atomic_load_n(&cache[slot].rule, __ATOMIC_RELAXED)};
+    if (__builtin_expect((__atomic_load_n(&cache[slot].check, __ATOMIC_RELAXED) ^ found.word) != pc,
+                         0)) {
+        found.rule = frame_rule_find(pc);
+        __atomic_store_n(&cache[slot].rule, found.word, __ATOMIC_RELAXED);
+        __atomic_store_n(&cache[slot].check, found.word ^ pc, __ATOMIC_RELAXED);
+    }
+    return found.rule;
+}
+
+/* The kernel reads the new mask before it rejects the request, so the error tells. */
+static bool are_pages_readable(uint64_t start, uint64_t limit)
+{
+    for (; start < limit; start += PAGE_BYTES)
+        if (syscall(SYS_rt_sigprocmask, -1, start, NULL, 8) == 0 || errno == EFAULT)
+            return false;
+    return true;
+}
+
+static __attribute__((noinline)) bool learn_page(uint64_t address)
+{
+    uint64_t page = address & -(uint64_t)PAGE_BYTES;
+    if (page == 0 || page >> 63 || !are_pages_readable(page, page + PAGE_BYTES))
+        return false;
+    uint64_t start = readable.start, limit = start + readable.size_bytes;
+    if (page >= limit && page - limit < GAP_MAX_BYTES && are_pages_readable(limit, page))
+        limit = page + PAGE_BYTES;
+    else if (page < start && start - page < GAP_MAX_BYTES &&
+             are_pages_readable(page + PAGE_BYTES, start))
+        start = page;
+    else
+        start = page, limit = page + PAGE_BYTES;
+    readable.start = start;
+    readable.size_bytes = limit - start;
+    return true;
+}
+
+static inline bool load(uint64_t address, uint64_t *value)
+{
+    if (address % 8 != 0 ||
+        (address - readable.start >= readable.size_bytes && !learn_page(address)))
+        return false;
+    *value = *(const uint64_t *)address;
+    return true;
+}
+
+struct registers registers_of_context(const void *context)
+{
+    const mcontext_t *machine = &((const ucontext_t *)context)->uc_mcontext;
+#ifdef __x86_64__
+    return (struct registers){(uint64_t)machine->gregs[REG_RIP], (uint64_t)machine->gregs[REG_RSP],
+                              (uint64_t)machine->gregs[REG_RBP], 0};
+#else
+    return (struct registers){machine->pc, machine->sp, machine->regs[29], machine->regs[30]};
+#endif
+}
+
+static inline bool step_by_frame_pointer(struct registers *at)
+{
+    uint64_t record = at->frame;
+    if (record < at->stack || (at->stack != 0 && record - at->stack > GAP_MAX_BYTES) ||
+        !load(record + 8, &at->pc) || !load(record, &at->frame))
+        return false;
+#ifdef __x86_64__
+    at->stack = record + 16;
+#else
+    at->stack = 0; /* unknown: the record may lie anywhere in its frame */
+    at->frame = at->frame > record ? at->frame : 0;
+#endif
+    return true;
+}
+
+static inline bool step_by_rule(struct registers *at, struct frame_rule rule)
+{
+    uint64_t base =
+        (rule.kind == FRAME_BY_STACK ? at->stack : at->frame) + (uint64_t)(int64_t)rule.base_offset;
+    if (rule.kind == FRAME_REALIGNED && (!load(base, &base) || !load(at->frame, &at->frame)))
+        return false;
+    if (base < at->stack)
+        return false;
+    at->pc = at->link;
+    at->stack = base;
+    return (rule.return_slot == 0 || load(base + (uint64_t)(rule.return_slot * 8L), &at->pc)) &&
+           (rule.frame_slot == 0 || load(base + (uint64_t)(rule.frame_slot * 8L), &at->frame));
+}
+
+static bool is_context_readable(uint64_t address)
+{
+    uint64_t word;
+    return load(address, &word) &&
+           load(address + offsetof(ucontext_t, uc_mcontext) + sizeof(mcontext_t) - 8, &word);
+}
+
+uint32_t unwind(struct registers from, bool is_return_address, uint64_t *addresses)
+{
+    struct registers at = from;
+    uint32_t depth = 0;
+    while (at.pc >= PAGE_BYTES && depth < LEDGER_DEPTH_MAX) {
+#ifdef __aarch64__
+        at.pc &= (1ULL << 48) - 1; /* without its authentication code */
+#endif
+        addresses[depth++] = at.pc;
+        struct frame_rule rule = rule_for(at.pc - is_return_address);
+        is_return_address = rule.kind != FRAME_SIGNAL;
+        if (rule.kind == FRAME_OUTERMOST)
+            break;
+        if (rule.kind == FRAME_UNKNOWN || at.stack == 0) {
+            if (!step_by_frame_pointer(&at))
+                break;
+        } else if (rule.kind == FRAME_SIGNAL) {
+            if (!is_context_readable(at.stack))
+                break;
+            at = registers_of_context((const void *)at.stack);
+            continue;
+        } else if (!step_by_rule(&at, rule)) {
+            break;
+        }
+        at.link = 0;
+    }
+    return depth;
+}

@@ -1,0 +1,155 @@
+#include "record/preloading.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "io/file.h"
+#include "record/preload/ledger.h"
+#include "symbolize/elf/file.h"
+
+#define LIBRARY_NAME "libprofctl_preload.so"
+/* Only the pages that are written take memory. */
+#define LEDGER_MAX_BYTES (4ULL << 30)
+
+extern const char preload_library[];
+extern const size_t preload_library_size;
+
+bool is_static_program(const char *path)
+{
+    struct arena arena = {0};
+    struct elf_file file;
+    bool is_static = elf_file_open(&file, &arena, path) == STATUS_OK;
+    if (is_static) {
+        GElf_Phdr segment;
+        for (int i = 0; gelf_getphdr(file.elf, i, &segment); i++)
+            is_static &= segment.p_type != PT_INTERP;
+        elf_file_close(&file);
+    }
+    arena_deinit(&arena);
+    return is_static;
+}
+
+/* A real file, where that can be, lets the library's own frames be unwound and named. */
+static enum status open_in_directory(struct preload *preload, struct arena *arena)
+{
+    const char *parent = slice_of(getenv("TMPDIR")).length > 0 ? getenv("TMPDIR") : "/tmp";
+    const char *directory;
+    struct statvfs volume;
+    TRY(arena_format(arena, &directory, "%s/profctl-XXXXXX", parent));
+    /* LD_PRELOAD splits at spaces and colons. */
+    if (parent[0] != '/' || strpbrk(parent, " :") || statvfs(parent, &volume) != 0 ||
+        volume.f_flag & ST_NOEXEC || !mkdtemp((char *)directory))
+        return STATUS_OK;
+    preload->directory = directory;
+    chmod(directory, 0755);
+    TRY(arena_format(arena, &preload->path, "%s/" LIBRARY_NAME, directory));
+    preload->descriptor = open(preload->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+    return STATUS_OK;
+}
+
+static enum status descriptor_path(struct arena *arena, const char *prefix, int descriptor,
+                                   const char **path)
+{
+    return arena_format(arena, path, "%s/proc/%d/fd/%d", prefix, getpid(), descriptor);
+}
+
+enum status preload_install(struct preload *preload, struct arena *arena)
+{
+    TRY(open_in_directory(preload, arena));
+    if (!preload->directory && (preload->descriptor = memfd_create(LIBRARY_NAME, MFD_CLOEXEC)) >= 0)
+        TRY(descriptor_path(arena, "", preload->descriptor, &preload->path));
+    int error = preload->descriptor < 0
+                    ? errno
+                    : file_write_all(preload->descriptor, preload_library, preload_library_size);
+    if (error != 0)
+        return FAIL(STATUS_LIMIT, "cannot write " LIBRARY_NAME ": %s; set TMPDIR to another place",
+                    strerror(error));
+    return STATUS_OK;
+}
+
+void preload_remove(struct preload *preload)
+{
+    if (preload->path && preload->descriptor >= 0)
+        close(preload->descriptor);
+    if (preload->path && preload->directory)
+        unlink(preload->path);
+    if (preload->directory)
+        rmdir(preload->directory);
+}
+
+enum status preload_environment(const struct preload *preload, const struct shared_ledger *ledger,
+                                struct arena *arena, text_array *environment)
+{
+    const char *entry, *others = getenv("LD_PRELOAD");
+    TRY(arena_format(arena, &entry, "LD_PRELOAD=%s%s%s", preload->path, others ? ":" : "",
+                     others ? others : ""));
+    TRY(ARRAY_PUSH(arena, *environment, entry));
+    /* By path, since programs close the descriptors that they inherit. */
+    TRY(descriptor_path(arena, LEDGER_VARIABLE "=", ledger->descriptor, &entry));
+    return ARRAY_PUSH(arena, *environment, entry);
+}
+
+static uint64_t ledger_capacity(void)
+{
+    uint64_t capacity = MIN(LEDGER_MAX_BYTES, memory_capacity());
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_AS, &limit) == 0)
+        capacity = MIN(capacity, limit.rlim_cur / 8);
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0)
+        capacity = MIN(capacity, limit.rlim_cur);
+    return MAX(capacity, sizeof(struct ledger));
+}
+
+enum status ledger_create(struct shared_ledger *ledger, bool counts_allocations,
+                          uint64_t timer_period_ns)
+{
+    uint64_t capacity = ledger_capacity();
+    struct ledger *memory = MAP_FAILED;
+    int descriptor = memfd_create("profctl-ledger", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    if (descriptor >= 0 && ftruncate(descriptor, (off_t)capacity) == 0 &&
+        fcntl(descriptor, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0)
+        memory = mmap(NULL, capacity, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    if (memory == MAP_FAILED) {
+        int error = errno;
+        if (descriptor >= 0)
+            close(descriptor);
+        return FAIL(STATUS_LIMIT, "cannot share memory with the program: %s", strerror(error));
+    }
+    *memory = (struct ledger){capacity, timer_period_ns, counts_allocations, sizeof *memory};
+    *ledger = (struct shared_ledger){memory, capacity, descriptor};
+    return STATUS_OK;
+}
+
+void ledger_destroy(struct shared_ledger *ledger)
+{
+    if (!ledger->memory)
+        return;
+    munmap(ledger->memory, ledger->capacity_bytes);
+    close(ledger->descriptor);
+}
+
+enum status ledger_check(const struct shared_ledger *ledger, const char *program_path)
+{
+    if (ledger->memory->program_count == 0)
+        return FAIL(STATUS_INPUT,
+                    "%s: did not load profctl's library, so nothing was counted; it, or its "
+                    "interpreter, is static, setuid, or not built for this machine's glibc",
+                    program_path);
+    if (ledger->memory->own_malloc_count > 0)
+        return FAIL(STATUS_INPUT,
+                    "%s: has a malloc of its own built in, or ran a program that has, so its "
+                    "allocations cannot be counted; link the allocator dynamically",
+                    program_path);
+    if (ledger->memory->is_incomplete)
+        return FAIL(STATUS_LIMIT,
+                    "%s: memory ran out while it was recorded, so the counts would be wrong; "
+                    "raise --max-memory or ulimit -v",
+                    program_path);
+    return STATUS_OK;
+}

@@ -1,0 +1,41 @@
+/* profctl's side of the preloaded library: puts it where programs can load it, and reads the ledger
+ * that they fill. */
+#pragma once
+
+#include "record/record.h"
+
+/* A zeroed value is not installed. */
+struct preload {
+    const char *path;
+    const char *directory; /* null when the library is in memory */
+    int descriptor;
+};
+
+/* A zeroed value is not created. */
+struct shared_ledger {
+    struct ledger *memory;
+    uint64_t capacity_bytes;
+    int descriptor;
+};
+
+/* Whether `path` is an ELF program that no loader runs, so that nothing can be preloaded. */
+bool is_static_program(const char *path);
+
+enum status preload_install(struct preload *preload, struct arena *arena);
+void preload_remove(struct preload *preload);
+/* Appends the variables that make a program load the library and find the ledger. */
+enum status preload_environment(const struct preload *preload, const struct shared_ledger *ledger,
+                                struct arena *arena, text_array *environment);
+
+enum status ledger_create(struct shared_ledger *ledger, bool counts_allocations,
+                          uint64_t timer_period_ns);
+void ledger_destroy(struct shared_ledger *ledger);
+/* Fails when the ledger's numbers would be wrong. */
+enum status ledger_check(const struct shared_ledger *ledger, const char *program_path);
+
+/* Sets the recording's heap profile, and its last run's metrics. */
+enum status ledger_read_heap(const struct shared_ledger *ledger,
+                             const struct record_options *options, struct recording *recording);
+/* Adds to its CPU profile and its trace. */
+enum status ledger_read_ticks(const struct shared_ledger *ledger,
+                              const struct record_options *options, struct recording *recording);

@@ -1,0 +1,165 @@
+#include "record/sampler.h"
+
+#include <inttypes.h>
+
+#include "base/path.h"
+#include "read/perf/session.h"
+#include "record/rings.h"
+#include "record/streams.h"
+
+enum {
+    WAITING_CALLS_PER_ROUND = 256,
+    /* A few stacks always end early, as a process starts. */
+    SHORT_STACKS_WARNING_PERCENT = 5,
+};
+
+struct sampler {
+    struct arena arena;
+    const struct record_options *options;
+    struct recording *recording;
+    struct damage damage;
+    struct event_sink sink;
+    struct perf_session *session;
+    struct perf_event_attr streams[STREAM_COUNT];
+    uint32_t stream_count;
+    struct rings rings;
+    bool is_traced;
+    /* Calls whose samples the session holds until it knows the mappings of their time. */
+    ARRAY(struct event) waiting;
+    uint32_t answered_count, round_call_count;
+    struct record_buffer buffer;
+};
+
+static enum status put_event(void *context, const struct event *event)
+{
+    struct sampler *sampler = context;
+    if (event->type == EVENT_PROCESS_EXIT && sampler->is_traced)
+        return STATUS_OK;
+    if (event->type != EVENT_FOREIGN)
+        return recording_put_event(sampler->recording, event);
+    struct event *call = &sampler->waiting.items[sampler->answered_count++];
+    call->stack = event->stack;
+    return recording_put_event(sampler->recording, call);
+}
+
+enum status sampler_open(const struct record_options *options, struct recording *recording)
+{
+    TRY(ARENA_NEW(&recording->arena, recording->sampler, 1));
+    struct sampler *sampler = recording->sampler;
+    sampler->options = options;
+    sampler->recording = recording;
+    sampler->damage.diagnostics = options->read.diagnostics;
+    sampler->sink = (struct event_sink){put_event, sampler};
+    TRY(path_join(&sampler->arena, slice_of(recording->directory),
+                  slice_of(options->wants_cpu ? CPU_FILE_NAME : EVENTS_FILE_NAME),
+                  &sampler->damage.path));
+    struct perf_session_options settings = {.profile = &recording->cpu,
+                                            .events = options->wants_events ? &sampler->sink : NULL,
+                                            .damage = &sampler->damage,
+                                            .symbolize = &options->read.symbolize,
+                                            .is_live = true};
+    TRY(perf_session_open(&settings, &sampler->session));
+    sampler->stream_count = streams_choose(options, sampler->streams);
+    for (uint64_t id = 1; id <= (options->wants_events ? STREAM_COUNT : 1); id++)
+        TRY(perf_session_add_event(sampler->session, &sampler->streams[id - 1], SLICE(""),
+                                   (struct slice){(const char *)&id, sizeof id}));
+    return STATUS_OK;
+}
+
+enum status sampler_attach(struct sampler *sampler, pid_t child, bool is_traced)
+{
+    sampler->is_traced = is_traced;
+    return rings_open(&sampler->rings, &sampler->arena, sampler->streams, sampler->stream_count,
+                      child);
+}
+
+int sampler_descriptor(const struct sampler *sampler)
+{
+    return sampler->rings.ready_descriptor;
+}
+
+static enum status feed(void *context, uint32_t stream, struct slice record)
+{
+    struct sampler *sampler = context;
+    record = stream_copy_record(&sampler->streams[stream], stream, record, &sampler->buffer);
+    return perf_session_feed(sampler->session, record, 0);
+}
+
+enum status sampler_drain(struct sampler *sampler)
+{
+    TRY(rings_drain(&sampler->rings, feed, sampler));
+    TRY(perf_session_end_round(sampler->session));
+    sampler->waiting.count -= sampler->answered_count;
+    if (sampler->answered_count > 0)
+        memmove(sampler->waiting.items, sampler->waiting.items + sampler->answered_count,
+                sampler->waiting.count * sizeof(struct event));
+    sampler->answered_count = sampler->round_call_count = 0;
+    return STATUS_OK;
+}
+
+enum status sampler_put_stopped(struct sampler *sampler, struct event event)
+{
+    if (++sampler->round_call_count > WAITING_CALLS_PER_ROUND)
+        TRY(sampler_drain(sampler));
+    struct slice record =
+        stream_sample_stopped(&event, sampler->options->stack_bytes, &sampler->buffer);
+    TRY(ARRAY_PUSH(&sampler->arena, sampler->waiting, event));
+    return perf_session_feed(sampler->session, record, 0);
+}
+
+enum status sampler_detach(struct sampler *sampler)
+{
+    TRY(sampler_drain(sampler));
+    TRY(perf_session_end_round(sampler->session));
+    sampler->recording->facts.lost_events += rings_lost_count(&sampler->rings);
+    rings_close(&sampler->rings);
+    return STATUS_OK;
+}
+
+/* The session tallies every stream. The first two columns are the CPU's; the trace has the rest. */
+static enum status keep_cpu_samples(struct recording *recording, bool is_clock)
+{
+    struct profile *profile = &recording->cpu;
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < profile->samples.count; i++) {
+        const int64_t *values = profile_values(profile, i);
+        if (values[1] == 0)
+            continue;
+        recording->sample_count += (uint64_t)values[0];
+        memmove(profile->values.items + 2 * (size_t)kept, values, 2 * sizeof *values);
+        profile->samples.items[kept++] = profile->samples.items[i];
+    }
+    profile->samples.count = kept;
+    profile->values.count = 2 * kept;
+    profile->sample_types.count = 2;
+    profile->default_sample_type = 0;
+    if (is_clock)
+        TRY(profile_intern(profile, SLICE("cpu"), &profile->sample_types.items[1].type));
+    profile->period_type = profile->sample_types.items[1];
+    return STATUS_OK;
+}
+
+enum status sampler_finish(struct sampler *sampler)
+{
+    struct recording *recording = sampler->recording;
+    struct perf_summary summary;
+    int64_t duration_ns = recording->cpu.duration_ns;
+    TRY(perf_session_finish(sampler->session, &summary));
+    recording->cpu.duration_ns = duration_ns;
+    recording->facts.lost_events = MAX(recording->facts.lost_events, summary.lost_records);
+    if (100 * summary.short_stacks > SHORT_STACKS_WARNING_PERCENT * summary.copied_stacks)
+        warning(sampler->damage.diagnostics,
+                "%s: %" PRIu64 " of %" PRIu64 " stacks were deeper than their copy, and lack their "
+                "outer frames; raise --stack-bytes",
+                sampler->damage.path, summary.short_stacks, summary.copied_stacks);
+    return keep_cpu_samples(recording, sampler->streams[STREAM_CPU].type == PERF_TYPE_SOFTWARE);
+}
+
+void sampler_close(struct sampler *sampler)
+{
+    if (!sampler)
+        return;
+    rings_close(&sampler->rings);
+    perf_session_close(sampler->session);
+    arena_deinit(&sampler->arena);
+}

@@ -1,0 +1,25 @@
+/* Follows a process tree with ptrace, for what perf_event_open tells only to root: exit codes and
+ * system calls. A seccomp filter makes only the calls that a trace holds stop. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/map.h"
+#include "record/record.h"
+
+/* Set the first three fields and zero the rest. */
+struct tracer {
+    struct arena *arena;
+    struct recording *recording;
+    enum status *status; /* takes the first failure; the threads are still served after it */
+    struct map threads;  /* the live ones */
+};
+
+/* These two return 0 or an errno value. The second is for the child to call. */
+int tracer_attach(struct tracer *tracer, pid_t child, bool is_filtered);
+int tracer_install_filter(void);
+
+/* Records what wait(2) said of a thread, and lets the thread go on. */
+void tracer_handle(struct tracer *tracer, pid_t thread, int wait_status);
+void tracer_end_all(const struct tracer *tracer);
+void tracer_detach_all(struct tracer *tracer);
