@@ -16,7 +16,7 @@ enum {
     SLOT_BYTES = 4,
     METADATA_V5 = 4,
     HEADER_SCHEMA = 1,
-    UNIT_NANOSECOND = 3,
+    UNIT_MICROSECOND = 2,
 };
 
 #define ABSENT UINT32_MAX
@@ -99,7 +99,8 @@ static void put_field(struct output *output, size_t from, const struct arrow_fie
     size_t table = put_table(output, from, slots, COUNT_OF(slots));
     put_string(output, table, slice_of(field->name));
     if (field->type == ARROW_TIMESTAMP) {
-        size_t type = put_table(output, slot_at(table, 3), (uint32_t[]){UNIT_NANOSECOND, LATER}, 2);
+        size_t type =
+            put_table(output, slot_at(table, 3), (uint32_t[]){UNIT_MICROSECOND, LATER}, 2);
         put_string(output, slot_at(type, 1), SLICE("UTC"));
     } else {
         put_table(output, slot_at(table, 3), (uint32_t[]){field->width_bits, field->is_signed},
@@ -124,7 +125,7 @@ static struct arrow_field translate(const struct parquet_field *field)
         [PARQUET_U64] = {.type = ARROW_INT, .width_bits = 64},
         [PARQUET_I32] = {.type = ARROW_INT, .width_bits = 32, .is_signed = true},
         [PARQUET_I64] = {.type = ARROW_INT, .width_bits = 64, .is_signed = true},
-        [PARQUET_TIMESTAMP_NS] = {.type = ARROW_TIMESTAMP},
+        [PARQUET_TIMESTAMP_US] = {.type = ARROW_TIMESTAMP},
         [PARQUET_STRING] = {.type = ARROW_UTF8},
         [PARQUET_STRING_LIST] = {.type = ARROW_LIST, .child_count = 1, .children = &item},
         [PARQUET_STRING_VIEW_LIST] = {.type = ARROW_LIST, .child_count = 1, .children = &view_item},

@@ -10,7 +10,7 @@ enum parquet_type {
     PARQUET_U64,
     PARQUET_I32,
     PARQUET_I64,
-    PARQUET_TIMESTAMP_NS, /* since 1970, UTC */
+    PARQUET_TIMESTAMP_US, /* since 1970, UTC */
     PARQUET_STRING,
     PARQUET_STRING_LIST,
     PARQUET_STRING_VIEW_LIST, /* the same on disk; Arrow is told that the items are utf8view */

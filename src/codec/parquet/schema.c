@@ -10,7 +10,7 @@ static const struct annotation {
     [PARQUET_U64] = {CONVERTED_UINT_64, LOGICAL_INTEGER, 64},
     [PARQUET_I32] = {CONVERTED_NONE, LOGICAL_NONE, 32},
     [PARQUET_I64] = {CONVERTED_NONE, LOGICAL_NONE, 64},
-    [PARQUET_TIMESTAMP_NS] = {CONVERTED_NONE, LOGICAL_TIMESTAMP, 64},
+    [PARQUET_TIMESTAMP_US] = {CONVERTED_TIMESTAMP_MICROS, LOGICAL_TIMESTAMP, 64},
     [PARQUET_STRING] = {CONVERTED_UTF8, LOGICAL_STRING},
     [PARQUET_STRING_LIST] = {CONVERTED_LIST, LOGICAL_LIST},
     [PARQUET_STRING_VIEW_LIST] = {CONVERTED_LIST, LOGICAL_LIST},
@@ -28,7 +28,7 @@ enum physical_type physical_type_of(enum parquet_type type)
 static void put_logical_type(struct thrift_writer *thrift, struct annotation annotation)
 {
     enum {
-        UNIT_NANOSECONDS = 3
+        UNIT_MICROSECONDS = 2
     };
     thrift_open(thrift, 10);
     thrift_open(thrift, (uint8_t)annotation.logical);
@@ -38,7 +38,7 @@ static void put_logical_type(struct thrift_writer *thrift, struct annotation ann
     } else if (annotation.logical == LOGICAL_TIMESTAMP) {
         thrift_put_bool(thrift, 1, true); /* isAdjustedToUTC */
         thrift_open(thrift, 2);
-        thrift_open(thrift, UNIT_NANOSECONDS);
+        thrift_open(thrift, UNIT_MICROSECONDS);
         thrift_close(thrift);
         thrift_close(thrift);
     }
@@ -81,8 +81,8 @@ void schema_put(struct thrift_writer *thrift, uint8_t id, const struct parquet_f
 {
     size_t element_count = 1 + count;
     for (size_t i = 0; i < count; i++)
-        element_count += 2U * is_list_type(fields[i].type) +
-                         3U * (fields[i].type == PARQUET_STRING_MAP);
+        element_count +=
+            2U * is_list_type(fields[i].type) + 3U * (fields[i].type == PARQUET_STRING_MAP);
     thrift_put_list(thrift, id, THRIFT_STRUCT, element_count);
     put_group(thrift, "schema", false, count);
     for (size_t i = 0; i < count; i++) {

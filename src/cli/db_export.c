@@ -1,0 +1,91 @@
+#include <inttypes.h>
+
+#include "cli/db.h"
+#include "cli/terminal.h"
+#include "store/export.h"
+
+static enum status exporting_from_flags(struct invocation *invocation, struct exporting *exporting)
+{
+    *exporting =
+        (struct exporting){flag_value(invocation, "output"), flag_value(invocation, "name"),
+                           INT64_MIN, invocation->diagnostics};
+    if (slice_of(exporting->directory).length == 0 || strcmp(exporting->directory, "-") == 0)
+        return FAIL(STATUS_USAGE, "db export needs -o DIR, the folder to fill");
+    /* Engines pass over files whose names start with these. */
+    const char *name = exporting->name;
+    if (name && (strchr("._", name[0]) || strpbrk(name, "/=")))
+        return FAIL(STATUS_USAGE,
+                    "--name: '%s' must not be empty, start with . or _, or hold / or =", name);
+    const char *since = flag_value(invocation, "since");
+    if (since && !time_parse(slice_of(since), time_now_ns(), &exporting->since_ns))
+        return FAIL(STATUS_USAGE, "--since: '%s' is not a date, or an age such as 2d", since);
+    return STATUS_OK;
+}
+
+static void summarize(struct invocation *invocation, const struct exporting *done)
+{
+    struct output *output = invocation->output;
+    if (flag_given(invocation, "json")) {
+        struct json_writer json = {.output = output};
+        json_open(&json, NULL, '{');
+        json_put_unsigned(&json, "profiles", done->profiles);
+        json_put_unsigned(&json, "rows", done->rows);
+        json_put_unsigned(&json, "files", done->files);
+        json_close(&json, '}');
+    } else {
+        output_format(output,
+                      "exported %" PRIu64 " profile%s as %" PRIu64 " row%s in %" PRIu64 " file%s",
+                      done->profiles, plural(done->profiles), done->rows, plural(done->rows),
+                      done->files, plural(done->files));
+    }
+    output_char(output, '\n');
+}
+
+static enum status export_store(struct invocation *invocation, struct store *store,
+                                struct exporting *exporting)
+{
+    TRY(store_load(store, NULL));
+    if (!exporting->name)
+        TRY(arena_format(&invocation->arena, &exporting->name, "store-%016" PRIx64,
+                         store->manifest.identity));
+    TRY(store_export(store, exporting));
+    terminal_clear_progress();
+    summarize(invocation, exporting);
+    return STATUS_OK;
+}
+
+static enum status run(struct invocation *invocation)
+{
+    struct exporting exporting;
+    TRY(exporting_from_flags(invocation, &exporting));
+    struct store store;
+    enum status status = store_open(&store, invocation->operands.items[0]);
+    if (status == STATUS_OK)
+        status = export_store(invocation, &store, &exporting);
+    store_close(&store);
+    return status;
+}
+
+static const struct flag_group own_flags = {
+    "Exporting",
+    (const struct flag[]){
+        {"output", 'o', "DIR", "the folder to fill; many stores can share one"},
+        {"since", 0, "T", "only the day of T and later ones"},
+        {"name", 0, "NAME", "name the files NAME.parquet (default: after the store's identity)"},
+        {0},
+    },
+};
+
+const struct command db_export_command = {
+    .name = "db export",
+    .operands = "STORE",
+    .summary = "write a store's samples as Parquet, for SQL engines",
+    .description = "Writes DIR/date=DAY/NAME.parquet, with a row for each sample and type. "
+                   "Exporting again replaces this store's files, and leaves other stores' alone.",
+    .groups = (const struct flag_group *const[]){&own_flags, NULL},
+    .examples =
+        (const struct example[]){{"profctl db export profiles -o export", "export it all"}, {0}},
+    .operands_min = 1,
+    .operands_max = 1,
+    .run = run,
+};

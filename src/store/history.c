@@ -1,0 +1,277 @@
+#include "store/history.h"
+
+#include "analyze/naming.h"
+#include "base/map.h"
+#include "base/suggest.h"
+#include "store/partition.h"
+
+struct search {
+    struct store *store;
+    const struct history_query *query;
+    struct history *history;
+    place_array places;
+    struct suggestion suggestion;
+    struct map points; /* by entry: a position in `found` */
+    ARRAY(struct history_point) found;
+    struct strings programs; /* the partitions in which the function occurs */
+    bool is_in_unnamed;
+};
+
+static enum status offer(struct search *search, struct slice name)
+{
+    const char *best = search->suggestion.best;
+    suggestion_offer(&search->suggestion, name.data);
+    if (search->suggestion.best == best)
+        return STATUS_OK;
+    return arena_format(&search->store->arena, &search->suggestion.best, "%s", name.data);
+}
+
+/* Go ends a name in the number of cores, which differs between machines. */
+static bool is_wanted_benchmark(const struct history_query *query, const struct benchmark *series,
+                                bool is_exact)
+{
+    struct slice stem, suffix;
+    uint64_t cores;
+    if (query->package.length > 0 && !slice_equal(query->package, series->package))
+        return false;
+    if (is_exact)
+        return slice_equal(query->name, series->name);
+    return slice_cut_last(series->name, '-', &stem, &suffix) && slice_to_decimal(suffix, &cores) &&
+           slice_equal(query->name, stem);
+}
+
+/* Time when there is one, else the first. */
+static enum status choose_metric(struct search *search, bool is_exact, bool *is_found)
+{
+    struct history *history = search->history;
+    const struct history_query *query = search->query;
+    const struct benchmark *first = NULL;
+    ARRAY_EACH (place, search->places) {
+        ARRAY_EACH (series, place->entry->benchmarks) {
+            TRY(offer(search, series->name));
+            if (!is_wanted_benchmark(query, series, is_exact))
+                continue;
+            first = first ? first : series;
+            if (!slice_equal(first->package, series->package))
+                return FAIL(STATUS_USAGE, "'%s' is in '%s' and in '%s'; choose with --package",
+                            series->name.data, first->package.data, series->package.data);
+            if (query->metric.length > 0
+                    ? slice_equal(series->metric, query->metric)
+                    : !history->metric.length || slice_is(series->metric, "time")) {
+                history->metric = series->metric;
+                history->unit = series->unit;
+                history->is_higher_better = series->is_higher_better;
+            }
+        }
+    }
+    *is_found = first != NULL;
+    if (first && query->metric.length > 0 && history->metric.length == 0)
+        return FAIL(STATUS_USAGE, "--metric: '%s' has no '%.*s'; it has '%s', for one",
+                    first->name.data, SLICE_FORMAT(query->metric), first->metric.data);
+    return STATUS_OK;
+}
+
+static struct history_point benchmark_point(const struct entry *entry,
+                                            const struct benchmark *series)
+{
+    struct history_point point = {entry, .error = series->error,
+                                  .sample_count = series->samples.count};
+    if (series->samples.count == 0)
+        return point;
+    point.low = point.high = series->samples.items[0];
+    point.value = number_from_real(median_of(series->samples.items, series->samples.count));
+    ARRAY_EACH (sample, series->samples) {
+        point.low = MIN(point.low, *sample);
+        point.high = MAX(point.high, *sample);
+    }
+    return point;
+}
+
+static enum status find_benchmark(struct search *search, bool is_exact)
+{
+    struct history *history = search->history;
+    bool is_found;
+    TRY(choose_metric(search, is_exact, &is_found));
+    history->kind = HISTORY_BENCHMARK;
+    for (uint32_t i = 0; i < search->places.count && is_found; i++) {
+        const struct entry *entry = search->places.items[i].entry;
+        const struct benchmark *earlier = NULL;
+        ARRAY_EACH (series, entry->benchmarks) {
+            if (!is_wanted_benchmark(search->query, series, is_exact) ||
+                (series->error.length == 0 && !slice_equal(series->metric, history->metric)))
+                continue;
+            if (earlier && !slice_equal(earlier->name, series->name))
+                return FAIL(STATUS_USAGE, "one run has both '%s' and '%s'; give the whole name",
+                            earlier->name.data, series->name.data);
+            earlier = series;
+            TRY(ARRAY_PUSH(&search->store->arena, history->points, benchmark_point(entry, series)));
+        }
+    }
+    return STATUS_OK;
+}
+
+static enum status find_allocation_metric(struct search *search)
+{
+    struct history *history = search->history;
+    enum allocation_metric metric;
+    if (!allocation_metric_find(history->name, &metric))
+        return STATUS_OK;
+    history->kind = HISTORY_ALLOCATIONS;
+    history->metric = history->name;
+    history->unit = slice_of(allocation_metric_unit(metric));
+    ARRAY_EACH (place, search->places) {
+        const struct allocation_totals *totals = &place->entry->allocations;
+        if (totals->known >> metric & 1)
+            TRY(ARRAY_PUSH(
+                &search->store->arena, history->points,
+                (struct history_point){place->entry, number_from_integer(totals->values[metric])}));
+    }
+    return STATUS_OK;
+}
+
+enum {
+    IS_LEAF = 1,
+    IS_ON_STACK = 2,
+};
+
+/* For each node, where the function is on its stack. */
+static enum status mark_nodes(struct search *search, struct profile *tables, uint8_t *marks)
+{
+    struct naming naming;
+    uint8_t *location_marks;
+    TRY(naming_init(&naming, &tables->arena, tables,
+                    &(struct naming_options){.splits_inlines = search->query->splits_inlines}));
+    TRY(ARENA_NEW(&tables->arena, location_marks, tables->locations.count));
+    ARRAY_EACH (entity, naming.entities)
+        TRY(offer(search, entity->name));
+    for (uint32_t id = 0; id < tables->locations.count; id++)
+        for (uint32_t i = naming.first[id]; i < naming.first[id + 1]; i++)
+            if (slice_equal(naming.entities.items[naming.ids.items[i]].name, search->query->name))
+                location_marks[id] |= i == naming.first[id] ? IS_LEAF | IS_ON_STACK : IS_ON_STACK;
+    for (uint32_t id = 1; id < tables->stacks.count; id++) {
+        struct stack_node node = tables->stacks.items[id];
+        marks[id] = location_marks[node.location] | (marks[node.parent] & IS_ON_STACK);
+    }
+    return STATUS_OK;
+}
+
+static enum status measure(struct search *search, const struct member *member, const uint8_t *marks)
+{
+    const struct entry *entry = member->entry;
+    uint32_t type;
+    entry_find_sample_type(entry, search->history->metric, &type);
+    struct history_point point = {entry};
+    for (uint32_t i = 0; i < entry->profile.sample_count; i++) {
+        int64_t value = member->values[(size_t)i * entry->profile.sample_types.count + type];
+        uint8_t mark = marks[member->samples[i].stack];
+        TRY(add_exactly(&point.total, value));
+        TRY(add_exactly(&point.flat, mark & IS_LEAF ? value : 0));
+        TRY(add_exactly(&point.cum, mark & IS_ON_STACK ? value : 0));
+    }
+    int64_t value = search->query->is_cumulative ? point.cum : point.flat;
+    point.value =
+        value < 0 ? number_from_real((double)value) : number_from_integer((uint64_t)value);
+    struct arena *arena = &search->store->arena;
+    TRY(map_put(arena, &search->points, (uintptr_t)entry, search->found.count));
+    return ARRAY_PUSH(arena, search->found, point);
+}
+
+static enum status measure_partition(void *context, struct partition *partition)
+{
+    struct search *search = context;
+    uint8_t *marks;
+    TRY(ARENA_NEW(&partition->tables.arena, marks, partition->tables.stacks.count));
+    TRY(mark_nodes(search, &partition->tables, marks));
+    ARRAY_EACH (member, partition->members) {
+        TRY(measure(search, member, marks));
+        uint32_t id = 1;
+        if (search->found.items[search->found.count - 1].cum != 0)
+            TRY(strings_intern(&search->store->arena, &search->programs,
+                               member->entry->profile.partition_name, &id));
+        search->is_in_unnamed |= id == 0;
+    }
+    return STATUS_OK;
+}
+
+/* The latest CPU profile's default, else the latest profile's. */
+static struct slice choose_sample_type(const place_array *places)
+{
+    struct slice chosen = SLICE("");
+    bool has_cpu = false;
+    ARRAY_EACH (place, *places) {
+        uint32_t type;
+        bool is_cpu = entry_find_sample_type(place->entry, SLICE("cpu"), &type) ||
+                      entry_find_sample_type(place->entry, SLICE("samples"), &type);
+        has_cpu |= is_cpu;
+        if (is_cpu == has_cpu && entry_find_sample_type(place->entry, SLICE(""), &type))
+            chosen = place->entry->profile.sample_types.items[type].key;
+    }
+    return chosen;
+}
+
+static void select_by_sample_type(struct search *search)
+{
+    struct history *history = search->history;
+    history->metric = search->query->sample_type.length > 0 ? search->query->sample_type
+                                                            : choose_sample_type(&search->places);
+    ARRAY_EACH (place, search->places) {
+        uint32_t type;
+        place->entry->is_selected = entry_find_sample_type(place->entry, history->metric, &type);
+    }
+}
+
+/* A profile without the function counts 0, unless its program never has it. */
+static enum status find_function(struct search *search, struct damage *damage)
+{
+    struct history *history = search->history;
+    history->kind = HISTORY_FUNCTION;
+    select_by_sample_type(search);
+    TRY(store_visit(search->store, damage, measure_partition, search));
+    ARRAY_EACH (place, search->places) {
+        const struct profile_header *header = &place->entry->profile;
+        uint64_t position;
+        uint32_t id;
+        if (!map_get(&search->points, (uintptr_t)place->entry, &position) ||
+            !(header->partition_name.length > 0
+                  ? strings_find(&search->programs, header->partition_name, &id)
+                  : search->is_in_unnamed))
+            continue;
+        entry_find_sample_type(place->entry, history->metric, &id);
+        struct slice unit = header->sample_types.items[id].value;
+        if (history->points.count > 0 && !slice_equal(history->unit, unit))
+            return FAIL(
+                STATUS_INPUT,
+                "%s: '%s' is in %s in one profile and in %s in another; select with --where",
+                search->store->path, history->metric.data, history->unit.data, unit.data);
+        history->unit = unit;
+        TRY(ARRAY_PUSH(&search->store->arena, history->points, search->found.items[position]));
+    }
+    return STATUS_OK;
+}
+
+enum status store_history(struct store *store, const struct history_query *query,
+                          struct damage *damage, struct history *history)
+{
+    *history = (struct history){.name = query->name, .is_cumulative = query->is_cumulative};
+    struct search search = {store, query, history, .suggestion = {.word = query->name}};
+    TRY(store_selected(store, &search.places));
+    if (query->sample_type.length == 0 && !query->is_cumulative && !query->splits_inlines) {
+        ARRAY_EACH (block, store->blocks)
+            TRY(store_tolerate(damage, block_load_benchmarks(block)));
+        TRY(find_benchmark(&search, true));
+        if (history->points.count == 0)
+            TRY(find_benchmark(&search, false));
+        if (history->points.count == 0)
+            TRY(find_allocation_metric(&search));
+    }
+    if (history->points.count == 0 && query->metric.length == 0 && query->package.length == 0)
+        TRY(find_function(&search, damage));
+    if (history->points.count > 0)
+        return STATUS_OK;
+    if (search.suggestion.best && slice_is(query->name, search.suggestion.best))
+        search.suggestion.best = NULL;
+    return FAIL(STATUS_INPUT, "%s: no selected run has a benchmark or a function '%.*s'; %s",
+                store->path, SLICE_FORMAT(query->name),
+                suggestion_text(&search.suggestion, "",
+                                "see `profctl db list`, or choose another --sample-type"));
+}

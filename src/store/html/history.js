@@ -1,0 +1,159 @@
+// A benchmark or a function over time: a chart, and under it the runs, the latest first.
+"use strict";
+
+page.panel("history", ({ history, dimension, scale, cumulative }, section) => {
+  const { element } = page;
+  const { points } = history;
+  const MARGIN = { left: 84, right: 28, top: 18, bottom: 32 };
+  const isFunction = history.kind === "function";
+  const view = { key: !isFunction ? "value" : cumulative ? "cum" : "flat", share: false, byTime: false };
+  const chart = element("div", { className: "card chart" });
+  const runs = element("div", { className: "card runs" });
+  const summary = element("span", { className: "summary" });
+
+  const valueOf = (point) =>
+    point.error ? null : view.share ? (100 * point[view.key]) / (point.total || 1) : point[view.key] * scale;
+  const show = (value) => (view.share ? `${value.toFixed(2)}%` : page.format(value, dimension));
+  const when = (point) => point.time.slice(0, 19).replace("T", " ");
+  const labelsOf = (point) => Object.entries(point.labels).map((pair) => pair.join("=")).join("  ");
+  const rangeOf = (point) =>
+    point.samples > 1 ? `${show(point.min * scale)} to ${show(point.max * scale)}` : "";
+
+  function change(from, to) {
+    if (!from || to === null || to === from) return "";
+    const isWorse = to > from === (history.better === "lower");
+    const text = (to > from ? "+" : "") + page.percent(to - from, Math.abs(from));
+    return element("span", { className: isWorse ? "more" : "less" }, text);
+  }
+
+  function shape(tag, attributes, ...children) {
+    const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
+    for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+    made.append(...children);
+    return made;
+  }
+
+  // Round values that span zero and every run, so that noise does not look like a cliff.
+  function chooseTicks() {
+    const values = points.flatMap((point) => [valueOf(point) ?? 0, (point.max ?? 0) * scale]);
+    const low = values.reduce((a, b) => Math.min(a, b), 0);
+    const high = values.reduce((a, b) => Math.max(a, b), 0) || 1;
+    const rough = (high - low) / 5;
+    const base = dimension === "bytes" && !view.share ? 2 : 10;
+    const power = base ** Math.floor(Math.log(rough) / Math.log(base));
+    const step = power * [1, 2, 5, 10].find((factor) => factor * power >= rough);
+    const first = Math.floor(low / step);
+    return Array.from({ length: Math.ceil(high / step) - first + 1 }, (_, i) => (first + i) * step);
+  }
+
+  function drawAxes(svg, ticks, x, y) {
+    const right = chart.clientWidth - MARGIN.right;
+    for (const tick of ticks) {
+      svg.append(
+        shape("line", { class: "grid", x1: MARGIN.left, x2: right, y1: y(tick), y2: y(tick) }),
+        shape("text", { x: MARGIN.left - 10, y: y(tick) + 4, "text-anchor": "end" }, show(tick)),
+      );
+    }
+    const isShort = points.at(-1).time_ns - points[0].time_ns < 3 * 86400e9;
+    let free = 0;
+    points.forEach((point, i) => {
+      if (x(i) < free || x(i) > chart.clientWidth - 40) return;
+      const text = isShort ? when(point).slice(5, 16) : point.time.slice(0, 10);
+      svg.append(shape("text", { x: x(i), y: chart.clientHeight - 12, "text-anchor": "middle" }, text));
+      free = x(i) + 110;
+    });
+  }
+
+  function drawSeries(svg, x, y) {
+    const measured = points.map((point, i) => ({ point, i })).filter(({ point }) => !point.error);
+    const trace = (pick) => measured.map(({ point, i }) => `${x(i)},${y(pick(point))}`);
+    if (history.kind === "benchmark") {
+      const outline = [...trace((point) => point.max * scale), ...trace((point) => point.min * scale).reverse()];
+      svg.append(shape("polygon", { class: "range", points: outline.join(" ") }));
+    }
+    svg.append(shape("polyline", { class: "line", points: trace(valueOf).join(" ") }));
+    points.forEach((point, i) => {
+      if (point.error) svg.append(shape("text", { class: "failure", x: x(i) - 4, y: y(0) - 4 }, "×"));
+      else if (points.length <= 200)
+        svg.append(shape("circle", { class: "point", cx: x(i), cy: y(valueOf(point)), r: 3.5 }));
+    });
+  }
+
+  function followPointer(svg, x, y) {
+    const marker = shape("circle", { class: "marker", r: 0 });
+    svg.append(marker);
+    svg.onpointermove = (event) => {
+      const at = event.clientX - svg.getBoundingClientRect().left;
+      const i = points.reduce((best, _, j) => (Math.abs(x(j) - at) < Math.abs(x(best) - at) ? j : best), 0);
+      const point = points[i];
+      for (const [name, value] of [["cx", x(i)], ["cy", y(valueOf(point) ?? 0)], ["r", 6]])
+        marker.setAttribute(name, value);
+      const lines = [point.error ?? show(valueOf(point)), rangeOf(point), when(point), labelsOf(point)];
+      page.showTooltip(event, ...lines.filter(Boolean));
+    };
+    svg.onpointerleave = () => {
+      marker.setAttribute("r", 0);
+      page.showTooltip();
+    };
+  }
+
+  function draw() {
+    const ticks = chooseTicks();
+    const width = chart.clientWidth - MARGIN.left - MARGIN.right - 24;
+    const height = chart.clientHeight - MARGIN.top - MARGIN.bottom;
+    const place = (i) => (view.byTime ? points[i].time_ns - points[0].time_ns : i);
+    const span = place(points.length - 1);
+    const x = (i) => MARGIN.left + 12 + width * (span ? place(i) / span : 0.5);
+    const y = (value) => MARGIN.top + (height * (ticks.at(-1) - value)) / (ticks.at(-1) - ticks[0]);
+    const svg = shape("svg", { role: "img", "aria-label": "The value of each run; the table lists them" });
+    drawAxes(svg, ticks, x, y);
+    drawSeries(svg, x, y);
+    followPointer(svg, x, y);
+    chart.replaceChildren(svg);
+  }
+
+  function list() {
+    const row = (tag, cells) =>
+      element("tr", {}, ...cells.map((cell, i) => element(tag, { className: i % 4 ? "" : "text" }, cell)));
+    const body = element("tbody");
+    let previous = null;
+    for (const point of points) {
+      const value = valueOf(point);
+      const detail = isFunction ? page.format(point.total * scale, dimension) : rangeOf(point);
+      const shown = value === null ? "failed" : show(value);
+      body.prepend(row("td", [when(point), shown, change(previous, value), detail, labelsOf(point)]));
+      previous = value ?? previous;
+    }
+    const what = history.kind === "benchmark" ? "Median" : "Value";
+    const detail = { function: "Profile total", benchmark: "Range" }[history.kind] ?? "";
+    const head = element("thead", {}, row("th", ["Time (UTC)", what, "Change", detail, "Labels"]));
+    runs.replaceChildren(element("table", {}, head, body));
+    const values = points.map(valueOf).filter((value) => value !== null);
+    if (values.length === 0) return;
+    summary.replaceChildren(`${show(values[0])} → ${show(values.at(-1))} `, change(values[0], values.at(-1)));
+  }
+
+  function choices(name, options) {
+    const buttons = Object.entries(options).map(([text, value]) => {
+      const button = element("button", { ariaPressed: view[name] === value }, text);
+      button.onclick = () => {
+        view[name] = value;
+        page.press(button);
+        list();
+        draw();
+      };
+      return button;
+    });
+    return element("span", { className: "choices" }, ...buttons);
+  }
+
+  const toolbar = element("div", { className: "toolbar" });
+  if (isFunction) toolbar.append(choices("key", { Flat: "flat", Cumulative: "cum" }));
+  if (isFunction) toolbar.append(choices("share", { Value: false, Share: true }));
+  toolbar.append(choices("byTime", { "By run": false, "By time": true }), summary);
+  section.append(toolbar, chart, runs);
+  const noun = (isFunction ? "profile" : "run") + (points.length === 1 ? "" : "s");
+  page.setSubtitle(`${history.metric} in ${points.length} ${noun}`);
+  list();
+  return { draw };
+});
