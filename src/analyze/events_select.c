@@ -79,6 +79,8 @@ static enum status keep_events(struct selector *selector, const struct trace *tr
         TRY(import_string(&texts, &event.foreign_type));
         TRY(ARRAY_PUSH(&storage->arena, selector->merged->events, event));
     }
+    if (samples->samples.count > 0 && samples->samples.count == selector->merged->events.count)
+        selector->merged->skipped_ns = samples->samples.items[0].time_ns;
     int64_t start_ns = samples->time_ns;
     if (start_ns == 0 || samples->samples.count == 0)
         return STATUS_OK;

@@ -1,6 +1,7 @@
 #include "analyze/stacks.h"
 #include "cli/inputs.h"
 #include "cli/report_causal.h"
+#include "cli/report_events.h"
 #include "cli/selection.h"
 #include "cli/views.h"
 
@@ -13,6 +14,7 @@ static const struct report_view views[] = {
     {"list", .show = show_listing, .needs_frames = true},
     {"traces", .show = show_stacks},
     {"tags", .show = show_tags},
+    {"events", .show_inputs = show_events, .prepare = prepare_events},
 };
 
 static enum status choose_view(const struct invocation *invocation,
@@ -165,6 +167,7 @@ static const struct flag_group view_flags = {
         {"source-dir", 0, "DIR", "where --list also looks for source files; repeatable"},
         {"traces", 0, NULL, "each stack, with its labels"},
         {"tags", 0, NULL, "each label, with the share of each of its values"},
+        {"events", 0, NULL, "a trace's counts, processes, latencies, bytes and off-CPU time"},
         {0},
     },
 };

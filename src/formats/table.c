@@ -56,7 +56,7 @@ const struct format formats[] = {
     {"svg", "flame graph, as a picture", ".svg", .write = svg_write, .needs_profile = true,
      .shows_one_type = true},
     {"html", "flame graph, as a page to explore", ".html", .write = html_write,
-     .needs_profile = true, .shows_one_type = true},
+     .needs_profile = true, .shows_one_type = true, .needs_events = true},
 
     /* Harnesses: harness_identify() finds these anywhere in a text that nothing else claims. */
     {"gbench-json", "Google Benchmark JSON", .read = harness_read},

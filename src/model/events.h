@@ -108,6 +108,7 @@ struct trace {
     struct profile *profile;
     struct trace_facts facts;
     ARRAY(struct event) events;
+    int64_t skipped_ns;       /* how much of the recording's start a selection left out */
     bool has_derived_samples; /* the profile's samples are the events, one for one */
 };
 

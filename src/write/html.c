@@ -1,6 +1,7 @@
 /* The page for a profile. */
 #include "write/flame.h"
 #include "write/page.h"
+#include "write/timeline/timeline.h"
 
 extern const char flame_html[], flame_css[], flame_model_js[], flame_graph_js[], flame_table_js[],
     flame_js[];
@@ -22,6 +23,7 @@ static const struct panel flame_panel = {
 /* Each panel's context is the `struct writing`. */
 static const struct panel *const panels[] = {
     &flame_panel,
+    &timeline_panel,
 };
 
 enum status html_write(struct writing *writing)

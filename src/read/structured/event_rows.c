@@ -98,6 +98,7 @@ enum status event_rows_finish(struct event_rows *rows, struct reading *reading)
         damage_flaw(&reading->source->damage, 0,
                     "holds %u of the %" PRIu64 " event rows of %s; it is cut short or damaged",
                     trace->events.count, rows->expected_events, source->name);
+    trace_warn_of_loss(trace, source);
     if (rows->are_not_samples)
         return trace_sort(trace);
     struct profile *profile = source->profile = trace->profile;

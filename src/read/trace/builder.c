@@ -1,5 +1,7 @@
 #include "read/trace/builder.h"
 
+#include <inttypes.h>
+
 /* In place of a location. */
 #define MARK_USER UINT32_MAX
 #define MARK_KERNEL (UINT32_MAX - 1)
@@ -92,4 +94,12 @@ enum status trace_builder_add_location(struct trace_builder *builder, struct eve
     path->count = depth;
     TRY(profile_add_stack(profile, event->stack, location, &event->stack));
     return ARRAY_PUSH(builder->scratch, *path, event->stack);
+}
+
+void trace_warn_of_loss(const struct trace *trace, const struct source *source)
+{
+    if (trace->facts.lost_events > 0)
+        warning(source->damage.diagnostics,
+                "%s: %" PRIu64 " events were lost while it was recorded, so counts are too low",
+                source->path, trace->facts.lost_events);
 }

@@ -29,3 +29,6 @@ enum status trace_builder_add_location(struct trace_builder *builder, struct eve
                                        uint32_t location);
 /* Before each event. */
 void trace_builder_start_event(struct trace_builder *builder, struct event *event);
+
+/* Says so when the recorder could not keep up. */
+void trace_warn_of_loss(const struct trace *trace, const struct source *source);

@@ -222,6 +222,7 @@ enum status trace_read(struct reading *reading)
         note(reading->options->diagnostics,
              "%s: the trace is unfinished, so its frames are addresses; --maps can name them",
              source->path);
+    trace_warn_of_loss(trace, source);
     source->profile = trace->profile;
     source->trace = trace;
     return STATUS_OK;
