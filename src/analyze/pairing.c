@@ -15,34 +15,72 @@ struct slice without_processor_count(struct slice name)
     return has_count ? stem : name;
 }
 
+/* Sources that are one run: each of a store's stands alone, and the others go together. */
+struct run_sources {
+    uint32_t first, end;
+};
+
+static bool is_stored(const struct dataset *dataset, uint32_t position)
+{
+    return strcmp(dataset->sources.items[position]->format, "store") == 0;
+}
+
+static bool take_run(const struct dataset *dataset, struct run_sources *run)
+{
+    run->first = run->end++;
+    while (run->end < dataset->sources.count && !is_stored(dataset, run->first) &&
+           !is_stored(dataset, run->end))
+        run->end++;
+    return run->first < dataset->sources.count;
+}
+
+static enum status total_of_run(struct arena *arena, const struct dataset *dataset,
+                                struct run_sources run, enum allocation_metric metric,
+                                uint64_t *total, const char **place)
+{
+    *total = 0;
+    *place = NULL;
+    for (uint32_t i = run.first; i < run.end; i++) {
+        const struct source *source = dataset->sources.items[i];
+        if (!(source->allocations.known >> metric & 1))
+            continue;
+        uint64_t value = source->allocations.values[metric];
+        if (metric == METRIC_PEAK_LIVE_BYTES)
+            *total = MAX(*total, value);
+        else if (__builtin_add_overflow(*total, value, total))
+            return FAIL(STATUS_INPUT, "%s: the sum of %s overflows 64 bits", source->path,
+                        allocation_metric_name(metric));
+        TRY(arena_format(arena, place, "%s%s%s", *place ? *place : "", *place ? " and " : "",
+                         source->path));
+    }
+    return STATUS_OK;
+}
+
 enum status total_allocation_metric(struct arena *arena, const struct dataset *dataset,
                                     enum allocation_metric metric, uint64_t *total,
                                     const char **place)
 {
     *total = 0;
     *place = NULL;
-    ARRAY_EACH (source, dataset->sources) {
-        if (!((*source)->allocations.known >> metric & 1))
-            continue;
-        uint64_t value = (*source)->allocations.values[metric];
-        if (metric == METRIC_PEAK_LIVE_BYTES)
-            *total = MAX(*total, value);
-        else if (__builtin_add_overflow(*total, value, total))
-            return FAIL(STATUS_INPUT, "%s: the sum of %s overflows 64 bits", (*source)->path,
-                        allocation_metric_name(metric));
-        TRY(arena_format(arena, place, "%s%s%s", *place ? *place : "", *place ? " and " : "",
-                         (*source)->path));
+    for (struct run_sources run = {0}; take_run(dataset, &run);) {
+        uint64_t run_total;
+        const char *run_place;
+        TRY(total_of_run(arena, dataset, run, metric, &run_total, &run_place));
+        if (run_place && (!*place || run_total > *total)) {
+            *total = run_total;
+            *place = run_place;
+        }
     }
     return STATUS_OK;
 }
 
 static enum status list_allocation_metrics(struct arena *arena, const struct dataset *dataset,
-                                           struct benchmarks *table)
+                                           struct run_sources run, struct benchmarks *table)
 {
     for (enum allocation_metric metric = 0; metric < ALLOCATION_METRIC_COUNT; metric++) {
         uint64_t total;
         const char *place;
-        TRY(total_allocation_metric(arena, dataset, metric, &total, &place));
+        TRY(total_of_run(arena, dataset, run, metric, &total, &place));
         struct benchmark like = {.name = SLICE(ALLOCATION_TRACE_NAME),
                                  .metric = slice_of(allocation_metric_name(metric)),
                                  .unit = slice_of(allocation_metric_unit(metric))};
@@ -161,7 +199,8 @@ enum status pairing_build(struct pairing *pairing, struct arena *arena,
         TRY(add_table(arena, &pairing->run, &(*source)->benchmarks));
         TRY(add_table(arena, &pairing->run, &(*source)->row_benchmarks));
     }
-    TRY(list_allocation_metrics(arena, run, &pairing->run));
+    for (struct run_sources sources = {0}; take_run(run, &sources);)
+        TRY(list_allocation_metrics(arena, run, sources, &pairing->run));
     struct roster roster;
     TRY(roster_build(&roster, arena, &pairing->run));
     pairing->run_names = roster.names;
@@ -170,9 +209,11 @@ enum status pairing_build(struct pairing *pairing, struct arena *arena,
             TRY(add_baseline(pairing, arena, &roster, &(*source)->benchmarks));
             TRY(add_baseline(pairing, arena, &roster, &(*source)->row_benchmarks));
         }
-        struct benchmarks metrics = {0};
-        TRY(list_allocation_metrics(arena, *baseline, &metrics));
-        TRY(add_baseline(pairing, arena, &roster, &metrics));
+        for (struct run_sources sources = {0}; take_run(*baseline, &sources);) {
+            struct benchmarks metrics = {0};
+            TRY(list_allocation_metrics(arena, *baseline, sources, &metrics));
+            TRY(add_baseline(pairing, arena, &roster, &metrics));
+        }
     }
     return STATUS_OK;
 }

@@ -23,8 +23,8 @@ enum status pairing_build(struct pairing *pairing, struct arena *arena,
 /* A Go benchmark's name without its "-N", the number of processors. Any other name stays. */
 struct slice without_processor_count(struct slice name);
 
-/* Separate traces add up, but their peaks need not coincide, so the highest stands. `*place` names
- * the sources, and is null when none has the metric. */
+/* Separate traces add up, but their peaks need not coincide, so the highest stands. So does the
+ * highest of a store's runs. `*place` names the sources, and is null when none has the metric. */
 enum status total_allocation_metric(struct arena *arena, const struct dataset *dataset,
                                     enum allocation_metric metric, uint64_t *total,
                                     const char **place);

@@ -123,6 +123,12 @@ static enum status read_directory(struct artifact *artifact, struct reading *rea
 {
     if (!(artifact->format = format_detect_directory(artifact->path)))
         return STATUS_OK;
+    if (!artifact->is_operand && strcmp(artifact->format->name, "store") == 0) {
+        note(reading->options->diagnostics, "%s: a store holds other runs, so it is skipped",
+             artifact->path);
+        artifact->format = NULL;
+        return STATUS_OK;
+    }
     TRY(dataset_add_source(reading->dataset, path_base(slice_of(artifact->path)), artifact->path,
                            reading->options->diagnostics, &artifact->source));
     reading->source = artifact->source;

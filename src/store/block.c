@@ -12,7 +12,7 @@
 enum {
     MAGIC_BYTES = 8,
     FOOTER_BYTES = 48,
-    FOOTER_SUMMED_BYTES = 28,
+    FOOTER_SUMMED_BYTES = 32,
     SECTION_INDEX = 0, /* for messages only */
 };
 
@@ -84,9 +84,9 @@ enum status block_finish(struct block_writer *writer, struct slice *bytes)
     put_uint(output, index.checksum, 8);
     put_uint(output, footer + FOOTER_BYTES, 8);
     put_uint(output, STORE_REVISION, 4);
+    put_uint(output, STORE_VERSION, 4);
     TRY(output_flush(output));
     put_uint(output, hash_bytes(output->buffer + footer, FOOTER_SUMMED_BYTES), 8);
-    put_uint(output, STORE_VERSION, 4);
     output_text(output, BLOCK_MAGIC);
     return output_contents(output, bytes);
 }
@@ -182,16 +182,15 @@ static enum status read_footer(struct block *block, struct section *index)
     index->checksum = cursor_u64(&cursor);
     uint64_t size_bytes = cursor_u64(&cursor);
     block->revision = cursor_u32(&cursor);
-    uint64_t checksum = cursor_u64(&cursor);
     uint32_t version = cursor_u32(&cursor);
+    if (cursor_u64(&cursor) != hash_bytes(footer, FOOTER_SUMMED_BYTES) || version == 0)
+        return FAIL(STATUS_INPUT, "%s: byte %" PRIu64 ": footer: wrong checksum%s", block->path,
+                    start, version > STORE_VERSION ? ", over what claims a newer version" : "");
     block->is_newer = version > STORE_VERSION;
     if (block->is_newer)
         return FAIL(STATUS_INPUT,
                     "%s: the block has version %u, newer than this profctl's %d; upgrade profctl",
                     block->path, version, STORE_VERSION);
-    if (version == 0 || checksum != hash_bytes(footer, FOOTER_SUMMED_BYTES))
-        return FAIL(STATUS_INPUT, "%s: byte %" PRIu64 ": footer: wrong checksum", block->path,
-                    start);
     if (size_bytes != block->listing.size_bytes || index->offset > start)
         return FAIL(STATUS_INPUT, "%s: byte %" PRIu64 ": wrong size: the footer says %" PRIu64,
                     block->path, start, size_bytes);

@@ -86,6 +86,19 @@ bool entry_find_sample_type(const struct entry *entry, struct slice name, uint32
     return name.length == 0 && types->count > 0;
 }
 
+bool entry_add_allocations(const struct entry *entry, struct allocation_totals *sums)
+{
+    sums->known |= entry->allocations.known;
+    for (enum allocation_metric metric = 0; metric < ALLOCATION_METRIC_COUNT; metric++) {
+        uint64_t value = entry->allocations.values[metric], *sum = &sums->values[metric];
+        if (metric == METRIC_PEAK_LIVE_BYTES)
+            *sum = MAX(*sum, value);
+        else if (__builtin_add_overflow(*sum, value, sum))
+            return false;
+    }
+    return true;
+}
+
 /* A list is its length in `column` and its texts in the next. */
 static void put_pairs(struct columns_out *out, unsigned column, const pair_array *pairs)
 {
@@ -166,6 +179,8 @@ static enum status get_header(struct columns_in *in, struct arena *arena,
     TRY(get_pairs(in, PROFILE_TYPE_COUNT, arena, &header->sample_types));
     TRY(get_list(in, PROFILE_KEY_COUNT, arena, &header->label_keys));
     TRY(get_list(in, PROFILE_COMMENT_COUNT, arena, &header->comments));
+    if (header->sample_types.count == 0)
+        columns_fail(in);
     header->period_type.key = column_get_text(in, PROFILE_TEXTS);
     header->period_type.value = column_get_text(in, PROFILE_TEXTS);
     header->default_sample_type = column_get_text(in, PROFILE_TEXTS);

@@ -69,10 +69,19 @@ static inline bool entry_has_measurements(const struct entry *entry)
     return entry->benchmark_count > 0 || entry->allocations.known != 0 || entry->witness.is_known;
 }
 
+static inline bool drop_same_frames(const struct profile_header *a, const struct profile_header *b)
+{
+    return slice_equal(a->drop_frames, b->drop_frames) &&
+           slice_equal(a->keep_frames, b->keep_frames);
+}
+
 /* Null when the entry has no such label. */
 const struct slice *entry_label(const struct entry *entry, struct slice key);
 /* The position of the named sample type; with an empty name, of the default one. */
 bool entry_find_sample_type(const struct entry *entry, struct slice name, uint32_t *position);
+
+/* A run's traces add up, but the highest peak stands. False when a sum overflows. */
+bool entry_add_allocations(const struct entry *entry, struct allocation_totals *sums);
 
 void entry_encode(struct columns_out *out, const struct entry *entry);
 void entry_encode_benchmarks(struct columns_out *out, const struct entry *entry);

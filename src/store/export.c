@@ -4,6 +4,7 @@
 #include "base/time.h"
 #include "codec/parquet/writer.h"
 #include "io/directory.h"
+#include "io/file.h"
 #include "io/replace.h"
 #include "model/samples.h"
 #include "store/partition.h"
@@ -125,16 +126,28 @@ static enum status put_selected(struct store *store, struct exporting *exporting
 {
     struct exporter exporter = {exporting};
     TRY(parquet_writer_begin(scratch, output, fields, COUNT_OF(fields), &exporter.writer));
-    TRY(store_visit(store, NULL, put_partition, &exporter));
+    TRY(store_visit(store, exporting->diagnostics, NULL, put_partition, &exporter));
     return parquet_writer_end(exporter.writer, NULL, 0);
 }
 
-static enum status export_day(struct store *store, struct exporting *exporting, int64_t time_ns)
+static int64_t day_of(int64_t time_ns)
+{
+    return divide_down(time_ns, NANOSECONDS_PER_DAY);
+}
+
+static enum status export_day(struct store *store, struct exporting *exporting, int64_t time_ns,
+                              uint32_t profile_count)
 {
     const char *folder, *path;
     TRY(arena_format(&store->arena, &folder, "%s/date=%.10s", exporting->directory,
                      time_format(time_ns).text));
     TRY(arena_format(&store->arena, &path, "%s/%s.parquet", folder, exporting->name));
+    int64_t expired_ns = (int64_t)store->manifest.expired_ns;
+    if (expired_ns != 0 && day_of(time_ns) <= day_of(expired_ns) && file_exists(path)) {
+        note(exporting->diagnostics, "%s: stays, since it may hold profiles that have expired",
+             path);
+        return STATUS_OK;
+    }
     TRY(directory_make(folder));
     char buffer[64 * 1024];
     struct replacement replacement;
@@ -143,12 +156,8 @@ static enum status export_day(struct store *store, struct exporting *exporting, 
     enum status status = put_selected(store, exporting, &scratch, &replacement.output);
     arena_deinit(&scratch);
     exporting->files++;
+    exporting->profiles += profile_count;
     return replacement_end(&replacement, status);
-}
-
-static int64_t day_of(int64_t time_ns)
-{
-    return divide_down(time_ns, NANOSECONDS_PER_DAY);
 }
 
 enum status store_export(struct store *store, struct exporting *exporting)
@@ -167,10 +176,9 @@ enum status store_export(struct store *store, struct exporting *exporting)
              end++)
             places.items[end].entry->is_selected = true;
         progress(exporting->diagnostics, "exporting", first, places.count);
-        TRY(export_day(store, exporting, time_ns));
+        TRY(export_day(store, exporting, time_ns, end - first));
         for (; first < end; first++)
             places.items[first].entry->is_selected = false;
     }
-    exporting->profiles = places.count;
     return STATUS_OK;
 }

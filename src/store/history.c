@@ -1,6 +1,7 @@
 #include "store/history.h"
 
 #include "analyze/naming.h"
+#include "analyze/pairing.h"
 #include "base/map.h"
 #include "base/suggest.h"
 #include "store/partition.h"
@@ -27,21 +28,15 @@ static enum status offer(struct search *search, struct slice name)
 }
 
 /* Go ends a name in the number of cores, which differs between machines. */
-static bool is_wanted_benchmark(const struct history_query *query, const struct benchmark *series,
-                                bool is_exact)
+static bool is_wanted_benchmark(const struct history_query *query, const struct benchmark *series)
 {
-    struct slice stem, suffix;
-    uint64_t cores;
-    if (query->package.length > 0 && !slice_equal(query->package, series->package))
-        return false;
-    if (is_exact)
-        return slice_equal(query->name, series->name);
-    return slice_cut_last(series->name, '-', &stem, &suffix) && slice_to_decimal(suffix, &cores) &&
-           slice_equal(query->name, stem);
+    return (query->package.length == 0 || slice_equal(query->package, series->package)) &&
+           (slice_equal(query->name, series->name) ||
+            slice_equal(query->name, without_processor_count(series->name)));
 }
 
 /* Time when there is one, else the first. */
-static enum status choose_metric(struct search *search, bool is_exact, bool *is_found)
+static enum status choose_metric(struct search *search, bool *is_found)
 {
     struct history *history = search->history;
     const struct history_query *query = search->query;
@@ -49,7 +44,7 @@ static enum status choose_metric(struct search *search, bool is_exact, bool *is_
     ARRAY_EACH (place, search->places) {
         ARRAY_EACH (series, place->entry->benchmarks) {
             TRY(offer(search, series->name));
-            if (!is_wanted_benchmark(query, series, is_exact))
+            if (!is_wanted_benchmark(query, series))
                 continue;
             first = first ? first : series;
             if (!slice_equal(first->package, series->package))
@@ -87,17 +82,17 @@ static struct history_point benchmark_point(const struct entry *entry,
     return point;
 }
 
-static enum status find_benchmark(struct search *search, bool is_exact)
+static enum status find_benchmark(struct search *search)
 {
     struct history *history = search->history;
     bool is_found;
-    TRY(choose_metric(search, is_exact, &is_found));
+    TRY(choose_metric(search, &is_found));
     history->kind = HISTORY_BENCHMARK;
     for (uint32_t i = 0; i < search->places.count && is_found; i++) {
         const struct entry *entry = search->places.items[i].entry;
         const struct benchmark *earlier = NULL;
         ARRAY_EACH (series, entry->benchmarks) {
-            if (!is_wanted_benchmark(search->query, series, is_exact) ||
+            if (!is_wanted_benchmark(search->query, series) ||
                 (series->error.length == 0 && !slice_equal(series->metric, history->metric)))
                 continue;
             if (earlier && !slice_equal(earlier->name, series->name))
@@ -119,12 +114,19 @@ static enum status find_allocation_metric(struct search *search)
     history->kind = HISTORY_ALLOCATIONS;
     history->metric = history->name;
     history->unit = slice_of(allocation_metric_unit(metric));
-    ARRAY_EACH (place, search->places) {
-        const struct allocation_totals *totals = &place->entry->allocations;
-        if (totals->known >> metric & 1)
+    place_array places;
+    TRY(store_selected_by_run(search->store, &places));
+    for (const struct entry_place *first = places.items, *place = first; places.count > 0;
+         first = place) {
+        struct allocation_totals sums = {0};
+        for (; places.count > 0 && is_same_run(first, place); place++, places.count--)
+            if (!entry_add_allocations(place->entry, &sums))
+                return FAIL(STATUS_INPUT, "%s: a sum of allocations overflows 64 bits",
+                            search->store->path);
+        if (sums.known >> metric & 1)
             TRY(ARRAY_PUSH(
                 &search->store->arena, history->points,
-                (struct history_point){place->entry, number_from_integer(totals->values[metric])}));
+                (struct history_point){first->entry, number_from_integer(sums.values[metric])}));
     }
     return STATUS_OK;
 }
@@ -226,7 +228,7 @@ static enum status find_function(struct search *search, struct damage *damage)
     struct history *history = search->history;
     history->kind = HISTORY_FUNCTION;
     select_by_sample_type(search);
-    TRY(store_visit(search->store, damage, measure_partition, search));
+    TRY(store_visit(search->store, damage->diagnostics, damage, measure_partition, search));
     ARRAY_EACH (place, search->places) {
         const struct profile_header *header = &place->entry->profile;
         uint64_t position;
@@ -258,9 +260,7 @@ enum status store_history(struct store *store, const struct history_query *query
     if (query->sample_type.length == 0 && !query->is_cumulative && !query->splits_inlines) {
         ARRAY_EACH (block, store->blocks)
             TRY(store_tolerate(damage, block_load_benchmarks(block)));
-        TRY(find_benchmark(&search, true));
-        if (history->points.count == 0)
-            TRY(find_benchmark(&search, false));
+        TRY(find_benchmark(&search));
         if (history->points.count == 0)
             TRY(find_allocation_metric(&search));
     }

@@ -64,6 +64,8 @@ static enum status parse_line(struct arena *arena, struct slice line, struct man
         *is_valid = slice_to_hex(slice_take_word(&line), &manifest->identity);
     } else if (slice_is(word, "next")) {
         *is_valid = take_number(&line, &manifest->next_number);
+    } else if (slice_is(word, "expired")) {
+        *is_valid = take_number(&line, &manifest->expired_ns) && manifest->expired_ns <= INT64_MAX;
     } else if (slice_is(word, "block")) {
         *is_valid = take_number(&line, &listing.number) && take_number(&line, &listing.level) &&
                     take_number(&line, &listing.size_bytes) &&
@@ -152,6 +154,8 @@ enum status manifest_write(struct arena *arena, const char *directory,
     output_init_memory(&output, arena);
     output_format(&output, MANIFEST_NAME " %d\nidentity %016" PRIx64 "\nnext %" PRIu64 "\n",
                   STORE_VERSION, manifest->identity, manifest->next_number);
+    if (manifest->expired_ns != 0)
+        output_format(&output, "expired %" PRIu64 "\n", manifest->expired_ns);
     ARRAY_EACH (listing, manifest->blocks)
         output_format(&output, "block %" PRIu64 " %" PRIu64 " %" PRIu64 "\n", listing->number,
                       listing->level, listing->size_bytes);

@@ -11,6 +11,7 @@
 struct manifest {
     uint64_t identity; /* random: tells this store's exports from another's */
     uint64_t next_number;
+    uint64_t expired_ns;          /* the time of the latest entry that has expired; 0 for none */
     ARRAY(struct listing) blocks; /* oldest first */
     bool is_newer;                /* it failed to read for its version, not for damage */
 };

@@ -1,5 +1,6 @@
 #include "store/partition.h"
 
+#include "analyze/stacks.h"
 #include "base/map.h"
 #include "store/stacks.h"
 #include "store/symbols.h"
@@ -197,6 +198,45 @@ enum status partition_apply_labels(struct partition *partition)
             }
             *labels = extension->labels;
         }
+    }
+    return STATUS_OK;
+}
+
+/* The tables have no samples or sample types of their own, so they can hold these for a while. */
+static enum status drop_frames_like(struct partition *partition, const struct profile_header *like,
+                                    bool *is_done, const char *path,
+                                    struct diagnostics *diagnostics)
+{
+    struct profile *tables = &partition->tables;
+    ARRAY(struct sample *) originals = {0};
+    for (uint32_t i = 0; i < partition->members.count; i++) {
+        const struct member *member = &partition->members.items[i];
+        if (!drop_same_frames(&member->entry->profile, like))
+            continue;
+        is_done[i] = true;
+        for (uint32_t j = 0; j < member->entry->profile.sample_count; j++) {
+            TRY(ARRAY_PUSH(&tables->arena, tables->samples, member->samples[j]));
+            TRY(ARRAY_PUSH(&tables->arena, originals, &member->samples[j]));
+        }
+    }
+    TRY(profile_intern(tables, like->drop_frames, &tables->drop_frames));
+    TRY(profile_intern(tables, like->keep_frames, &tables->keep_frames));
+    TRY(stacks_drop_frames(tables, &tables->arena, path, diagnostics));
+    for (uint32_t i = 0; i < originals.count; i++)
+        *originals.items[i] = tables->samples.items[i];
+    tables->samples.count = 0;
+    return STATUS_OK;
+}
+
+enum status partition_drop_frames(struct partition *partition, const char *path,
+                                  struct diagnostics *diagnostics)
+{
+    bool *is_done;
+    TRY(ARENA_NEW(&partition->tables.arena, is_done, partition->members.count));
+    for (uint32_t i = 0; i < partition->members.count; i++) {
+        const struct profile_header *header = &partition->members.items[i].entry->profile;
+        if (!is_done[i] && header->drop_frames.length > 0)
+            TRY(drop_frames_like(partition, header, is_done, path, diagnostics));
     }
     return STATUS_OK;
 }

@@ -23,4 +23,7 @@ enum status partition_load(const struct block *block, uint32_t number, struct pa
 enum status partition_place(struct partition *partition);
 /* Gives each sample its entry's labels too, but for keys that it has itself. */
 enum status partition_apply_labels(struct partition *partition);
+/* Applies each member's drop_frames and keep_frames. A bad pattern is a warning about `path`. */
+enum status partition_drop_frames(struct partition *partition, const char *path,
+                                  struct diagnostics *diagnostics);
 void partition_deinit(struct partition *partition);

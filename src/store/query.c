@@ -8,11 +8,12 @@
 #include "model/merge.h"
 #include "store/partition.h"
 
-/* The sum of a partition's profiles of one set of sample types. It borrows the partition's tables;
+/* The sum of a partition's profiles of one shape. It borrows the partition's tables;
  * its own arena holds only its types and samples. */
 struct sum {
     const struct entry *first;
     struct profile profile;
+    bool is_merged;
 };
 
 struct job {
@@ -32,9 +33,22 @@ struct query {
     bool keeps_offsets;
 };
 
-static bool has_same_shape(const struct profile_header *a, const struct profile_header *b)
+static bool has_sample_type(const struct entry *entry, struct slice name)
 {
-    if (a->sample_types.count != b->sample_types.count || a->is_histogram != b->is_histogram)
+    uint32_t position;
+    return entry_find_sample_type(entry, name, &position);
+}
+
+/* Profiles that later stages treat alike, so that their sum can stand for them. */
+static bool has_same_shape(const struct entry *a_entry, const struct entry *b_entry)
+{
+    const struct profile_header *a = &a_entry->profile, *b = &b_entry->profile;
+    if (a->sample_types.count != b->sample_types.count || a->is_histogram != b->is_histogram ||
+        !drop_same_frames(a, b))
+        return false;
+    /* Their counts of samples will be derived from the period. */
+    if (a->period != b->period && has_sample_type(a_entry, SLICE("cpu")) &&
+        !has_sample_type(a_entry, SLICE("samples")))
         return false;
     for (uint32_t i = 0; i < a->sample_types.count; i++)
         if (!slice_equal(a->sample_types.items[i].key, b->sample_types.items[i].key) ||
@@ -65,7 +79,7 @@ static enum status find_sum(struct job *job, const struct entry *entry, struct p
     struct profile *tables = &job->partition.tables;
     ARRAY_EACH (sum, job->sums) {
         *profile = &sum->profile;
-        if (has_same_shape(&sum->first->profile, &entry->profile))
+        if (has_same_shape(sum->first, entry))
             return STATUS_OK;
     }
     TRY(ARRAY_PUSH(&tables->arena, job->sums, (struct sum){entry}));
@@ -134,52 +148,82 @@ static enum status copy_mappings(struct arena *scratch, struct profile *merged,
     return STATUS_OK;
 }
 
-/* As pprof merges them: each comment once, and the first of the rest. */
-static enum status copy_remarks(struct arena *scratch, struct profile *merged,
-                                const place_array *places)
+/* As pprof merges them: each comment once, the longest period, and the first of the rest. */
+static enum status merge_header(struct arena *scratch, struct map *comments, struct profile *merged,
+                                const struct profile_header *header)
 {
-    struct map seen = {0};
-    ARRAY_EACH (place, *places) {
-        const struct profile_header *header = &place->entry->profile;
-        ARRAY_EACH (comment, header->comments) {
-            uint32_t id;
-            TRY(profile_intern(merged, *comment, &id));
-            if (map_get(&seen, id, &(uint64_t){0}))
-                continue;
-            TRY(map_put(scratch, &seen, id, 1));
-            TRY(ARRAY_PUSH(&merged->arena, merged->comments, id));
-        }
-        if (merged->drop_frames == 0 && header->drop_frames.length > 0)
-            TRY(profile_intern(merged, header->drop_frames, &merged->drop_frames));
-        if (merged->keep_frames == 0 && header->keep_frames.length > 0)
-            TRY(profile_intern(merged, header->keep_frames, &merged->keep_frames));
-        if (merged->doc_url == 0 && header->doc_url.length > 0)
-            TRY(profile_intern(merged, header->doc_url, &merged->doc_url));
+    merged->period = MAX(merged->period, header->period);
+    ARRAY_EACH (comment, header->comments) {
+        uint32_t id;
+        TRY(profile_intern(merged, *comment, &id));
+        if (map_get(comments, id, &(uint64_t){0}))
+            continue;
+        TRY(map_put(scratch, comments, id, 1));
+        TRY(ARRAY_PUSH(&merged->arena, merged->comments, id));
     }
-    return STATUS_OK;
+    return merged->doc_url == 0 ? profile_intern(merged, header->doc_url, &merged->doc_url)
+                                : STATUS_OK;
 }
 
-static enum status merge_sums(const struct query *query, struct reading *reading,
-                              const place_array *places)
+/* Fills `source` with the sums of `lead`'s shape. */
+static enum status merge_shape(const struct query *query, struct reading *reading,
+                               const struct sum *lead, struct source *source)
 {
-    struct profile *merged;
+    struct arena *scratch = reading->scratch;
     ARRAY(struct profile *) profiles = {0};
-    TRY(reading_new_profile(reading, &merged));
+    struct map comments = {0};
+    TRY(dataset_new_profile(reading->dataset, &source->profile));
+    struct profile *merged = source->profile;
+    TRY(copy_mappings(scratch, merged, lead));
     ARRAY_EACH (job, query->jobs) {
         ARRAY_EACH (sum, job->sums) {
-            if (profiles.count == 0)
-                TRY(copy_mappings(reading->scratch, merged, sum));
-            TRY(ARRAY_PUSH(reading->scratch, profiles, &sum->profile));
+            if (!has_same_shape(lead->first, sum->first))
+                continue;
+            sum->is_merged = true;
+            TRY(ARRAY_PUSH(scratch, profiles, &sum->profile));
         }
-    }
-    ARRAY_EACH (job, query->jobs) {
-        if (job->damage)
-            TRY(store_tolerate(profiles.count > 0 ? &reading->source->damage : NULL,
-                               FAIL(STATUS_INPUT, "%s", job->damage)));
     }
     TRY(profile_merge(merged, profiles.items, profiles.count));
     merged->time_ns = query->start_ns;
-    return copy_remarks(reading->scratch, merged, places);
+    TRY(profile_intern(merged, lead->first->profile.drop_frames, &merged->drop_frames));
+    TRY(profile_intern(merged, lead->first->profile.keep_frames, &merged->keep_frames));
+    uint32_t count = 0, type;
+    ARRAY_EACH (job, query->jobs) {
+        ARRAY_EACH (member, job->partition.members) {
+            if (job->damage || !has_same_shape(lead->first, member->entry))
+                continue;
+            source->hash = hash_integer(source->hash) ^ member->entry->hash;
+            count++;
+            TRY(merge_header(scratch, &comments, merged, &member->entry->profile));
+        }
+    }
+    /* Or the sides of a diff would seem comparable when they are not. */
+    if (count > 1 && entry_find_sample_type(lead->first, SLICE(""), &type))
+        note(reading->options->diagnostics, "%s: %u profiles of %s are summed", source->path, count,
+             lead->first->profile.sample_types.items[type].key.data);
+    return STATUS_OK;
+}
+
+static enum status merge_sums(const struct query *query, struct reading *reading)
+{
+    struct source *own = reading->source;
+    ARRAY_EACH (job, query->jobs) {
+        ARRAY_EACH (sum, job->sums) {
+            struct source *source = own;
+            if (sum->is_merged)
+                continue;
+            if (own->profile)
+                TRY(dataset_add_source(reading->dataset, slice_of(own->name), own->path,
+                                       reading->options->diagnostics, &source));
+            source->format = own->format;
+            TRY(merge_shape(query, reading, sum, source));
+        }
+    }
+    ARRAY_EACH (job, query->jobs)
+        if (job->damage)
+            TRY(store_tolerate(own->profile ? &own->damage : NULL,
+                               FAIL(STATUS_INPUT, "%s", job->damage)));
+    return STATUS_OK;
 }
 
 /* With nothing selected, the profile is empty, and of the latest one's sample types. */
@@ -205,7 +249,6 @@ static enum status plan(struct query *query, struct store *store, struct reading
         if (!entry_has_profile(entry))
             continue;
         query->start_ns = MIN(query->start_ns, entry->time_ns);
-        reading->source->hash = hash_integer(reading->source->hash) ^ entry->hash;
         if (entry->damage.length > 0 && !entry_has_measurements(entry))
             warning(reading->options->diagnostics, "%s: %s of %s was damaged when it was added: %s",
                     store->path, entry->name.data, time_format(entry->time_ns).text,
@@ -236,7 +279,7 @@ enum status store_query(struct store *store, struct reading *reading)
     enum status status =
         parallel_for(reading->options->symbolize.threads, query.jobs.count, run_job, &query);
     if (status == STATUS_OK)
-        status = merge_sums(&query, reading, &places);
+        status = merge_sums(&query, reading);
     ARRAY_EACH (job, query.jobs) {
         ARRAY_EACH (sum, job->sums)
             arena_deinit(&sum->profile.arena);

@@ -4,5 +4,5 @@
 #include "read/reader.h"
 #include "store/store.h"
 
-/* Gives `reading->source` the profile, when the store holds any. */
+/* Sums the profiles of each kind: the first into `reading->source`, the others into new sources. */
 enum status store_query(struct store *store, struct reading *reading);

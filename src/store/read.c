@@ -20,8 +20,8 @@ static enum status add_run_source(struct reading *reading, const struct entry *e
 static enum status copy_measurements(struct arena *arena, const struct entry *entry,
                                      struct source *source)
 {
-    if (entry->allocations.known != 0)
-        source->allocations = entry->allocations;
+    if (!entry_add_allocations(entry, &source->allocations))
+        return FAIL(STATUS_INPUT, "%s: a sum of allocations overflows 64 bits", source->path);
     if (entry->witness.is_known)
         witness_offer(&source->row_witness, entry->witness.bytes, 0);
     if (entry->damage.length > 0)
@@ -50,9 +50,7 @@ static enum status read_measurements(struct reading *reading, struct store *stor
         const struct entry *entry = place->entry;
         if (!entry_has_measurements(entry))
             continue;
-        /* A source has room for one allocation trace. */
-        if (!last || !is_same_run(last, place) ||
-            (source->allocations.known != 0 && entry->allocations.known != 0))
+        if (!last || !is_same_run(last, place))
             TRY(add_run_source(reading, entry, &source));
         TRY(copy_measurements(&reading->dataset->arena, entry, source));
         last = place;

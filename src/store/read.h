@@ -1,5 +1,5 @@
-/* A store as an input. The selected profiles become one, in the store's own source, with each
- * entry's labels on its samples. Each run's measurements become a source of their own. */
+/* A store as an input. The selected profiles are summed by kind, with each entry's labels on its
+ * samples. Each run's measurements become a source of their own. */
 #pragma once
 
 #include "read/reader.h"

@@ -2,17 +2,30 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/resource.h>
 
 #include "base/map.h"
 #include "base/sort.h"
 #include "store/partition.h"
+
+/* A reader holds every block open, and the usual soft limit is 1,024 files. */
+static bool allow_more_files(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= limit.rlim_max)
+        return false;
+    limit.rlim_cur = limit.rlim_max;
+    return setrlimit(RLIMIT_NOFILE, &limit) == 0;
+}
 
 enum status store_open_block(struct arena *arena, const char *directory, struct listing listing,
                              struct block *block)
 {
     *block = (struct block){listing, .descriptor = -1};
     TRY(block_path(arena, directory, listing.number, &block->path));
-    block->descriptor = open(block->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    do
+        block->descriptor = open(block->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    while (block->descriptor < 0 && errno == EMFILE && allow_more_files());
     if (block->descriptor >= 0 || errno == ENOENT)
         return STATUS_OK;
     return FAIL(errno == EMFILE ? STATUS_LIMIT : STATUS_INPUT, "%s: cannot open: %s%s", block->path,
@@ -164,8 +177,8 @@ enum status store_selected_by_run(struct store *store, place_array *places)
     return STATUS_OK;
 }
 
-enum status store_visit(struct store *store, struct damage *damage, partition_visitor *visit,
-                        void *context)
+enum status store_visit(struct store *store, struct diagnostics *diagnostics, struct damage *damage,
+                        partition_visitor *visit, void *context)
 {
     ARRAY_EACH (block, store->blocks) {
         index_array numbers;
@@ -173,6 +186,8 @@ enum status store_visit(struct store *store, struct damage *damage, partition_vi
         ARRAY_EACH (number, numbers) {
             struct partition partition;
             enum status status = partition_load(block, *number, &partition);
+            if (status == STATUS_OK)
+                status = partition_drop_frames(&partition, store->path, diagnostics);
             status =
                 status == STATUS_OK ? visit(context, &partition) : store_tolerate(damage, status);
             partition_deinit(&partition);

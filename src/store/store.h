@@ -52,7 +52,7 @@ static inline bool is_same_run(const struct entry_place *a, const struct entry_p
 struct partition;
 typedef enum status partition_visitor(void *context, struct partition *partition);
 
-/* Loads, one at a time, each partition that has selected entries. Damage is tolerated when
- * `damage` is not null. */
-enum status store_visit(struct store *store, struct damage *damage, partition_visitor *visit,
-                        void *context);
+/* Loads, one at a time, each partition that has selected entries, with their stacks as `report`
+ * counts them. Damage is tolerated when `damage` is not null. */
+enum status store_visit(struct store *store, struct diagnostics *diagnostics, struct damage *damage,
+                        partition_visitor *visit, void *context);

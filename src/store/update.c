@@ -144,7 +144,8 @@ static void start_manifest(struct manifest *manifest)
         manifest->identity = hash_integer((uint64_t)time_now_ns());
 }
 
-static enum status load_for_merge(struct block *block, struct compaction *compaction)
+static enum status load_for_merge(struct block *block, struct compaction *compaction,
+                                  uint64_t *expired_ns)
 {
     TRY(block_load(block));
     if (block->revision > STORE_REVISION)
@@ -154,6 +155,8 @@ static enum status load_for_merge(struct block *block, struct compaction *compac
     ARRAY_EACH (entry, block->entries) {
         entry->is_selected = !compaction->expires || entry->time_ns >= compaction->oldest_ns;
         *(entry->is_selected ? &compaction->kept : &compaction->expired) += 1;
+        if (!entry->is_selected)
+            *expired_ns = MAX(*expired_ns, (uint64_t)MAX(entry->time_ns, 1));
     }
     return STATUS_OK;
 }
@@ -164,7 +167,7 @@ static enum status merge_blocks(struct update *update, struct block *blocks, uin
 {
     uint64_t expired = compaction->expired;
     for (uint32_t i = 0; i < count; i++)
-        TRY(load_for_merge(&blocks[i], compaction));
+        TRY(load_for_merge(&blocks[i], compaction, &update->manifest.expired_ns));
     if (count == 1 && compaction->expired == expired)
         return ARRAY_PUSH(&update->arena, update->manifest.blocks, blocks[0].listing);
     for (uint32_t i = 0; i < count; i++) {
@@ -248,10 +251,14 @@ enum status store_add(const char *path, struct slice block_bytes, struct diagnos
     return finish(&update, add(&update, block_bytes));
 }
 
+/* What could be read of the identity stays, so that an export still replaces its own files. */
 static enum status list_block_files(struct update *update, struct manifest *manifest)
 {
     text_array names;
+    const struct manifest damaged = *manifest;
     start_manifest(manifest);
+    manifest->identity = damaged.identity ? damaged.identity : manifest->identity;
+    manifest->expired_ns = MIN(damaged.expired_ns, INT64_MAX);
     TRY(directory_list(&update->arena, update->path, &names));
     ARRAY_EACH (name, names) {
         struct listing listing = {0};
@@ -327,7 +334,7 @@ static uint64_t total_bytes(const struct manifest *manifest)
 static enum status merge_groups(struct update *update, struct compaction *compaction)
 {
     const struct manifest old = update->manifest;
-    update->manifest = (struct manifest){old.identity, old.next_number};
+    update->manifest = (struct manifest){old.identity, old.next_number, old.expired_ns};
     compaction->kept = 0;
     for (uint32_t first = 0, end; first < old.blocks.count; first = end) {
         uint64_t bytes = old.blocks.items[first].size_bytes;

@@ -7,8 +7,7 @@
 /* Fails unless `path` is a store, or a place where one may be made. */
 enum status store_require_usable(const char *path);
 
-/* Adds a block, making the store when there is none, and then merges a bounded few of the latest.
- */
+/* Adds a block, making the store when there is none, and then merges a few of the latest. */
 enum status store_add(const char *path, struct slice block_bytes, struct diagnostics *diagnostics);
 
 struct compaction {
