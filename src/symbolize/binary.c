@@ -1,103 +1,116 @@
+/* Opens and closes a binary, whatever holds it. */
 #include "symbolize/binary.h"
 
-#include "io/file.h"
-#include "symbolize/demangle.h"
+#include <inttypes.h>
+#include <link.h>
+#include <sys/auxv.h>
 
-static enum status try_debug_directory(struct binary *binary, const char *root,
-                                       const char *directory)
+#include "symbolize/kallsyms.h"
+#include "symbolize/search.h"
+
+static enum status find_debug_file(struct binary *binary)
 {
-    struct slice id = binary->file.build_id;
-    if (binary->debug_file.elf || id.length <= 2)
+    if (binary->file.type == ET_REL)
+        return FAIL(STATUS_INPUT, "%s: is an object file, whose code has no addresses yet; link it",
+                    binary->path);
+    if (has_debug_info(&binary->file))
         return STATUS_OK;
-    const char *path;
-    TRY(arena_format(&binary->arena, &path, "%s%s/.build-id/%.2s/%s.debug", root, directory,
-                     id.data, id.data + 2));
-    if (file_exists(path) &&
-        elf_file_open(&binary->debug_file, &binary->arena, path) == STATUS_OK &&
-        !slice_equal(binary->debug_file.build_id, id))
-        elf_file_close(&binary->debug_file);
-    return STATUS_OK;
+    return search_debug_file(
+        (struct file_search){&binary->arena, binary->options, &binary->debug_file}, &binary->file);
 }
 
-static enum status load(struct binary *binary, const char *path)
+static enum status load_file(struct binary *binary)
 {
-    const struct symbolize_options *options = binary->options;
-    TRY(arena_format(&binary->arena, &path, "%s", path));
-    TRY(elf_file_open(&binary->file, &binary->arena, path));
-    ARRAY_EACH (directory, options->debug_directories)
-        TRY(try_debug_directory(binary, "", *directory));
-    TRY(try_debug_directory(binary, options->sysroot ? options->sysroot : "", "/usr/lib/debug"));
-    TRY(elf_symbols_add(&binary->arena, &binary->symbols, &binary->file));
-    if (binary->debug_file.elf)
-        TRY(elf_symbols_add(&binary->arena, &binary->symbols, &binary->debug_file));
-    return elf_symbols_finish(&binary->arena, &binary->symbols);
+    TRY(elf_file_open(&binary->file, &binary->arena, binary->path));
+    return find_debug_file(binary);
 }
 
-enum status binary_open(struct binary *binary, const struct symbolize_options *options,
-                        const char *path)
+static enum status load_vdso(struct binary *binary)
+{
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel hands the address over as a number */
+    const ElfW(Ehdr) *header = (const void *)getauxval(AT_SYSINFO_EHDR);
+    if (!header)
+        return FAIL(STATUS_INPUT, "[vdso]: this kernel maps none");
+    struct slice image = {(const char *)header,
+                          header->e_shoff + (size_t)header->e_shnum * header->e_shentsize};
+    TRY(elf_file_open_bytes(&binary->file, &binary->arena, binary->path, image));
+    return find_debug_file(binary);
+}
+
+static enum status load_kernel(struct binary *binary)
+{
+    return kallsyms_load(&binary->arena, binary->path, binary->options->diagnostics,
+                         &binary->symbols);
+}
+
+static enum status open_with(enum status (*load)(struct binary *), struct binary *binary,
+                             const struct symbolize_options *options, const char *path)
 {
     *binary = (struct binary){.options = options};
-    enum status status = load(binary, path);
+    enum status status = arena_format(&binary->arena, &binary->path, "%s", path);
+    if (status == STATUS_OK)
+        status = load(binary);
     if (status != STATUS_OK)
         binary_close(binary);
     return status;
 }
 
+enum status binary_open(struct binary *binary, const struct symbolize_options *options,
+                        const char *path)
+{
+    return open_with(load_file, binary, options, path);
+}
+
+enum status binary_open_vdso(struct binary *binary, const struct symbolize_options *options)
+{
+    return open_with(load_vdso, binary, options, "[vdso]");
+}
+
+enum status binary_open_kernel(struct binary *binary, const struct symbolize_options *options)
+{
+    return open_with(load_kernel, binary, options, options->kallsyms);
+}
+
+static enum status warn_of_trouble(struct binary *binary)
+{
+    struct dwarf_trouble trouble;
+    TRY(dwarf_trouble(binary->dwarf, &trouble));
+    struct diagnostics *diagnostics = binary->options->diagnostics;
+    if (trouble.damaged_units > 0 && !binary->has_warned_of_damage &&
+        !binary->debug_info.is_unreadable)
+        warning(diagnostics,
+                "%s: byte %" PRIu64 " of .debug_info: the unit there is damaged (%u in all); "
+                "its code has symbol names only",
+                binary->debug_file.elf ? binary->debug_file.path : binary->path,
+                trouble.first_damaged_offset, trouble.damaged_units);
+    if (trouble.missing_splits > 0 && !binary->has_warned_of_splits)
+        warning(diagnostics,
+                "%s: %s is missing or of another build (%u in all), so inlined frames are lost; "
+                "give it, or a .dwp, with --debug-dir DIR",
+                binary->path, trouble.first_missing_split.data, trouble.missing_splits);
+    binary->has_warned_of_damage |= trouble.damaged_units > 0;
+    binary->has_warned_of_splits |= trouble.missing_splits > 0;
+    return STATUS_OK;
+}
+
+enum status binary_check(struct binary *binary)
+{
+    TRY(mapped_check(&binary->file.mapped));
+    TRY(mapped_check(&binary->debug_file.mapped));
+    TRY(debug_info_check(&binary->debug_info));
+    return binary->dwarf ? warn_of_trouble(binary) : STATUS_OK;
+}
+
 void binary_close(struct binary *binary)
 {
-    if (binary->dwarf && dwarf_damaged_units(binary->dwarf) > 0)
-        warning(binary->options->diagnostics,
-                "%s: %u units of debug information are damaged; their code has symbol names only",
-                binary->file.path, dwarf_damaged_units(binary->dwarf));
+    /* Saving may fail quietly, and must not replace the words of a failure being passed up. */
+    char failure[MESSAGE_BYTES];
+    memcpy(failure, failure_message(), strlen(failure_message()) + 1);
+    debug_info_save(&binary->debug_info, binary->lookup_count);
+    failure_set("%s", failure);
+    debug_info_close(&binary->debug_info);
     elf_file_close(&binary->file);
     elf_file_close(&binary->debug_file);
+    elf_file_close(&binary->debug_data);
     arena_deinit(&binary->arena);
-}
-
-static enum status open_dwarf(struct binary *binary)
-{
-    const struct elf_file *file = binary->debug_file.elf ? &binary->debug_file : &binary->file;
-    struct dwarf_sections sections = {
-        .info = elf_file_section(file, ".debug_info"),
-        .abbrev = elf_file_section(file, ".debug_abbrev"),
-        .str = elf_file_section(file, ".debug_str"),
-        .line_str = elf_file_section(file, ".debug_line_str"),
-        .line = elf_file_section(file, ".debug_line"),
-        .ranges = elf_file_section(file, ".debug_ranges"),
-        .rnglists = elf_file_section(file, ".debug_rnglists"),
-        .addr = elf_file_section(file, ".debug_addr"),
-        .str_offsets = elf_file_section(file, ".debug_str_offsets"),
-        .is_big_endian = file->is_big_endian,
-    };
-    return dwarf_open(&binary->arena, &sections, &binary->dwarf);
-}
-
-enum status binary_resolve(struct binary *binary, uint64_t address, struct resolution *resolution)
-{
-    *resolution = (struct resolution){0};
-    struct slice mangled =
-        slice_of(elf_symbols_find(&binary->symbols, address, &resolution->symbol_address));
-    TRY(demangle(&binary->arena, mangled, &resolution->symbol));
-    source_frame_array *frames = &binary->frames;
-    frames->count = 0;
-    if (!binary->options->skips_frames || mangled.length == 0) {
-        if (!binary->dwarf)
-            TRY(open_dwarf(binary));
-        TRY(dwarf_find_frames(binary->dwarf, address, frames));
-    }
-    ARRAY_EACH (frame, *frames)
-        if (frame->linkage_name.length > 0)
-            TRY(demangle(&binary->arena, frame->linkage_name, &frame->function));
-    if (frames->count == 0)
-        TRY(ARRAY_PUSH(&binary->arena, *frames, (struct source_frame){0}));
-    struct source_frame *outermost = &frames->items[frames->count - 1];
-    if (outermost->function.length == 0) {
-        outermost->function = resolution->symbol;
-        outermost->linkage_name = mangled;
-    }
-    if (resolution->symbol.length == 0)
-        resolution->symbol = outermost->function;
-    resolution->frames = frames->items;
-    resolution->frame_count = resolution->symbol.length > 0 ? frames->count : 0;
-    return STATUS_OK;
 }

@@ -1,7 +1,21 @@
 /* C++ and Rust names as `nm -C` prints them. */
 #pragma once
 
-#include "base/arena.h"
+#include "base/index.h"
 
 /* `mangled` must be followed by a zero byte. A name that is not mangled comes back as it is. */
 enum status demangle(struct arena *arena, struct slice mangled, struct slice *name);
+
+struct demangled {
+    struct slice mangled, name;
+};
+
+/* Remembers its answers, since inlined functions recur. A zeroed value is empty. */
+struct demangler {
+    ARRAY(struct demangled) known;
+    struct index index;
+};
+
+/* `mangled` must last as long as the demangler. */
+enum status demangle_once(struct arena *arena, struct demangler *demangler, struct slice mangled,
+                          struct slice *name);

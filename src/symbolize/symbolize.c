@@ -1,72 +1,98 @@
+/* Groups a profile's raw addresses by binary, and checks that each binary is the profiled one. */
 #include "symbolize/symbolize.h"
 
 #include <stdio.h>
+#include <unistd.h>
 
 #include "io/file.h"
+#include "symbolize/search.h"
 
-/* A location that waits for a name, sorted by its binary's path. */
+/* A location that waits for a name. */
 struct request {
-    uint64_t path;
+    uint64_t key; /* first its binary's path and build id, then its linked address */
     uint32_t location;
 };
 
-static enum status set_problem(struct profile *profile, struct mapping *mapping,
-                               enum unresolved problem, const char *text)
+/* The requests of one binary. */
+struct group {
+    const struct symbolize_options *options;
+    struct arena *scratch;
+    struct profile *profile;
+    struct request *requests;
+    size_t count;
+    struct mapping mapping; /* the first request's, as it was recorded */
+    struct slice path;
+    struct slice build_id;
+    enum unresolved problem;
+    char problem_text[MESSAGE_BYTES];
+};
+
+static struct location *location_of(const struct group *group, size_t request)
 {
-    mapping->problem = problem;
-    return profile_intern(profile, slice_of(text), &mapping->problem_text);
+    return &group->profile->locations.items[group->requests[request].location];
 }
 
-/* perf pads short ids with zeros. */
-static bool build_ids_match(struct slice recorded, struct slice actual)
+/* Without a build id there is only suspicion, and the names are used. */
+static const char *find_suspicion(const struct mapping *mapping, const struct mapped_file *file)
 {
-    if (actual.length == 0 || !slice_equal(slice_head(recorded, actual.length), actual))
-        return false;
-    for (size_t i = actual.length; i < recorded.length; i++)
-        if (recorded.data[i] != '0')
-            return false;
-    return true;
+    if (mapping->recorded_ns != 0 && file->modified_ns > mapping->recorded_ns)
+        return "is newer than the profile";
+    if (mapping->inode != 0 && mapping->inode != file->inode)
+        return "is not the file that was mapped (its inode differs)";
+    return NULL;
 }
 
-/* A wrong build id bars the file. Without one there is only suspicion, and the names are used. */
-static enum status check_identity(struct profile *profile, struct mapping *mapping,
-                                  const struct elf_file *file, bool is_relocated, bool *is_usable)
+/* Records on a mapping what is known of its file. `binary` is null when none can be used. */
+static enum status mark_mapping(const struct group *group, const struct binary *binary,
+                                struct mapping *mapping)
 {
-    char text[MESSAGE_BYTES] = "";
-    struct slice recorded = profile_text(profile, mapping->build_id);
-    *is_usable = recorded.length == 0 || build_ids_match(recorded, file->build_id);
-    if (!*is_usable)
-        snprintf(text, sizeof text, "%s: was rebuilt: its build id is %s, the profile's %s",
-                 file->path, file->build_id.length ? file->build_id.data : "absent", recorded.data);
-    else if (recorded.length > 0 || is_relocated)
-        text[0] = '\0';
-    else if (mapping->recorded_ns != 0 && file->modified_ns > mapping->recorded_ns)
-        snprintf(text, sizeof text, "%s: is newer than the profile, so names may be wrong",
-                 file->path);
-    else if (mapping->inode != 0 && mapping->inode != file->inode)
-        snprintf(text, sizeof text,
-                 "%s: is not the file that was mapped (its inode differs), so names may be wrong",
-                 file->path);
-    TRY(set_problem(profile, mapping, *text ? UNRESOLVED_BINARY_CHANGED : UNRESOLVED_NONE, text));
-    if (recorded.length == 0 && !*text)
-        TRY(profile_intern(profile, file->build_id, &mapping->build_id));
+    char text[MESSAGE_BYTES];
+    const char *suspicion = NULL;
+    bool lacks_id = binary && binary->file.mapped.guard && group->build_id.length == 0;
+    if (lacks_id && !group->options->sysroot)
+        suspicion = find_suspicion(mapping, &binary->file.mapped);
+    if (suspicion)
+        snprintf(text, sizeof text, "%s: %s, so names may be wrong", binary->path, suspicion);
+    else if (lacks_id && mapping->build_id == 0)
+        TRY(profile_intern(group->profile, binary->file.build_id, &mapping->build_id));
+    mapping->problem = suspicion ? UNRESOLVED_BINARY_CHANGED : group->problem;
+    return profile_intern(group->profile, slice_of(suspicion ? text : group->problem_text),
+                          &mapping->problem_text);
+}
+
+static enum status mark_mappings(const struct group *group, const struct binary *binary)
+{
+    for (size_t i = 0, marked = 0; i < group->count; i++) {
+        struct location *location = location_of(group, i);
+        if (location->mapping != marked)
+            TRY(mark_mapping(group, binary,
+                             &group->profile->mappings.items[marked = location->mapping]));
+        location->reason = binary           ? UNRESOLVED_NO_SEGMENT
+                           : group->problem ? group->problem
+                                            : UNRESOLVED_NO_FILE;
+    }
     return STATUS_OK;
 }
 
-static enum status name_location(struct binary *binary, struct profile *profile,
-                                 struct location *location)
+/* Go writes a mapping without bounds when it knows none; its addresses are then as linked. */
+static bool find_linked_address(const struct binary *binary, const struct mapping *mapping,
+                                uint64_t pc, uint64_t *address)
+{
+    *address = pc;
+    if (mapping->start == 0 && mapping->file_offset == 0 &&
+        (mapping->limit == 0 || mapping->limit == UINT64_MAX))
+        return true;
+    return binary->file.elf &&
+           elf_file_address(&binary->file, pc - mapping->start + mapping->file_offset, address);
+}
+
+enum status symbolize_location(struct binary *binary, uint64_t address, struct profile *profile,
+                               struct location *location)
 {
     struct mapping *mapping = &profile->mappings.items[location->mapping];
-    uint64_t back = location->flags & LOCATION_RETURN_ADDRESS;
-    uint64_t address;
-    location->reason = UNRESOLVED_NO_SEGMENT;
-    if (!elf_file_address(&binary->file,
-                          location->address - back - mapping->start + mapping->file_offset,
-                          &address))
-        return STATUS_OK;
-    location->object_address = address + back;
     struct resolution found;
     TRY(binary_resolve(binary, address, &found));
+    location->object_address = address + (location->flags & LOCATION_RETURN_ADDRESS);
     location->reason = found.frame_count > 0 ? UNRESOLVED_NONE : UNRESOLVED_NO_SYMBOL;
     location->symbol_address = found.symbol_address;
     mapping->has_functions = true;
@@ -76,82 +102,145 @@ static enum status name_location(struct binary *binary, struct profile *profile,
     return profile_add_source_frames(profile, found.frames, found.frame_count, &location->frame);
 }
 
-enum {
-    UNCHECKED,
-    USABLE,
-    BARRED
-};
-
-/* `binary` is null when it could not be opened, for the reason in failure_message(). */
-static enum status name_requests(struct binary *binary, enum unresolved problem,
-                                 struct profile *profile, const struct request *requests,
-                                 size_t count, uint8_t *verdicts)
+static enum status name_group(struct group *group, struct binary *binary)
 {
-    for (size_t i = 0; i < count; i++) {
-        struct location *location = &profile->locations.items[requests[i].location];
-        struct mapping *mapping = &profile->mappings.items[location->mapping];
-        if (verdicts[location->mapping] == UNCHECKED) {
-            bool is_usable = false;
-            TRY(binary ? check_identity(profile, mapping, &binary->file,
-                                        binary->options->sysroot != NULL, &is_usable)
-                       : set_problem(profile, mapping, problem, failure_message()));
-            verdicts[location->mapping] = is_usable ? USABLE : BARRED;
-        }
-        location->reason = mapping->problem;
-        if (binary && verdicts[location->mapping] == USABLE)
-            TRY(name_location(binary, profile, location));
+    TRY(mark_mappings(group, binary));
+    size_t count = 0;
+    uint64_t *addresses;
+    TRY(ARENA_NEW(group->scratch, addresses, group->count));
+    for (size_t i = 0; i < group->count; i++) {
+        const struct location *location = location_of(group, i);
+        if (!find_linked_address(binary, &group->profile->mappings.items[location->mapping],
+                                 location->address - (location->flags & LOCATION_RETURN_ADDRESS),
+                                 &addresses[count]))
+            continue;
+        group->requests[count] = (struct request){addresses[count], group->requests[i].location};
+        count++;
     }
+    TRY(binary_prepare(binary, addresses, count));
+    TRY(sort_by_key(group->scratch, group->requests, count, sizeof *group->requests));
+    for (size_t i = 0; i < count; i++)
+        TRY(symbolize_location(binary, group->requests[i].key, group->profile,
+                               location_of(group, i)));
+    return binary_check(binary);
+}
+
+/* Without an id, a vdso of the size of ours is taken for it. */
+static enum status open_vdso(struct group *group, struct binary *binary)
+{
+    TRY(binary_open_vdso(binary, group->options));
+    uint64_t slack_bytes = group->mapping.limit - group->mapping.start - binary->file.bytes.length;
+    if (build_ids_match(group->build_id, binary->file.build_id))
+        return STATUS_OK;
+    if (group->build_id.length == 0 && !group->options->sysroot &&
+        group->mapping.start > UINT32_MAX && slack_bytes < 2 * (uint64_t)sysconf(_SC_PAGESIZE)) {
+        note(group->options->diagnostics,
+             "[vdso]: the profile has no build id for it; its names are this kernel's");
+        return STATUS_OK;
+    }
+    binary_close(binary);
+    return STATUS_INPUT;
+}
+
+/* A wrong build id bars the file. */
+static enum status open_recorded(struct group *group, struct binary *binary)
+{
+    const char *path;
+    TRY(arena_format(group->scratch, &path, "%s%s", slice_of(group->options->sysroot).data,
+                     group->path.data));
+    progress(group->options->diagnostics, path, 0, 0);
+    enum status status = binary_open(binary, group->options, path);
+    group->problem = file_exists(path) ? UNRESOLVED_BINARY_UNREADABLE : UNRESOLVED_BINARY_MISSING;
+    if (status == STATUS_OK && group->build_id.length > 0 &&
+        !build_ids_match(group->build_id, binary->file.build_id)) {
+        struct slice actual = binary->file.build_id;
+        status = FAIL(STATUS_INPUT, "%s: was rebuilt: its build id is %s, the profile's %s", path,
+                      actual.length ? actual.data : "absent", group->build_id.data);
+        group->problem = UNRESOLVED_BINARY_CHANGED;
+        binary_close(binary);
+    }
+    if (status == STATUS_OK)
+        group->problem = UNRESOLVED_NONE;
+    else
+        snprintf(group->problem_text, sizeof group->problem_text, "%s", failure_message());
+    return status;
+}
+
+static enum status open_copy(struct group *group, struct binary *binary)
+{
+    struct elf_file copy = {0};
+    TRY(search_copy((struct file_search){group->scratch, group->options, &copy}, group->path,
+                    group->build_id));
+    if (!copy.elf)
+        return STATUS_INPUT;
+    elf_file_close(&copy);
+    TRY(binary_open(binary, group->options, copy.path));
+    note(group->options->diagnostics, "%s: named from %s, which has the profile's build id",
+         group->path.data, copy.path);
+    group->problem = UNRESOLVED_NONE;
+    group->problem_text[0] = '\0';
     return STATUS_OK;
 }
 
-static enum status symbolize_binary(const struct symbolize_options *options, struct arena *scratch,
-                                    struct profile *profile, const struct request *requests,
-                                    size_t count, uint8_t *verdicts)
+static enum status symbolize_group(struct group *group)
 {
-    const char *path;
-    TRY(arena_format(scratch, &path, "%s%s", options->sysroot ? options->sysroot : "",
-                     profile_text(profile, (uint32_t)requests[0].path).data));
-    progress(options->diagnostics, path, 0, 0);
+    group->mapping = group->profile->mappings.items[location_of(group, 0)->mapping];
+    group->path = profile_text(group->profile, group->mapping.path);
+    group->build_id = profile_text(group->profile, group->mapping.build_id);
+    /* pprof allows any text here, such as Go's own kind of id. */
+    if (strspn(group->build_id.data, "0123456789abcdef") < group->build_id.length)
+        group->build_id = SLICE("");
     struct binary binary;
-    enum status status = binary_open(&binary, options, path);
+    enum status status =
+        slice_is(group->path, "[vdso]") ? open_vdso(group, &binary) : open_recorded(group, &binary);
     if (status == STATUS_INPUT)
-        return name_requests(
-            NULL, file_exists(path) ? UNRESOLVED_BINARY_UNREADABLE : UNRESOLVED_BINARY_MISSING,
-            profile, requests, count, verdicts);
+        status = open_copy(group, &binary);
+    if (status == STATUS_INPUT)
+        return mark_mappings(group, NULL);
     TRY(status);
-    status = name_requests(&binary, UNRESOLVED_NONE, profile, requests, count, verdicts);
+    status = name_group(group, &binary);
     binary_close(&binary);
     return status;
 }
 
-static bool names_a_file(struct slice path)
+/* A histogram's report has fixed words for every mapping that is no file. */
+static bool has_binary(const struct profile *profile, const struct mapping *mapping)
 {
-    return slice_starts_with(path, "/") && !slice_starts_with(path, "//") &&
-           !slice_starts_with(path, "/memfd:") && !slice_starts_with(path, "/dev/zero") &&
-           !slice_starts_with(path, "/SYSV");
+    struct slice path = profile_text(profile, mapping->path);
+    if (slice_is(path, "[vdso]"))
+        return !profile->is_histogram;
+    if (!slice_starts_with(path, "/"))
+        return mapping->permissions == 0 && path.length > 0 && file_exists(path.data);
+    return !slice_starts_with(path, "//") && !slice_starts_with(path, "/memfd:") &&
+           !slice_starts_with(path, "/dev/zero") && !slice_starts_with(path, "/SYSV") &&
+           !slice_starts_with(path, "/anon_hugepage");
 }
 
 static enum status symbolize_in(struct arena *scratch, const struct symbolize_options *options,
                                 struct profile *profile)
 {
+    TRY(symbolize_kernel(options, profile));
+    bool *has_binaries;
+    TRY(ARENA_NEW(scratch, has_binaries, profile->mappings.count));
+    for (uint32_t id = 1; id < profile->mappings.count; id++)
+        has_binaries[id] = has_binary(profile, &profile->mappings.items[id]);
     ARRAY(struct request) requests = {0};
     for (uint32_t id = 1; id < profile->locations.count; id++) {
         struct location *location = &profile->locations.items[id];
-        uint32_t path = profile->mappings.items[location->mapping].path;
+        const struct mapping *mapping = &profile->mappings.items[location->mapping];
         if (location_is_named(location) || location->reason > UNRESOLVED_BINARY_UNREADABLE)
             continue;
-        if (names_a_file(profile_text(profile, path)))
-            TRY(ARRAY_PUSH(scratch, requests, (struct request){path, id}));
+        if (has_binaries[location->mapping] && !is_kernel_location(profile, location))
+            TRY(ARRAY_PUSH(scratch, requests,
+                           (struct request){(uint64_t)mapping->path << 32 | mapping->build_id, id}));
         else
             location->reason = location->mapping ? UNRESOLVED_NO_FILE : UNRESOLVED_NO_MAPPING;
     }
     TRY(ARRAY_SORT_BY_KEY(scratch, requests));
-    uint8_t *verdicts;
-    TRY(ARENA_NEW(scratch, verdicts, profile->mappings.count));
-    for (size_t first = 0, end; first < requests.count; first = end) {
-        end = ARRAY_COUNT_UP_TO(requests, requests.items[first].path);
-        TRY(symbolize_binary(options, scratch, profile, requests.items + first, end - first,
-                             verdicts));
+    for (size_t first = 0, count; first < requests.count; first += count) {
+        struct request *rest = requests.items + first;
+        count = count_keys_up_to(rest, requests.count - first, sizeof *rest, rest->key);
+        TRY(symbolize_group(&(struct group){options, scratch, profile, rest, count}));
     }
     return STATUS_OK;
 }

@@ -14,3 +14,13 @@ enum status symbolize_from_stored(struct profile *profile, const struct profile 
 /* Warns of each binary that is missing or changed, with the share of `source` that it affects. */
 enum status symbolize_warn(const struct profile *profile, const char *source,
                            struct diagnostics *diagnostics);
+
+/* Notes the share of `sample_type` whose leaf has no name, its main causes, and their remedies. */
+enum status symbolize_note_unresolved(const struct profile *profile, uint32_t sample_type,
+                                      struct diagnostics *diagnostics);
+
+/* Steps of symbolize_profile(). `address` is the location's as linked, less one for a caller. */
+enum status symbolize_location(struct binary *binary, uint64_t address, struct profile *profile,
+                               struct location *location);
+enum status symbolize_kernel(const struct symbolize_options *options, struct profile *profile);
+bool is_kernel_location(const struct profile *profile, const struct location *location);

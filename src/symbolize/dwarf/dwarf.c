@@ -1,154 +1,203 @@
-/* Units, their trees of functions and inlined calls, and the frames at an address. */
-#include "symbolize/dwarf/unit.h"
+/* Decides which units to index, and when to ask for the sections. */
+#include <pthread.h>
 
-enum {
-    ORIGIN_HOPS_MAX = 16
-};
+#include "base/parallel.h"
+#include "symbolize/dwarf/reader.h"
 
-static enum status read_unit_header(struct dwarf *dwarf, struct cursor *body, struct unit *unit)
+static enum status add_slots(struct dwarf *dwarf, const index_array *damaged)
 {
-    unit->version = cursor_u16(body);
-    uint8_t type = unit->version >= 5 ? cursor_u8(body) : DW_UT_compile;
-    if (unit->version >= 5)
-        unit->address_bytes = cursor_u8(body);
-    uint64_t abbreviation_offset = cursor_uint(body, unit->offset_bytes);
-    if (unit->version < 5)
-        unit->address_bytes = cursor_u8(body);
-    if (type == DW_UT_skeleton || type == DW_UT_split_compile)
-        cursor_skip(body, 8);
-    if (type == DW_UT_type || type == DW_UT_split_type)
-        cursor_skip(body, 8U + unit->offset_bytes);
-    if (unit->version < 2 || unit->version > 5 || unit->address_bytes - 1U > 7)
-        return STATUS_INPUT;
-    unit->entries_offset = cursor_offset(body);
-    TRY(load_abbreviations(dwarf, abbreviation_offset, &unit->abbreviations));
-    read_entry(unit, body, &unit->root);
-    TRY(damage_status(body));
-    unit->base_address = attribute_address(dwarf, unit, unit->root.low_pc);
-    /* Where units overlap, as after code folding, the first wins. */
-    return add_entry_ranges(dwarf, unit, &unit->root, ~dwarf->units.count, &dwarf->unit_spans);
+    ARRAY_EACH (offset, dwarf->main.unit_offsets)
+        TRY(ARRAY_PUSH(dwarf->arena, dwarf->units, (struct unit_slot){.offset = *offset}));
+    ARRAY_EACH (position, *damaged)
+        dwarf->units.items[*position].state = UNIT_DAMAGED;
+    return spans_flatten(dwarf->arena, &dwarf->unit_spans);
 }
 
-/* Damage spoils one unit; any other failure ends the work. */
-static enum status absorb_damage(struct dwarf *dwarf, struct unit *unit, enum status status)
+static enum status adopt_files(struct dwarf *dwarf, const struct dwarf_files *files)
 {
-    if (status != STATUS_INPUT)
-        return status;
-    unit->state = UNIT_DAMAGED;
-    dwarf->damaged_units++;
-    return STATUS_OK;
+    dwarf->is_loaded = true;
+    dwarf->main.sections = files->main;
+    dwarf->alternate.sections = files->alternate;
+    dwarf->package = files->package;
+    if (files->alternate.info.length + files->alternate.str.length > 0)
+        dwarf->main.alternate = &dwarf->alternate;
+    TRY(list_units(dwarf->arena, &dwarf->alternate, NULL, NULL));
+    ARRAY_EACH (slot, dwarf->units)
+        TRY(ARRAY_PUSH(dwarf->arena, dwarf->main.unit_offsets, slot->offset));
+    if (dwarf->units.count > 0)
+        return STATUS_OK;
+    index_array damaged = {0};
+    TRY(list_units(dwarf->arena, &dwarf->main, &dwarf->unit_spans, &damaged));
+    return add_slots(dwarf, &damaged);
+}
+
+static enum status load_files(struct dwarf *dwarf)
+{
+    if (dwarf->is_loaded)
+        return STATUS_OK;
+    struct dwarf_files files = {0};
+    TRY(dwarf->source.load(dwarf->source.context, &files));
+    return adopt_files(dwarf, &files);
 }
 
 enum status dwarf_open(struct arena *arena, const struct dwarf_sections *sections,
                        struct dwarf **dwarf)
 {
-    struct dwarf *opened;
-    TRY(ARENA_NEW(arena, opened, 1));
-    *opened = (struct dwarf){.arena = arena, .sections = *sections};
-    struct cursor info = section_cursor(opened, sections->info, 0);
-    while (cursor_left(&info) > 0) {
-        struct unit unit = {.offset = cursor_offset(&info)};
-        struct cursor body = take_length_prefixed(&info, &unit.offset_bytes);
-        unit.end_offset = cursor_offset(&info);
-        TRY(absorb_damage(opened, &unit, read_unit_header(opened, &body, &unit)));
-        TRY(ARRAY_PUSH(arena, opened->units, unit));
-    }
-    *dwarf = opened;
-    return spans_flatten(arena, &opened->unit_spans);
+    TRY(ARENA_NEW(arena, *dwarf, 1));
+    (*dwarf)->arena = arena;
+    return adopt_files(*dwarf, &(struct dwarf_files){.main = *sections});
 }
 
-/* Scopes are numbered as they are met, so an inlined call outranks its callers in the spans. */
-static enum status read_scopes(const struct dwarf *dwarf, struct unit *unit)
+enum status dwarf_open_source(struct arena *arena, const struct dwarf_source *source,
+                              struct slice saved, struct dwarf **dwarf)
 {
-    struct cursor cursor = unit_cursor(dwarf, unit, unit->entries_offset);
-    index_array outer = {0};
-    for (uint32_t current = 0; cursor_left(&cursor) > 0;) {
-        struct scope scope = {.entry_offset = cursor_offset(&cursor)};
-        struct entry entry;
-        read_entry(unit, &cursor, &entry);
-        if (entry.tag == 0 && outer.count > 0)
-            current = outer.items[--outer.count];
-        if (entry.has_children)
-            TRY(ARRAY_PUSH(dwarf->arena, outer, current));
-        if (entry.tag != DW_TAG_subprogram && entry.tag != DW_TAG_inlined_subroutine)
+    TRY(ARENA_NEW(arena, *dwarf, 1));
+    **dwarf = (struct dwarf){.arena = arena, .source = *source};
+    TRY(restore_units(*dwarf, saved));
+    return (*dwarf)->units.count > 0 ? STATUS_OK : load_files(*dwarf);
+}
+
+struct batch {
+    struct dwarf *dwarf;
+    index_array units;
+    pthread_mutex_t arena_lock;
+    struct indexer indexers[THREADS_MAX];
+};
+
+static enum status index_unit(struct batch *batch, struct index_draft *draft,
+                              struct unit_slot *slot)
+{
+    struct dwarf *dwarf = batch->dwarf;
+    struct unit unit, split;
+    TRY(open_unit(draft->arena, &dwarf->main, slot->offset, &unit));
+    bool is_skeleton = entry_has(&unit.root, FIELD_DWO_NAME), has_split = false;
+    if (is_skeleton)
+        TRY(open_split_unit(draft->arena, &dwarf->source, &dwarf->package, &unit, &split,
+                            &has_split));
+    /* What a split unit refers to lives only as long as the draft. */
+    struct indexer own = {0};
+    draft->indexer = has_split ? &own : draft->indexer;
+    enum status status = index_draft_unit(draft, &unit, has_split ? &split : &unit);
+    arena_deinit(&own.arena);
+    draft->indexer = NULL;
+    TRY(status);
+    struct index_header header = index_draft_header(draft);
+    pthread_mutex_lock(&batch->arena_lock);
+    char *bytes = arena_allocate(dwarf->arena, index_bytes(&header), 1);
+    pthread_mutex_unlock(&batch->arena_lock);
+    if (!bytes)
+        return STATUS_LIMIT;
+    index_write(draft, bytes);
+    slot->index = (struct slice){bytes, index_bytes(&header)};
+    slot->state = is_skeleton && !has_split ? UNIT_LACKS_SPLIT : UNIT_INDEXED;
+    return STATUS_OK;
+}
+
+/* Damage spoils one unit; any other failure ends the work. */
+static enum status index_job(void *context, size_t job, unsigned worker)
+{
+    struct batch *batch = context;
+    struct unit_slot *slot = &batch->dwarf->units.items[batch->units.items[job]];
+    struct arena scratch = {0};
+    struct index_draft draft = {.arena = &scratch, .indexer = &batch->indexers[worker]};
+    enum status status = index_unit(batch, &draft, slot);
+    arena_deinit(&scratch);
+    if (status != STATUS_INPUT)
+        return status;
+    slot->state = UNIT_DAMAGED;
+    return STATUS_OK;
+}
+
+static enum status index_wanted_units(struct dwarf *dwarf)
+{
+    struct batch batch = {.dwarf = dwarf, .arena_lock = PTHREAD_MUTEX_INITIALIZER};
+    enum status status = load_files(dwarf);
+    for (uint32_t i = 0; i < dwarf->units.count; i++) {
+        if (dwarf->units.items[i].state != UNIT_WANTED)
             continue;
-        uint32_t known_spans = unit->scope_spans.count;
-        if (entry.tag == DW_TAG_subprogram || current != 0)
-            TRY(add_entry_ranges(dwarf, unit, &entry, unit->scopes.count, &unit->scope_spans));
-        bool is_live = unit->scope_spans.count > known_spans;
-        scope.caller = entry.tag == DW_TAG_subprogram ? 0 : current;
-        scope.call_file = (uint32_t)entry.call_file.value;
-        scope.call_line = (int32_t)entry.call_line.value;
-        scope.call_column = (int32_t)entry.call_column.value;
-        if (is_live)
-            TRY(ARRAY_PUSH(dwarf->arena, unit->scopes, scope));
-        if (entry.has_children && (is_live || entry.tag == DW_TAG_subprogram))
-            current = is_live ? unit->scopes.count : 0;
+        dwarf->units.items[i].state = UNIT_UNREAD;
+        if (status == STATUS_OK)
+            status = ARRAY_PUSH(&batch.indexers[0].arena, batch.units, i);
     }
-    TRY(damage_status(&cursor));
-    TRY(spans_flatten(dwarf->arena, &unit->scope_spans));
-    return read_line_table(dwarf, unit);
+    if (status == STATUS_OK)
+        status = parallel_for(dwarf->source.threads, batch.units.count, index_job, &batch);
+    for (size_t i = 0; i < THREADS_MAX; i++)
+        arena_deinit(&batch.indexers[i].arena);
+    return status;
 }
 
-/* Names live on the entry, or on the one that it is an instance of, perhaps in another unit. */
-static void name_frame(const struct dwarf *dwarf, const struct unit *unit, uint64_t offset,
-                       struct source_frame *frame)
+/* Whether the unit has yet to be indexed. */
+static bool want_unit(struct unit_slot *slot)
 {
-    for (int hop = 0; hop < ORIGIN_HOPS_MAX && unit->state != UNIT_DAMAGED; hop++) {
-        struct cursor cursor = unit_cursor(dwarf, unit, offset);
-        struct entry entry;
-        read_entry(unit, &cursor, &entry);
-        if (frame->function.length == 0)
-            frame->function = attribute_string(dwarf, unit, entry.name);
-        if (frame->linkage_name.length == 0)
-            frame->linkage_name = attribute_string(dwarf, unit, entry.linkage_name);
-        if (frame->start_line == 0)
-            frame->start_line = (int32_t)entry.decl_line.value;
-        if (entry.origin.form < DW_FORM_ref_addr || entry.origin.form > DW_FORM_ref_udata)
-            return;
-        offset = entry.origin.value + (entry.origin.form == DW_FORM_ref_addr ? 0 : unit->offset);
-        unit = &dwarf->units.items[ARRAY_COUNT_UP_TO(dwarf->units, offset) - 1];
-    }
+    if (slot && slot->state == UNIT_SAVED)
+        verify_saved_unit(slot);
+    if (!slot || slot->state != UNIT_UNREAD)
+        return false;
+    slot->state = UNIT_WANTED;
+    return true;
 }
 
-static struct source_frame frame_at(const struct unit *unit, uint32_t file, int32_t line,
-                                    int32_t column)
+static struct unit_slot *find_unit(const struct dwarf *dwarf, uint64_t address)
 {
-    return (struct source_frame){.file =
-                                     file < unit->files.count ? unit->files.items[file] : SLICE(""),
-                                 .line = line,
-                                 .column = column};
+    uint32_t id;
+    bool is_found = spans_find(&dwarf->unit_spans, address, &id) && ~id < dwarf->units.count;
+    return is_found ? &dwarf->units.items[~id] : NULL;
+}
+
+enum status dwarf_prepare(struct dwarf *dwarf, const uint64_t *addresses, size_t count)
+{
+    bool wants_any = false;
+    for (size_t i = 0; i < count; i++)
+        wants_any |= want_unit(find_unit(dwarf, addresses[i]));
+    return wants_any ? index_wanted_units(dwarf) : STATUS_OK;
+}
+
+enum status dwarf_prepare_all(struct dwarf *dwarf)
+{
+    bool wants_any = false;
+    ARRAY_EACH (span, dwarf->unit_spans)
+        if (~span->id < dwarf->units.count)
+            wants_any |= want_unit(&dwarf->units.items[~span->id]);
+    return wants_any ? index_wanted_units(dwarf) : STATUS_OK;
 }
 
 enum status dwarf_find_frames(struct dwarf *dwarf, uint64_t address, source_frame_array *frames)
 {
     frames->count = 0;
-    uint32_t id;
-    if (!spans_find(&dwarf->unit_spans, address, &id))
+    dwarf->details = (struct dwarf_details){0};
+    struct unit_slot *slot = find_unit(dwarf, address);
+    if (want_unit(slot))
+        TRY(index_wanted_units(dwarf));
+    if (!slot || slot->state == UNIT_DAMAGED)
         return STATUS_OK;
-    struct unit *unit = &dwarf->units.items[~id];
-    if (unit->state == UNIT_UNREAD) {
-        unit->state = UNIT_READ;
-        TRY(absorb_damage(dwarf, unit, read_scopes(dwarf, unit)));
-    }
-    if (unit->state == UNIT_DAMAGED)
-        return STATUS_OK;
-    const struct line_row *row = find_line_row(unit, address);
-    struct source_frame frame =
-        row ? frame_at(unit, row->file, row->line, row->column) : (struct source_frame){0};
-    if (!spans_find(&unit->scope_spans, address, &id))
-        return row ? ARRAY_PUSH(dwarf->arena, *frames, frame) : STATUS_OK;
-    for (id++; id != 0;) {
-        const struct scope *scope = &unit->scopes.items[id - 1];
-        name_frame(dwarf, unit, scope->entry_offset, &frame);
-        TRY(ARRAY_PUSH(dwarf->arena, *frames, frame));
-        frame = frame_at(unit, scope->call_file, scope->call_line, scope->call_column);
-        id = scope->caller;
-    }
-    return STATUS_OK;
+    return index_find_frames(dwarf->arena, (const void *)slot->index.data, address, frames,
+                             &dwarf->details);
+}
+
+const struct dwarf_details *dwarf_details(const struct dwarf *dwarf)
+{
+    return &dwarf->details;
 }
 
 uint32_t dwarf_damaged_units(const struct dwarf *dwarf)
 {
-    return dwarf->damaged_units;
+    uint32_t count = 0;
+    ARRAY_EACH (slot, dwarf->units)
+        count += slot->state == UNIT_DAMAGED;
+    return count;
+}
+
+enum status dwarf_trouble(struct dwarf *dwarf, struct dwarf_trouble *trouble)
+{
+    *trouble = (struct dwarf_trouble){0};
+    ARRAY_EACH (slot, dwarf->units) {
+        if (slot->state == UNIT_DAMAGED && trouble->damaged_units++ == 0)
+            trouble->first_damaged_offset = slot->offset;
+        if (slot->state == UNIT_LACKS_SPLIT && trouble->missing_splits++ == 0) {
+            struct unit unit;
+            TRY(open_unit(dwarf->arena, &dwarf->main, slot->offset, &unit));
+            trouble->first_missing_split = entry_string(&unit, &unit.root, FIELD_DWO_NAME);
+        }
+    }
+    return STATUS_OK;
 }

@@ -1,12 +1,32 @@
-/* Address → frames in DWARF. It takes sections as bytes, so any container can use it, and reads a
- * unit only when an address falls in it. */
+/* Address → frames in DWARF 2 to 5. It takes sections as bytes, so any container can use it. A unit
+ * is indexed when an address first falls in it, and the indexes can be saved and restored. */
 #pragma once
 
+#include "io/output.h"
 #include "symbolize/frames.h"
 
 struct dwarf_sections {
     struct slice info, abbrev, str, line_str, line, ranges, rnglists, addr, str_offsets;
+    struct slice aranges;  /* optional: spares reading the start of each unit */
+    struct slice cu_index; /* of a package */
     bool is_big_endian;
+};
+
+struct dwarf_files {
+    struct dwarf_sections main;
+    struct dwarf_sections alternate; /* what dwz moved out */
+    struct dwarf_sections package;   /* a .dwp */
+};
+
+/* A container that hands over sections only when they are needed. */
+struct dwarf_source {
+    void *context;
+    /* Called at most once. The sections must outlive the reader. */
+    enum status (*load)(void *context, struct dwarf_files *files);
+    /* Reads one .dwo into `arena`, on any thread. STATUS_INPUT when there is none. */
+    enum status (*load_split)(void *context, struct arena *arena, struct slice directory,
+                              struct slice name, struct dwarf_sections *sections);
+    unsigned threads;
 };
 
 struct dwarf;
@@ -14,8 +34,41 @@ struct dwarf;
 /* The reader lives in `arena`, and borrows the sections. */
 enum status dwarf_open(struct arena *arena, const struct dwarf_sections *sections,
                        struct dwarf **dwarf);
+/* `saved` is what dwarf_save() wrote for the same sections, 8-byte aligned, or empty. It is
+ * borrowed, and whatever part of it fails its checksum is indexed again. */
+enum status dwarf_open_source(struct arena *arena, const struct dwarf_source *source,
+                              struct slice saved, struct dwarf **dwarf);
+
+/* Indexes, on several threads, the units that hold these addresses. Lookups work without it. */
+enum status dwarf_prepare(struct dwarf *dwarf, const uint64_t *addresses, size_t count);
+enum status dwarf_prepare_all(struct dwarf *dwarf);
+
 /* Replaces `frames`, which grows in the reader's arena, with those at `address`: innermost first,
  * none when the address is not described. Names are as stored, each followed by a zero byte. */
 enum status dwarf_find_frames(struct dwarf *dwarf, uint64_t address, source_frame_array *frames);
-/* How many units were found damaged so far. Their addresses have no frames. */
+
+/* More about the latest lookup. */
+struct dwarf_details {
+    uint32_t discriminator;
+    /* A symbol names the outermost frame better: the function shares its code with another, or
+     * is C++ without a linkage name. */
+    bool prefers_symbol;
+};
+
+const struct dwarf_details *dwarf_details(const struct dwarf *dwarf);
+
+/* What was found wrong so far. */
+struct dwarf_trouble {
+    uint32_t damaged_units; /* their addresses have no frames */
+    uint64_t first_damaged_offset;
+    uint32_t missing_splits; /* their addresses have lines only */
+    struct slice first_missing_split;
+};
+
+enum status dwarf_trouble(struct dwarf *dwarf, struct dwarf_trouble *trouble);
 uint32_t dwarf_damaged_units(const struct dwarf *dwarf);
+
+/* Whether there are indexes that `saved` lacked. */
+bool dwarf_has_news(const struct dwarf *dwarf);
+/* Leaves out units that had trouble, so that they are tried again. */
+enum status dwarf_save(struct dwarf *dwarf, struct output *output);

@@ -1,54 +1,40 @@
 /* A unit's line program, run once into rows. */
-#include "base/path.h"
 #include "symbolize/dwarf/unit.h"
 
-struct program {
-    const struct dwarf *dwarf;
-    struct unit *unit;
-    struct unit forms; /* the unit, with this table's own offset size */
-    uint8_t instruction_bytes;
-    int8_t line_base;
-    uint8_t line_range;
-    uint8_t opcode_base;
-    struct slice operand_counts;
-    ARRAY(struct slice) directories;
+struct sequence {
+    uint32_t first_row;
+    uint32_t row_count;
 };
 
-static enum status join(struct arena *arena, struct slice directory, struct slice *name)
-{
-    if (slice_starts_with(*name, "/") || directory.length == 0)
-        return STATUS_OK;
-    const char *path;
-    TRY(arena_format(arena, &path, "%.*s%s%.*s", SLICE_FORMAT(directory),
-                     slice_ends_with(directory, "/") ? "" : "/", SLICE_FORMAT(*name)));
-    *name = slice_of(path);
-    return STATUS_OK;
-}
-
-static enum status add_path(struct program *program, bool is_file, struct slice name,
-                            uint64_t directory)
-{
-    struct arena *arena = program->dwarf->arena;
-    if (!is_file) {
-        if (program->directories.count > 0)
-            TRY(join(arena, program->directories.items[0], &name));
-        return ARRAY_PUSH(arena, program->directories, name);
-    }
-    if (directory < program->directories.count)
-        TRY(join(arena, program->directories.items[directory], &name));
-    return ARRAY_PUSH(arena, program->unit->files, name);
-}
+struct program {
+    struct arena *arena;
+    const struct unit *unit;
+    struct line_table *table;
+    uint8_t offset_bytes;
+    uint8_t instruction_bytes;
+    uint8_t opcode_base;
+    struct slice operand_counts;
+    struct {
+        uint16_t address;
+        int16_t line;
+    } steps[256]; /* of each special opcode */
+    line_row_array rows;
+    uint32_t first_row; /* of the sequence under way */
+    ARRAY(struct sequence) sequences;
+    span_array spans;
+};
 
 /* Before version 5, directory 0 is the unit's own and files count from 1. */
 static enum status read_plain_paths(struct program *program, struct cursor *header)
 {
-    const struct unit *unit = program->unit;
-    TRY(add_path(program, false, attribute_string(program->dwarf, unit, unit->root.comp_dir), 0));
+    struct line_table *table = program->table;
+    TRY(ARRAY_PUSH(program->arena, table->directories, table->unit_directory));
     for (struct slice name; (name = cursor_string(header)).length > 0;)
-        TRY(add_path(program, false, name, 0));
-    TRY(add_path(program, true, SLICE(""), UINT64_MAX));
+        TRY(ARRAY_PUSH(program->arena, table->directories, name));
+    TRY(ARRAY_PUSH(program->arena, table->files, (struct source_path){0}));
     for (struct slice name; (name = cursor_string(header)).length > 0;) {
-        TRY(add_path(program, true, name, cursor_uleb(header)));
+        struct source_path path = {name, cursor_uleb(header)};
+        TRY(ARRAY_PUSH(program->arena, table->files, path));
         cursor_uleb(header); /* time */
         cursor_uleb(header); /* size */
     }
@@ -58,6 +44,8 @@ static enum status read_plain_paths(struct program *program, struct cursor *head
 static enum status read_described_paths(struct program *program, struct cursor *header,
                                         bool is_file)
 {
+    struct unit forms = *program->unit;
+    forms.offset_bytes = program->offset_bytes;
     uint8_t field_count = cursor_u8(header);
     struct cursor description = *header;
     for (int i = 0; i < 2 * field_count; i++)
@@ -67,39 +55,45 @@ static enum status read_described_paths(struct program *program, struct cursor *
         return STATUS_INPUT;
     for (; count > 0; count--) {
         struct cursor fields = description;
-        struct slice name = SLICE("");
-        uint64_t directory = 0;
+        struct source_path path = {0};
         for (int i = 0; i < field_count; i++) {
             uint64_t content = cursor_uleb(&fields);
             uint16_t form = (uint16_t)cursor_uleb(&fields);
             if (content == DW_LNCT_path && form == DW_FORM_string) {
-                name = cursor_string(header);
+                path.name = cursor_string(header);
                 continue;
             }
-            struct attribute attribute = read_attribute(&program->forms, header, form);
+            struct attribute attribute = read_attribute(&forms, header, form);
             if (content == DW_LNCT_path)
-                name = attribute_string(program->dwarf, program->unit, attribute);
+                path.name = attribute_string(program->unit, attribute);
             else if (content == DW_LNCT_directory_index)
-                directory = attribute.value;
+                path.directory = attribute.value;
         }
-        TRY(add_path(program, is_file, name, directory));
+        TRY(is_file ? ARRAY_PUSH(program->arena, program->table->files, path)
+                    : ARRAY_PUSH(program->arena, program->table->directories, path.name));
     }
     return STATUS_OK;
 }
 
-static enum status read_header(struct program *program, struct cursor *table)
+static enum status read_header(struct program *program, struct cursor *code)
 {
-    uint16_t version = cursor_u16(table);
-    cursor_skip(table, version >= 5 ? 2 : 0); /* address and segment selector sizes */
-    struct cursor header = cursor_part(table, cursor_uint(table, program->forms.offset_bytes));
+    uint16_t version = cursor_u16(code);
+    cursor_skip(code, version >= 5 ? 2 : 0); /* address and segment selector sizes */
+    struct cursor header = cursor_part(code, cursor_uint(code, program->offset_bytes));
     program->instruction_bytes = cursor_u8(&header);
     cursor_skip(&header, version >= 4 ? 2 : 1); /* operations per instruction, default is_stmt */
-    program->line_base = (int8_t)cursor_u8(&header);
-    program->line_range = cursor_u8(&header);
+    int8_t line_base = (int8_t)cursor_u8(&header);
+    uint8_t line_range = cursor_u8(&header);
     program->opcode_base = cursor_u8(&header);
     program->operand_counts = cursor_bytes(&header, program->opcode_base - 1U);
-    if (version < 2 || version > 5 || program->line_range == 0 || header.failed)
+    if (version < 2 || version > 5 || line_range == 0 || header.failed)
         return STATUS_INPUT;
+    for (int opcode = program->opcode_base, line = 0, address = 0; opcode < 256; opcode++) {
+        program->steps[opcode].address = (uint16_t)address;
+        program->steps[opcode].line = (int16_t)(line_base + line);
+        if (++line == line_range)
+            line = 0, address += program->instruction_bytes;
+    }
     if (version < 5) {
         TRY(read_plain_paths(program, &header));
     } else {
@@ -109,98 +103,140 @@ static enum status read_header(struct program *program, struct cursor *table)
     return damage_status(&header);
 }
 
-static enum status end_sequence(struct arena *arena, struct unit *unit, uint32_t first_row,
-                                uint64_t end)
+/* Of several rows at one address the last holds. */
+static inline enum status add_row(struct program *program, struct line_row row)
 {
-    if (first_row == unit->rows.count ||
-        is_dead_address(unit, unit->rows.items[first_row].address)) {
-        unit->rows.count = first_row;
+    line_row_array *rows = &program->rows;
+    TRY(ARRAY_RESERVE(program->arena, *rows, 1));
+    uint32_t count = rows->count;
+    if (count > program->first_row) {
+        if (row.address < rows->items[count - 1].address)
+            return STATUS_OK;
+        count -= row.address == rows->items[count - 1].address;
+    }
+    rows->items[count] = row;
+    rows->count = count + 1;
+    return STATUS_OK;
+}
+
+/* Where sequences overlap, as after code folding, the first wins. */
+static enum status end_sequence(struct program *program, uint64_t end)
+{
+    struct sequence sequence = {program->first_row, program->rows.count - program->first_row};
+    uint64_t start = sequence.row_count > 0 ? program->rows.items[sequence.first_row].address : 0;
+    if (start >= end || is_dead_address(program->unit->address_bytes, start)) {
+        program->rows.count = program->first_row;
         return STATUS_OK;
     }
-    struct span span = {unit->rows.items[first_row].address, end, unit->sequences.count};
-    TRY(ARRAY_PUSH(arena, unit->sequence_spans, span));
-    return ARRAY_PUSH(arena, unit->sequences,
-                      (struct line_sequence){first_row, unit->rows.count - first_row});
+    program->first_row = program->rows.count;
+    struct span span = {start, end, ~program->sequences.count};
+    TRY(ARRAY_PUSH(program->arena, program->spans, span));
+    return ARRAY_PUSH(program->arena, program->sequences, sequence);
 }
 
-static void advance_line(struct line_row *row, int64_t lines)
+static const struct line_row initial_row = {.file = 1, .line = 1};
+
+static inline enum status run_extended(struct program *program, struct cursor operands,
+                                       struct line_row *row)
 {
-    row->line = (int32_t)((uint32_t)row->line + (uint32_t)lines);
+    uint8_t opcode = cursor_u8(&operands);
+    if (opcode == DW_LNE_set_discriminator) {
+        row->discriminator = (uint32_t)cursor_uleb(&operands);
+    } else if (opcode == DW_LNE_set_address) {
+        row->address = cursor_uint(&operands, cursor_left(&operands));
+    } else if (opcode == DW_LNE_end_sequence) {
+        TRY(end_sequence(program, row->address));
+        *row = initial_row;
+    }
+    return STATUS_OK;
 }
 
-/* Runs a standard opcode that adds no row. */
-static void run_standard(const struct program *program, struct cursor *code, uint8_t opcode,
-                         struct line_row *row)
+static enum status run_program(struct program *program, struct cursor code)
 {
-    if (opcode == DW_LNS_advance_pc)
-        row->address += cursor_uleb(code) * program->instruction_bytes;
-    else if (opcode == DW_LNS_advance_line)
-        advance_line(row, cursor_sleb(code));
-    else if (opcode == DW_LNS_set_file)
-        row->file = (uint32_t)cursor_uleb(code);
-    else if (opcode == DW_LNS_set_column)
-        row->column = (int32_t)cursor_uleb(code);
-    else if (opcode == DW_LNS_const_add_pc)
-        row->address +=
-            (255UL - program->opcode_base) / program->line_range * program->instruction_bytes;
-    else if (opcode == DW_LNS_fixed_advance_pc)
-        row->address += cursor_u16(code);
-    else
-        for (uint8_t i = 0; i < (uint8_t)program->operand_counts.data[opcode - 1]; i++)
-            cursor_uleb(code);
-}
-
-static enum status run_program(const struct program *program, struct cursor *code)
-{
-    struct arena *arena = program->dwarf->arena;
-    struct unit *unit = program->unit;
-    const struct line_row initial = {.file = 1, .line = 1};
-    struct line_row row = initial;
-    for (uint32_t first_row = 0; cursor_left(code) > 0;) {
-        uint8_t opcode = cursor_u8(code);
-        if (opcode >= program->opcode_base) {
-            unsigned step = (unsigned)(opcode - program->opcode_base);
-            row.address += (uint64_t)(step / program->line_range) * program->instruction_bytes;
-            advance_line(&row, program->line_base + (int64_t)(step % program->line_range));
-        }
+    struct line_row row = initial_row;
+    while (cursor_left(&code) > 0) {
+        uint8_t opcode = cursor_u8(&code);
         if (opcode >= program->opcode_base || opcode == DW_LNS_copy) {
-            TRY(ARRAY_PUSH(arena, unit->rows, row));
-        } else if (opcode != 0) {
-            run_standard(program, code, opcode, &row);
+            row.address += program->steps[opcode].address;
+            row.line += (uint32_t)program->steps[opcode].line;
+            TRY(add_row(program, row));
+            row.discriminator = 0;
+        } else if (opcode == DW_LNS_set_column) {
+            row.column = (uint32_t)cursor_uleb(&code);
+        } else if (opcode == DW_LNS_advance_line) {
+            row.line += (uint32_t)cursor_sleb(&code);
+        } else if (opcode == 0) {
+            TRY(run_extended(program, cursor_part(&code, cursor_uleb(&code)), &row));
+        } else if (opcode == DW_LNS_set_file) {
+            row.file = (uint32_t)cursor_uleb(&code);
+        } else if (opcode == DW_LNS_const_add_pc) {
+            row.address += program->steps[255].address;
+        } else if (opcode == DW_LNS_advance_pc) {
+            row.address += cursor_uleb(&code) * program->instruction_bytes;
+        } else if (opcode == DW_LNS_fixed_advance_pc) {
+            row.address += cursor_u16(&code);
         } else {
-            struct cursor operands = cursor_part(code, cursor_uleb(code));
-            uint8_t extended = cursor_u8(&operands);
-            if (extended == DW_LNE_set_address)
-                row.address = cursor_uint(&operands, cursor_left(&operands));
-            if (extended == DW_LNE_end_sequence) {
-                TRY(end_sequence(arena, unit, first_row, row.address));
-                first_row = unit->rows.count;
-                row = initial;
-            }
+            for (uint8_t i = 0; i < (uint8_t)program->operand_counts.data[opcode - 1]; i++)
+                cursor_uleb(&code);
         }
     }
-    TRY(damage_status(code));
-    return spans_flatten(arena, &unit->sequence_spans);
+    return damage_status(&code);
 }
 
-enum status read_line_table(const struct dwarf *dwarf, struct unit *unit)
+static enum status append_span(struct program *program, struct span span)
 {
-    if (!unit->root.stmt_list.form)
+    line_row_array *ordered = &program->table->rows;
+    struct sequence sequence = program->sequences.items[~span.id];
+    const struct line_row *rows = program->rows.items + sequence.first_row;
+    size_t first = count_keys_up_to(rows, sequence.row_count, sizeof *rows, span.start) - 1;
+    size_t count = count_keys_up_to(rows, sequence.row_count, sizeof *rows, span.end - 1) - first;
+    TRY(ARRAY_RESERVE(program->arena, *ordered, count + 1));
+    ordered->count -= ordered->count > 0 && ordered->items[ordered->count - 1].address == span.start;
+    memcpy(ordered->items + ordered->count, rows + first, count * sizeof *rows);
+    ordered->items[ordered->count].address = span.start;
+    ordered->count += (uint32_t)count;
+    ordered->items[ordered->count++] = (struct line_row){.address = span.end, .file = NO_FILE};
+    return STATUS_OK;
+}
+
+static enum status order_rows(struct program *program)
+{
+    struct arena *arena = program->arena;
+    TRY(ARRAY_SORT_BY_KEY(arena, program->spans));
+    for (uint32_t i = 1; i < program->spans.count; i++)
+        if (program->spans.items[i].start == program->spans.items[i - 1].start)
+            TRY(ARRAY_PUSH(arena, program->table->shared_starts, program->spans.items[i].start));
+    TRY(spans_flatten(arena, &program->spans));
+    TRY(ARRAY_RESERVE(arena, program->table->rows, program->rows.count + program->spans.count));
+    ARRAY_EACH (span, program->spans)
+        TRY(append_span(program, *span));
+    arena_release(arena, program->rows.items, program->rows.capacity * sizeof(struct line_row));
+    return STATUS_OK;
+}
+
+enum status read_line_table(struct arena *arena, const struct unit *unit, struct line_table *table)
+{
+    *table = (struct line_table){.unit_directory = entry_string(unit, &unit->root, FIELD_COMP_DIR)};
+    if (!entry_has(&unit->root, FIELD_STMT_LIST))
         return STATUS_OK;
-    struct program program = {.dwarf = dwarf, .unit = unit, .forms = *unit};
-    struct cursor section = section_cursor(dwarf, dwarf->sections.line, unit->root.stmt_list.value);
-    struct cursor table = take_length_prefixed(&section, &program.forms.offset_bytes);
-    TRY(read_header(&program, &table));
-    return run_program(&program, &table);
+    struct program program = {.arena = arena, .unit = unit, .table = table};
+    struct cursor section = section_cursor(unit->file, unit->file->sections.line,
+                                           entry_value(&unit->root, FIELD_STMT_LIST));
+    struct cursor code = take_length_prefixed(&section, &program.offset_bytes);
+    TRY(read_header(&program, &code));
+    TRY(run_program(&program, code));
+    return order_rows(&program);
 }
 
-const struct line_row *find_line_row(const struct unit *unit, uint64_t address)
+void line_table_path(const struct line_table *table, uint32_t file, struct slice parts[3])
 {
-    uint32_t id;
-    if (!spans_find(&unit->sequence_spans, address, &id))
-        return NULL;
-    struct line_sequence sequence = unit->sequences.items[id];
-    const struct line_row *rows = unit->rows.items + sequence.first_row;
-    size_t after = count_keys_up_to(rows, sequence.row_count, sizeof *rows, address);
-    return after > 0 ? &rows[after - 1] : NULL;
+    struct source_path path = table->files.items[file];
+    parts[0] = parts[1] = SLICE("");
+    parts[2] = path.name;
+    if (path.name.length == 0 || slice_starts_with(path.name, "/"))
+        return;
+    if (path.directory < table->directories.count)
+        parts[1] = table->directories.items[path.directory];
+    if (path.directory != 0 && !slice_starts_with(parts[1], "/"))
+        parts[0] = table->unit_directory;
 }

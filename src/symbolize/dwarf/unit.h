@@ -1,23 +1,54 @@
-/* What the parts of the DWARF reader share. Damage is STATUS_INPUT, and spoils only its unit. */
+/* Reading one unit: its header, entries, ranges and lines. Damage is STATUS_INPUT, without words,
+ * and spoils only its unit. */
 #pragma once
 
 #include <libdwarf/dwarf.h>
 
 #include "base/cursor.h"
-#include "base/map.h"
 #include "symbolize/dwarf/dwarf.h"
 #include "symbolize/spans.h"
 
-struct attribute_spec {
-    uint16_t name;
-    uint16_t form;
-    int64_t constant; /* for DW_FORM_implicit_const */
+/* The attributes that addresses and names depend on. */
+enum field {
+    FIELD_IGNORED,
+    FIELD_NAME,
+    FIELD_LINKAGE_NAME,
+    FIELD_ORIGIN,
+    FIELD_SIBLING,
+    FIELD_LOW_PC,
+    FIELD_HIGH_PC,
+    FIELD_RANGES,
+    FIELD_DECL_LINE,
+    FIELD_CALL_FILE,
+    FIELD_CALL_LINE,
+    FIELD_CALL_COLUMN,
+    FIELD_LANGUAGE,
+    FIELD_STMT_LIST,
+    FIELD_COMP_DIR,
+    FIELD_ADDR_BASE,
+    FIELD_STR_OFFSETS_BASE,
+    FIELD_RNGLISTS_BASE,
+    FIELD_GNU_RANGES_BASE,
+    FIELD_DWO_NAME,
+    FIELD_DWO_ID,
+    FIELD_COUNT,
 };
+
+struct attribute_spec {
+    uint16_t form;
+    uint8_t field;
+    uint8_t integer_bytes; /* 0 unless the form is an integer of a fixed size */
+    int32_t constant;      /* for DW_FORM_implicit_const */
+};
+
+#define VARIABLE_BYTES UINT32_MAX
 
 struct abbreviation {
     uint64_t code;
     uint32_t first_spec;
     uint32_t spec_count;
+    uint32_t entry_bytes; /* after the code, or VARIABLE_BYTES */
+    uint32_t fields;      /* a bit for each that is present */
     uint16_t tag;
     bool has_children;
 };
@@ -33,76 +64,65 @@ struct attribute {
     uint64_t value;
 };
 
-/* The attributes of a debugging information entry that addresses and names depend on. */
 struct entry {
-    uint16_t tag; /* 0 ends a list of children */
-    bool has_children;
-    struct attribute name, linkage_name, origin, low_pc, high_pc, ranges, decl_line, call_file,
-        call_line, call_column, stmt_list, comp_dir, addr_base, str_offsets_base, rnglists_base;
+    uint32_t fields;
+    uint16_t forms[FIELD_COUNT];
+    uint64_t values[FIELD_COUNT];
 };
 
-/* A function, or one inlined call. */
-struct scope {
-    uint64_t entry_offset;
-    uint32_t caller; /* the scope it was inlined into, plus one */
-    uint32_t call_file;
-    int32_t call_line;
-    int32_t call_column;
-};
+static inline bool entry_has(const struct entry *entry, enum field field)
+{
+    return entry->fields >> field & 1;
+}
 
-struct line_row {
-    uint64_t address;
-    uint32_t file;
-    int32_t line;
-    int32_t column;
-};
+static inline uint64_t entry_value(const struct entry *entry, enum field field)
+{
+    return entry_has(entry, field) ? entry->values[field] : 0;
+}
 
-struct line_sequence {
-    uint32_t first_row;
-    uint32_t row_count;
+static inline struct attribute entry_attribute(const struct entry *entry, enum field field)
+{
+    return (struct attribute){entry_has(entry, field) ? entry->forms[field] : 0,
+                              entry_value(entry, field)};
+}
+
+/* The sections of one file, and where its units start. */
+struct dwarf_file {
+    struct dwarf_sections sections;
+    ARRAY(uint64_t) unit_offsets;
+    const struct dwarf_file *alternate; /* or null */
 };
 
 struct unit {
+    const struct dwarf_file *file;
     uint64_t offset; /* of its header in .debug_info */
     uint64_t entries_offset;
     uint64_t end_offset;
+    uint64_t abbreviations_offset;
+    uint64_t split_id;
     uint16_t version;
+    uint8_t type;
     uint8_t address_bytes;
     uint8_t offset_bytes;
-    const struct abbreviations *abbreviations;
+    struct abbreviations abbreviations;
     struct entry root;
-    uint64_t base_address;
-    enum {
-        UNIT_UNREAD,
-        UNIT_READ,
-        UNIT_DAMAGED
-    } state;
-
-    ARRAY(struct scope) scopes;
-    span_array scope_spans;
-    ARRAY(struct slice) files;
-    ARRAY(struct line_row) rows;
-    ARRAY(struct line_sequence) sequences;
-    span_array sequence_spans;
+    /* From the root, or for a split unit from its skeleton. */
+    uint64_t base_address, addr_base, str_offsets_base, rnglists_base, ranges_base;
 };
 
-struct dwarf {
-    struct arena *arena;
-    struct dwarf_sections sections;
-    ARRAY(struct unit) units;
-    span_array unit_spans;
-    ARRAY(struct abbreviations *) abbreviation_tables;
-    struct map abbreviation_offsets;
-    uint32_t damaged_units;
-};
-
-static inline struct cursor section_cursor(const struct dwarf *dwarf, struct slice section,
+static inline struct cursor section_cursor(const struct dwarf_file *file, struct slice section,
                                            uint64_t offset)
 {
     struct cursor cursor = cursor_over(section);
-    cursor.is_big_endian = dwarf->sections.is_big_endian;
+    cursor.is_big_endian = file->sections.is_big_endian;
     cursor_seek(&cursor, offset);
     return cursor;
+}
+
+static inline struct cursor unit_cursor(const struct unit *unit, uint64_t offset)
+{
+    return section_cursor(unit->file, slice_head(unit->file->sections.info, unit->end_offset),
+                          offset);
 }
 
 static inline enum status damage_status(const struct cursor *cursor)
@@ -111,27 +131,90 @@ static inline enum status damage_status(const struct cursor *cursor)
 }
 
 /* Linkers move the ranges of discarded code to 0, -1 or -2. */
-static inline bool is_dead_address(const struct unit *unit, uint64_t address)
+static inline bool is_dead_address(uint8_t address_bytes, uint64_t address)
 {
-    return address == 0 || address >= (UINT64_MAX >> (64 - 8 * unit->address_bytes)) - 1;
+    return address == 0 || address >= (UINT64_MAX >> (64 - 8 * address_bytes)) - 1;
+}
+
+/* abbreviations.c: reads the unit's table, or with `last_code` only as far as that code. */
+enum status read_abbreviations(struct arena *arena, struct unit *unit, uint64_t last_code);
+size_t form_integer_bytes(const struct unit *unit, uint16_t form);
+
+/* Null at the end of a list of children, and when the code is unknown, which fails the cursor. */
+static inline const struct abbreviation *take_abbreviation(const struct unit *unit,
+                                                           struct cursor *cursor)
+{
+    uint64_t code = cursor_uleb(cursor);
+    if (code == 0)
+        return NULL;
+    const struct abbreviation *all = unit->abbreviations.by_code.items;
+    if (code <= unit->abbreviations.by_code.count && all[code - 1].code == code)
+        return &all[code - 1];
+    size_t after = ARRAY_COUNT_UP_TO(unit->abbreviations.by_code, code);
+    if (after > 0 && all[after - 1].code == code)
+        return &all[after - 1];
+    cursor_fail(cursor);
+    return NULL;
 }
 
 /* entry.c */
 struct cursor take_length_prefixed(struct cursor *cursor, uint8_t *offset_bytes);
-enum status load_abbreviations(struct dwarf *dwarf, uint64_t offset,
-                               const struct abbreviations **table);
 struct attribute read_attribute(const struct unit *unit, struct cursor *cursor, uint16_t form);
-void read_entry(const struct unit *unit, struct cursor *cursor, struct entry *entry);
-struct cursor unit_cursor(const struct dwarf *dwarf, const struct unit *unit, uint64_t offset);
-struct slice attribute_string(const struct dwarf *dwarf, const struct unit *unit,
-                              struct attribute attribute);
-uint64_t attribute_address(const struct dwarf *dwarf, const struct unit *unit,
-                           struct attribute attribute);
+void read_entry(const struct unit *unit, const struct abbreviation *abbreviation,
+                struct cursor *cursor, struct entry *entry);
+void skip_entry(const struct unit *unit, const struct abbreviation *abbreviation,
+                struct cursor *cursor);
+struct slice entry_string(const struct unit *unit, const struct entry *entry, enum field field);
+struct slice attribute_string(const struct unit *unit, struct attribute attribute);
+uint64_t attribute_address(const struct unit *unit, struct attribute attribute);
+
+/* units.c */
+enum status read_unit_header(const struct dwarf_file *file, uint64_t offset, struct unit *unit);
+/* Needs the abbreviations. */
+enum status read_unit_root(struct unit *unit);
+enum status open_unit(struct arena *arena, const struct dwarf_file *file, uint64_t offset,
+                      struct unit *unit);
+/* Fills `unit_offsets`. With `spans`, also gives each unit's code under the complement of its
+ * position, and in `damaged` the positions of the units whose code is not known. */
+enum status list_units(struct arena *arena, struct dwarf_file *file, span_array *spans,
+                       index_array *damaged);
 
 /* ranges.c: appends the entry's live ranges under `id`. */
-enum status add_entry_ranges(const struct dwarf *dwarf, const struct unit *unit,
+enum status add_entry_ranges(struct arena *arena, const struct unit *unit,
                              const struct entry *entry, uint32_t id, span_array *spans);
 
+/* split.c: the rest of a skeleton unit. `*is_found` is false when no file holds it. */
+enum status open_split_unit(struct arena *arena, const struct dwarf_source *source,
+                            const struct dwarf_sections *package, const struct unit *skeleton,
+                            struct unit *split, bool *is_found);
+
 /* lines.c */
-enum status read_line_table(const struct dwarf *dwarf, struct unit *unit);
-const struct line_row *find_line_row(const struct unit *unit, uint64_t address);
+#define NO_FILE UINT32_MAX
+
+struct line_row {
+    uint64_t address;
+    uint32_t file; /* NO_FILE where a gap starts */
+    uint32_t line;
+    uint32_t column;
+    uint32_t discriminator;
+};
+
+struct source_path {
+    struct slice name;
+    uint64_t directory;
+};
+
+typedef ARRAY(struct line_row) line_row_array;
+
+/* A zeroed value is empty. */
+struct line_table {
+    line_row_array rows; /* by address; each holds until the next */
+    ARRAY(struct source_path) files;
+    ARRAY(struct slice) directories;
+    struct slice unit_directory;
+    ARRAY(uint64_t) shared_starts; /* sorted: where several sequences start, after code folding */
+};
+
+enum status read_line_table(struct arena *arena, const struct unit *unit, struct line_table *table);
+/* The parts of a file's path, outermost first. Some may be empty. */
+void line_table_path(const struct line_table *table, uint32_t file, struct slice parts[3]);

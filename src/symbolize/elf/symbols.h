@@ -1,18 +1,17 @@
-/* The code symbols of ELF files, by address. */
+/* What an ELF file says of its code without DWARF. Names borrow from the file. */
 #pragma once
 
 #include "symbolize/elf/file.h"
-#include "symbolize/spans.h"
-
-/* A zeroed value is empty. Names borrow from the files. */
-struct elf_symbols {
-    ARRAY(struct elf_symbol) symbols;
-    span_array spans;
-};
+#include "symbolize/go/table.h"
+#include "symbolize/symbols.h"
 
 /* Adds the file's symbol table and its dynamic one. */
-enum status elf_symbols_add(struct arena *arena, struct elf_symbols *table,
+enum status elf_add_symbols(struct arena *arena, struct symbols *table,
                             const struct elf_file *file);
-enum status elf_symbols_finish(struct arena *arena, struct elf_symbols *table);
-/* The mangled name, or null: an address past a symbol's size belongs to no one. */
-const char *elf_symbols_find(const struct elf_symbols *table, uint64_t address, uint64_t *start);
+/* plt.c: adds `name@plt` for each stub. `known`, which is finished, names indirect functions. */
+enum status elf_add_plt_symbols(struct arena *arena, struct symbols *table,
+                                const struct elf_file *file, const struct symbols *known);
+
+/* go.c */
+bool elf_is_go_program(const struct elf_file *file);
+bool elf_find_go_table(const struct elf_file *file, struct go_table *table, uint64_t *text_start);

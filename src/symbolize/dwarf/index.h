@@ -1,0 +1,88 @@
+/* A unit's index: one block of bytes, without pointers, that answers for all of the unit's code.
+ * The cache stores it as it is, so a change here needs a new version in cache.c. */
+#pragma once
+
+#include "base/map.h"
+#include "symbolize/dwarf/unit.h"
+
+/* Followed by `row_count` starts and as many rows, then scopes, functions, files and text. */
+struct index_header {
+    uint64_t base_address; /* what the starts count from */
+    uint32_t row_count, scope_count, function_count, file_count, text_bytes, unused;
+};
+
+/* Followed in the index's text by a zero byte. */
+struct index_text {
+    uint32_t offset;
+    uint32_t length;
+};
+
+struct index_place {
+    uint32_t file; /* plus one */
+    uint32_t line;
+    uint32_t column;
+};
+
+struct index_row {
+    uint32_t scope; /* the innermost, plus one */
+    struct index_place place;
+    uint32_t discriminator;
+};
+
+/* A function, or one inlined call. */
+struct index_scope {
+    uint32_t function;
+    uint32_t caller; /* the earlier scope that it was inlined into, plus one */
+    struct index_place call;
+};
+
+struct index_function {
+    struct index_text name, linkage_name;
+    uint32_t start_line;
+    uint32_t prefers_symbol;
+};
+
+/* What one thread keeps between units. A zeroed value is empty. */
+struct indexer {
+    struct arena arena;
+    ARRAY(struct unit *) foreign_units; /* those that other units referred to */
+    struct map foreign_by_offset;
+    struct map foreign_by_abbreviations;
+};
+
+/* An index while it is made. */
+struct index_draft {
+    struct arena *arena;
+    struct indexer *indexer;
+    struct line_table lines;
+    uint32_t *file_ids; /* for each file of `lines`: its place in `files` plus one, once used */
+    span_array scope_spans;
+    struct map functions_by_origin;
+    struct map scopes_by_start;
+    uint64_t base_address;
+    index_array starts;
+    ARRAY(struct index_row) rows;
+    ARRAY(struct index_scope) scopes;
+    ARRAY(struct index_function) functions;
+    ARRAY(struct index_text) files;
+    ARRAY(char) text;
+};
+
+/* index.c. Lines come from `unit`, and entries from `entries`: the same, or its split part. Set the
+ * draft's arena and indexer, and zero the rest. */
+enum status index_draft_unit(struct index_draft *draft, const struct unit *unit,
+                             const struct unit *entries);
+enum status index_add_text(struct index_draft *draft, struct slice text, struct index_text *added);
+enum status index_add_file(struct index_draft *draft, uint64_t file, uint32_t *id);
+/* A multiple of 8. */
+size_t index_bytes(const struct index_header *header);
+struct index_header index_draft_header(const struct index_draft *draft);
+void index_write(const struct index_draft *draft, char *bytes);
+
+/* scopes.c */
+enum status read_scopes(struct index_draft *draft, const struct unit *unit);
+
+/* lookup.c: appends the frames. `index` has the size that its header implies. */
+enum status index_find_frames(struct arena *arena, const struct index_header *index,
+                              uint64_t address, source_frame_array *frames,
+                              struct dwarf_details *details);

@@ -1,0 +1,162 @@
+/* Section contents, decompressed: zlib and zstd, GNU's older .zdebug names, and xz. */
+#include <assert.h>
+#include <inttypes.h>
+#include <libdeflate.h>
+#include <lzma.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <zstd.h>
+
+#include "base/parallel.h"
+#include "symbolize/elf/file.h"
+
+enum {
+    REQUESTS_MAX = 16,
+    COMPRESSION_ZSTD = 2, /* older <elf.h> lack it */
+    ZLIB_RATIO_MAX = 1100,
+    ZSTD_RATIO_MAX = 50000,
+    HUGE_PAGE_BYTES = 2 * 1024 * 1024,
+    XZ_MEMORY_MAX_BYTES = 256 * 1024 * 1024
+};
+
+struct packed_section {
+    const char *name;
+    uint64_t file_offset;
+    uint32_t compression;
+    struct slice stored;
+    char *plain;
+    uint64_t plain_bytes;
+};
+
+struct unpacking {
+    const struct elf_file *file;
+    struct packed_section sections[REQUESTS_MAX];
+    size_t count;
+};
+
+static enum status fail_damaged(const struct elf_file *file, const char *name, uint64_t offset)
+{
+    return FAIL(STATUS_INPUT, "%s: byte %" PRIu64 ": section %s is cut short or damaged",
+                file->path, offset, name);
+}
+
+static enum status unpack(void *context, size_t job, unsigned worker)
+{
+    (void)worker;
+    const struct unpacking *unpacking = context;
+    const struct packed_section *section = &unpacking->sections[job];
+    struct slice stored = section->stored;
+    bool is_whole;
+    if (section->compression == COMPRESSION_ZSTD) {
+        is_whole = ZSTD_decompress(section->plain, section->plain_bytes, stored.data,
+                                   stored.length) == section->plain_bytes;
+    } else {
+        struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
+        if (!inflater)
+            return FAIL(STATUS_LIMIT, "out of memory");
+        is_whole = libdeflate_zlib_decompress(inflater, stored.data, stored.length, section->plain,
+                                              section->plain_bytes, NULL) == LIBDEFLATE_SUCCESS;
+        libdeflate_free_decompressor(inflater);
+    }
+    mapped_forget(&unpacking->file->mapped, stored);
+    return is_whole ? STATUS_OK
+                    : fail_damaged(unpacking->file, section->name, section->file_offset);
+}
+
+/* Faulting small pages in costs about as much as inflating into them. */
+static void ask_for_huge_pages(char *memory, size_t bytes)
+{
+    size_t skipped = -(uintptr_t)memory % HUGE_PAGE_BYTES;
+    if (bytes >= skipped + HUGE_PAGE_BYTES)
+        madvise(memory + skipped, (bytes - skipped) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES,
+                MADV_HUGEPAGE);
+}
+
+static void take_compression_header(const struct elf_file *file, bool is_gnu, struct cursor *stored,
+                                    struct packed_section *section)
+{
+    if (is_gnu) {
+        stored->is_big_endian = true;
+        section->compression = slice_is(cursor_bytes(stored, 4), "ZLIB") ? ELFCOMPRESS_ZLIB : 0;
+        section->plain_bytes = cursor_u64(stored);
+        return;
+    }
+    section->compression = cursor_u32(stored);
+    cursor_skip(stored, file->address_bytes - 4U);
+    section->plain_bytes = cursor_uint(stored, file->address_bytes);
+    cursor_skip(stored, file->address_bytes); /* alignment */
+}
+
+/* Sets the request's bytes, and queues the section when they have yet to be filled. */
+static enum status locate(struct unpacking *unpacking, struct section_request request)
+{
+    const struct elf_file *file = unpacking->file;
+    GElf_Shdr header;
+    char gnu_name[64];
+    snprintf(gnu_name, sizeof gnu_name, ".z%s", request.name + 1);
+    *request.bytes = SLICE("");
+    bool is_gnu = !elf_file_find_section(file, request.name, &header);
+    if (is_gnu && !elf_file_find_section(file, gnu_name, &header))
+        return STATUS_OK;
+    *request.bytes = elf_file_stored_bytes(file, &header);
+    if (request.bytes->length != header.sh_size)
+        return fail_damaged(file, request.name, header.sh_offset);
+    if (!is_gnu && !(header.sh_flags & SHF_COMPRESSED))
+        return STATUS_OK;
+    struct cursor stored = elf_cursor(file, *request.bytes);
+    struct packed_section section = {.name = request.name, .file_offset = header.sh_offset};
+    take_compression_header(file, is_gnu, &stored, &section);
+    section.stored = cursor_bytes(&stored, cursor_left(&stored));
+    uint64_t ratio = section.compression == ELFCOMPRESS_ZLIB   ? ZLIB_RATIO_MAX
+                     : section.compression == COMPRESSION_ZSTD ? ZSTD_RATIO_MAX
+                                                               : 0;
+    if (section.plain_bytes >= ratio * section.stored.length)
+        return fail_damaged(file, request.name, header.sh_offset);
+    TRY(ARENA_NEW(file->arena, section.plain, section.plain_bytes));
+    ask_for_huge_pages(section.plain, section.plain_bytes);
+    *request.bytes = (struct slice){section.plain, section.plain_bytes};
+    unpacking->sections[unpacking->count++] = section;
+    return STATUS_OK;
+}
+
+enum status elf_file_sections(const struct elf_file *file, const struct section_request *requests,
+                              size_t count, unsigned threads)
+{
+    assert(count <= REQUESTS_MAX);
+    struct unpacking unpacking = {.file = file};
+    for (size_t i = 0; i < count; i++)
+        TRY(locate(&unpacking, requests[i]));
+    return parallel_for(threads, unpacking.count, unpack, &unpacking);
+}
+
+struct slice elf_file_section(const struct elf_file *file, const char *name)
+{
+    struct slice bytes;
+    struct section_request request = {name, &bytes};
+    return elf_file_sections(file, &request, 1, 1) == STATUS_OK ? bytes : SLICE("");
+}
+
+enum status elf_file_debug_data(const struct elf_file *file, struct slice *bytes)
+{
+    *bytes = SLICE("");
+    GElf_Shdr header;
+    if (!elf_file_find_section(file, ".gnu_debugdata", &header))
+        return STATUS_OK;
+    struct slice stored = elf_file_stored_bytes(file, &header);
+    lzma_stream stream = {.next_in = (const uint8_t *)stored.data, .avail_in = stored.length};
+    ARRAY(uint8_t) plain = {0};
+    enum status status = STATUS_OK;
+    lzma_ret result = lzma_stream_decoder(&stream, XZ_MEMORY_MAX_BYTES, 0);
+    while (result == LZMA_OK &&
+           (status = ARRAY_RESERVE(file->arena, plain, 64 * 1024)) == STATUS_OK) {
+        stream.next_out = plain.items + plain.count;
+        stream.avail_out = plain.capacity - plain.count;
+        result = lzma_code(&stream, LZMA_FINISH);
+        plain.count = (uint32_t)stream.total_out;
+    }
+    lzma_end(&stream);
+    TRY(status);
+    *bytes = (struct slice){(const char *)plain.items, plain.count};
+    return result == LZMA_STREAM_END ? STATUS_OK
+                                     : fail_damaged(file, ".gnu_debugdata", header.sh_offset);
+}

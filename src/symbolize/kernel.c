@@ -1,0 +1,67 @@
+/* Names a profile's kernel addresses from --kallsyms. */
+#include "symbolize/symbolize.h"
+
+#define KERNEL_HALF 0xffff000000000000U
+#define KERNEL_PATH "[kernel.kallsyms]"
+
+bool is_kernel_location(const struct profile *profile, const struct location *location)
+{
+    struct slice path = profile_text(profile, profile->mappings.items[location->mapping].path);
+    return slice_starts_with(path, "[kernel") ||
+           (location->address >= KERNEL_HALF && !slice_is(path, "[vsyscall]"));
+}
+
+/* The kernel moves with each boot. perf records where `_text` was, as the mapping's offset. */
+static uint64_t shift_since(const struct mapping *mapping, const struct symbol *text,
+                            const struct symbol *stext)
+{
+    if (!text || mapping->file_offset < KERNEL_HALF ||
+        (stext && stext->start == mapping->file_offset))
+        return 0;
+    return text->start - mapping->file_offset;
+}
+
+static enum status name_locations(struct binary *kernel, struct profile *profile)
+{
+    const struct symbol *text = symbols_find_named(&kernel->symbols, SLICE("_text"));
+    const struct symbol *stext = symbols_find_named(&kernel->symbols, SLICE("_stext"));
+    struct mapping whole = {.start = KERNEL_HALF, .limit = UINT64_MAX};
+    uint64_t shift = 0;
+    ARRAY_EACH (mapping, profile->mappings)
+        if (shift == 0 && slice_starts_with(profile_text(profile, mapping->path), "[kernel"))
+            shift = shift_since(mapping, text, stext);
+    if (shift != 0)
+        warning(kernel->options->diagnostics,
+                "%s: is from another boot than the profile, so names are right only if the kernel "
+                "is the same, and modules have none",
+                kernel->path);
+    for (uint32_t id = 1; id < profile->locations.count; id++) {
+        struct location *location = &profile->locations.items[id];
+        if (location_is_named(location) || !is_kernel_location(profile, location))
+            continue;
+        if (location->mapping == 0) {
+            TRY(profile_intern(profile, SLICE(KERNEL_PATH), &whole.path));
+            TRY(profile_add_mapping(profile, whole, &location->mapping));
+        }
+        const struct mapping *mapping = &profile->mappings.items[location->mapping];
+        uint64_t pc = location->address - (location->flags & LOCATION_RETURN_ADDRESS);
+        if (shift == 0 || (shift_since(mapping, text, stext) == shift && pc < mapping->limit))
+            TRY(symbolize_location(kernel, pc + shift, profile, location));
+    }
+    return STATUS_OK;
+}
+
+enum status symbolize_kernel(const struct symbolize_options *options, struct profile *profile)
+{
+    bool is_needed = false;
+    for (uint32_t id = 1; id < profile->locations.count && options->kallsyms && !is_needed; id++)
+        is_needed = !location_is_named(&profile->locations.items[id]) &&
+                    is_kernel_location(profile, &profile->locations.items[id]);
+    if (!is_needed)
+        return STATUS_OK;
+    struct binary kernel;
+    TRY(binary_open_kernel(&kernel, options));
+    enum status status = name_locations(&kernel, profile);
+    binary_close(&kernel);
+    return status;
+}
