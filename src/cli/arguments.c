@@ -1,6 +1,6 @@
 /* Flags and operands, parsed by the command's description. */
 #include "base/suggest.h"
-#include "cli/command.h"
+#include "cli/inputs.h"
 
 struct parser {
     struct invocation *invocation;
@@ -8,21 +8,28 @@ struct parser {
     char *const *end;
 };
 
-/* By `name`, or with an empty one by `letter`. Every flag is offered to `suggestion`. */
+static const struct flag *find_in_group(const struct flag_group *group, struct slice name,
+                                        char letter, struct suggestion *suggestion)
+{
+    for (const struct flag *flag = group->flags; flag->name; flag++) {
+        if (letter ? flag->letter == letter : slice_is(name, flag->name))
+            return flag;
+        if (suggestion)
+            suggestion_offer(suggestion, flag->name);
+    }
+    return NULL;
+}
+
+/* By `name`, or with an empty one by `letter`. Every flag is offered to `suggestion`. A command
+ * that opens no binary still takes the flags for finding them, so a script can pass them to all. */
 static const struct flag *find_flag(const struct command *command, struct slice name, char letter,
                                     struct suggestion *suggestion)
 {
-    for (const struct flag_group *const *next = command->groups;; next++) {
-        const struct flag_group *group = next && *next ? *next : &common_flags;
-        for (const struct flag *flag = group->flags; flag->name; flag++) {
-            if (letter ? flag->letter == letter : slice_is(name, flag->name))
-                return flag;
-            if (suggestion)
-                suggestion_offer(suggestion, flag->name);
-        }
-        if (group == &common_flags)
-            return NULL;
-    }
+    const struct flag *flag = NULL;
+    for (const struct flag_group *const *group = command->groups; !flag && group && *group; group++)
+        flag = find_in_group(*group, name, letter, suggestion);
+    flag = flag ? flag : find_in_group(&common_flags, name, letter, suggestion);
+    return flag ? flag : find_in_group(&binary_flags, name, letter, NULL);
 }
 
 static enum status fail_unknown(const struct command *command, const char *argument)

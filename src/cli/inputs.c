@@ -20,7 +20,9 @@ const struct flag_group binary_flags = {
     (const struct flag[]){
         {"sysroot", 0, "DIR", "look for the profiled files under DIR"},
         {"debug-dir", 0, "DIR", "also look for debug files in DIR; repeatable"},
+        {"kallsyms", 0, "FILE", "name kernel addresses from this copy of /proc/kallsyms"},
         {"no-symbolize", 0, NULL, "leave raw addresses unnamed"},
+        {"no-cache", 0, NULL, "neither read nor write the cache of address indexes"},
         {0},
     },
 };
@@ -38,7 +40,9 @@ enum status symbolize_options_from_flags(struct invocation *invocation,
                                          struct symbolize_options *options)
 {
     *options = (struct symbolize_options){.sysroot = flag_value(invocation, "sysroot"),
+                                          .kallsyms = flag_value(invocation, "kallsyms"),
                                           .is_disabled = flag_given(invocation, "no-symbolize"),
+                                          .skips_cache = flag_given(invocation, "no-cache"),
                                           .threads = invocation->threads,
                                           .diagnostics = invocation->diagnostics};
     return flag_values(invocation, "debug-dir", &options->debug_directories);

@@ -100,7 +100,11 @@ int main(int argc, char **argv)
     output_init(&output, STDOUT_FILENO, "<stdout>", buffer, sizeof buffer);
     struct diagnostics diagnostics = {0};
     struct invocation invocation = {.output = &output, .diagnostics = &diagnostics};
-    enum status status = dispatch(&invocation, argc - 1, argv + 1);
+    /* A link named addr2line stands in for that program, so its name is the command's place. */
+    bool is_addr2line = argc > 0 && slice_ends_with(slice_of(argv[0]), "addr2line");
+    if (is_addr2line)
+        argv[0] = (char *)"symbolize";
+    enum status status = dispatch(&invocation, argc - !is_addr2line, argv + !is_addr2line);
     terminal_clear_progress();
     if (status > STATUS_CHECK_FAILED && status != STATUS_CLOSED)
         terminal_error(failure_message());

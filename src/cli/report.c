@@ -4,6 +4,7 @@
 #include "cli/report_events.h"
 #include "cli/selection.h"
 #include "cli/views.h"
+#include "symbolize/symbolize.h"
 
 /* The ways to show the inputs. The first is the default, and the second is for -o and --to. */
 static const struct report_view views[] = {
@@ -104,6 +105,8 @@ static enum status show_profile(struct invocation *invocation, struct dataset *d
         note(invocation->diagnostics, "no sample is selected; --tags shows the labels");
     TRY(sample_type_from_flags(invocation, report.profile, is_mixed(dataset, report.profile),
                                &report.options.sample_type));
+    TRY(symbolize_note_unresolved(report.profile, report.options.sample_type,
+                                  invocation->diagnostics));
     TRY(filter_apply(&report.filter, report.profile, report.options.sample_type,
                      &report.view.totals));
     if (report.is_by_label)

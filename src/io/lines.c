@@ -126,9 +126,9 @@ static struct slice without_timestamp(struct slice text)
     return rest;
 }
 
-static struct slice clean(const struct lines *lines, char *start, char *end)
+static struct slice clean(char *start, char *end, bool may_have_escapes)
 {
-    if (lines->has_specials)
+    if (may_have_escapes)
         end = remove_escapes(start, end);
     while (end > start && end[-1] == '\r')
         end--;
@@ -137,6 +137,11 @@ static struct slice clean(const struct lines *lines, char *start, char *end)
     text = without_timestamp(text);
     slice_take(&text, "\xef\xbb\xbf");
     return text;
+}
+
+struct slice line_clean(char *text, size_t length)
+{
+    return clean(text, text + length, true);
 }
 
 bool lines_next_general(struct lines *lines, struct line *line)
@@ -159,7 +164,7 @@ bool lines_next_general(struct lines *lines, struct line *line)
                            "the line holds zero bytes, as after a crash or a full disk; skipped");
             continue;
         }
-        *line = (struct line){clean(lines, start, end), lines->number, !newline};
+        *line = (struct line){clean(start, end, lines->has_specials), lines->number, !newline};
         return true;
     }
     lines->at = lines->end;

@@ -59,6 +59,9 @@ static inline bool lines_next(struct lines *lines, struct line *line)
     return true;
 }
 
+/* Cleans, in place, a line that was read some other way. */
+struct slice line_clean(char *text, size_t length);
+
 /* The whole input as clean text, for documents. Line numbers are kept: "\n" ends each line that
  * was finished, and a line left out is empty. */
 enum status text_load(struct arena *arena, struct input *input, struct damage *damage,

@@ -5,12 +5,16 @@ import pytest
 
 @pytest.fixture(autouse=True)
 def scratch_directory(tmp_path, monkeypatch):
-    """Every test runs in an empty directory, with a cache of its own and no debuginfod server."""
+    """Every test runs in an empty directory, with a cache of its own."""
     work = tmp_path / "work"
     work.mkdir()
     monkeypatch.chdir(work)
-    monkeypatch.setenv(
-        "GOCACHE", os.environ.get("GOCACHE", os.path.expanduser("~/.cache/go-build"))
-    )
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    monkeypatch.delenv("DEBUGINFOD_URLS", raising=False)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def session_cache(tmp_path_factory):
+    """Not even a module's fixtures reach the user's cache, or a debuginfod server."""
+    os.environ.setdefault("GOCACHE", os.path.expanduser("~/.cache/go-build"))
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+    os.environ.pop("DEBUGINFOD_URLS", None)

@@ -15,8 +15,7 @@ struct program {
     uint8_t opcode_base;
     struct slice operand_counts;
     struct {
-        uint16_t address;
-        int16_t line;
+        uint32_t address, line;
     } steps[256]; /* of each special opcode */
     line_row_array rows;
     uint32_t first_row; /* of the sequence under way */
@@ -89,8 +88,8 @@ static enum status read_header(struct program *program, struct cursor *code)
     if (version < 2 || version > 5 || line_range == 0 || header.failed)
         return STATUS_INPUT;
     for (int opcode = program->opcode_base, line = 0, address = 0; opcode < 256; opcode++) {
-        program->steps[opcode].address = (uint16_t)address;
-        program->steps[opcode].line = (int16_t)(line_base + line);
+        program->steps[opcode].address = (uint32_t)address;
+        program->steps[opcode].line = (uint32_t)(line_base + line);
         if (++line == line_range)
             line = 0, address += program->instruction_bytes;
     }
@@ -158,7 +157,7 @@ static enum status run_program(struct program *program, struct cursor code)
         uint8_t opcode = cursor_u8(&code);
         if (opcode >= program->opcode_base || opcode == DW_LNS_copy) {
             row.address += program->steps[opcode].address;
-            row.line += (uint32_t)program->steps[opcode].line;
+            row.line += program->steps[opcode].line;
             TRY(add_row(program, row));
             row.discriminator = 0;
         } else if (opcode == DW_LNS_set_column) {
