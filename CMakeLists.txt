@@ -39,6 +39,7 @@ add_custom_command(
 file(GLOB_RECURSE LIBRARY_SOURCES CONFIGURE_DEPENDS src/*.c)
 list(FILTER LIBRARY_SOURCES EXCLUDE REGEX "^${CMAKE_SOURCE_DIR}/src/cli/")
 file(GLOB_RECURSE CLI_SOURCES CONFIGURE_DEPENDS src/cli/*.c)
+list(FILTER CLI_SOURCES EXCLUDE REGEX "/main.c$")
 
 add_library(profctl_library STATIC ${LIBRARY_SOURCES} ${GENERATED}/profile.pb-c.c)
 set_target_properties(profctl_library PROPERTIES OUTPUT_NAME profctl)
@@ -48,10 +49,15 @@ target_compile_options(profctl_library PRIVATE ${PROFCTL_WARNINGS} PUBLIC ${PROF
 target_link_options(profctl_library PUBLIC ${PROFCTL_SANITIZE_FLAGS})
 target_link_libraries(profctl_library PUBLIC ${PROFCTL_DEPENDENCIES})
 
-add_executable(profctl ${CLI_SOURCES})
-target_compile_definitions(profctl PRIVATE PROFCTL_VERSION="${PROJECT_VERSION}")
+# The fuzz targets call the commands too.
+add_library(profctl_commands OBJECT ${CLI_SOURCES})
+target_compile_definitions(profctl_commands PUBLIC PROFCTL_VERSION="${PROJECT_VERSION}")
+target_compile_options(profctl_commands PRIVATE ${PROFCTL_WARNINGS})
+target_link_libraries(profctl_commands PUBLIC profctl_library)
+
+add_executable(profctl src/cli/main.c)
 target_compile_options(profctl PRIVATE ${PROFCTL_WARNINGS})
-target_link_libraries(profctl PRIVATE profctl_library)
+target_link_libraries(profctl PRIVATE profctl_commands)
 
 # A folder that carries files inside the binary says so in a build.cmake of its own.
 file(GLOB_RECURSE FOLDER_RULES CONFIGURE_DEPENDS src/build.cmake)

@@ -22,7 +22,7 @@ struct target {
     const char *commands[8];
 };
 
-/* A format's commands take turns, chosen by the input's length. */
+/* A format's commands take turns, chosen by the sum of the input's bytes. */
 static const struct target any_format = {
     NULL,
     "input",
@@ -34,6 +34,8 @@ static const struct target any_format = {
 
 static const struct target others[] = {
     {"detection", "input", {"report input" CONFINED}},
+    {"criterion-sample", "new/sample.json", {"diff new new" CONFINED}},
+    {"criterion-benchmark", "new/benchmark.json", {"diff new new" CONFINED}},
     {"maps", "input", {"report cpu.hist --maps input" CONFINED}},
     {"perf-map", "input", {"report cpu.hist --perfmap input --modules" CONFINED}},
     {"catalog", "input", {"check cpu.hist --config input --workload w" CONFINED}},
@@ -41,6 +43,8 @@ static const struct target others[] = {
     {"binary",
      "input",
      {"symbolize -e input -f -i -C 1050 1150 1180 11a0 11d0 1210 1260 14c" CONFINED}},
+    {"go-binary", "input", {"symbolize -e input -f -i 401020 40b000 420010 444444 455550" CONFINED}},
+    {"kallsyms", "input", {"report kernel.hist --kallsyms input" CONFINED}},
 };
 
 static struct target chosen;
@@ -52,6 +56,25 @@ static void write_bytes(const char *path, const void *data, size_t size)
     FILE *file = fopen(path, "w");
     if (!file || (size > 0 && fwrite(data, 1, size, file) != size) || fclose(file) != 0)
         abort();
+}
+
+static void write_text(const char *path, const char *text)
+{
+    write_bytes(path, text, strlen(text));
+}
+
+/* What the commands read beside the fuzzer's bytes. */
+static void write_surroundings(void)
+{
+    mkdir("empty", 0777);
+    write_text("cpu.hist", "pid 0\nsamples 3\n1010 2\n7f0000001110 1\n");
+    write_text("input.maps", "1000-7fffffffffff r-xp 0 00:00 0 /app\n");
+    write_text("kernel.hist", "pid 0\nsamples 3\nffffffff81000110 2\nffffffffc0001010 1\n");
+    write_text("kernel.maps",
+               "ffffffff81000000-ffffffffffff0000 r-xp 0 00:00 0 [kernel.kallsyms]\n");
+    mkdir("new", 0777);
+    write_text("new/benchmark.json", "{\"full_id\":\"a\",\"throughput\":{\"Bytes\":8}}");
+    write_text("new/sample.json", "{\"iters\":[1,2],\"times\":[10,21]}");
 }
 
 static void clean_up(void)
@@ -88,11 +111,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
         abort();
     atexit(clean_up);
     unsetenv("DEBUGINFOD_URLS");
-    mkdir("empty", 0777);
-    static const char histogram[] = "pid 0\nsamples 3\n1010 2\n7f90ca745b88 1\n";
-    write_bytes("cpu.hist", histogram, sizeof histogram - 1);
-    static const char maps[] = "1000-7fffffffffff r-xp 0 00:00 0 /app\n";
-    write_bytes("input.maps", maps, sizeof maps - 1);
+    write_surroundings();
     return 0;
 }
 
@@ -102,9 +121,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     while (count < COUNT_OF(chosen.commands) && chosen.commands[count])
         count++;
     write_bytes(chosen.file, data, size);
+    size_t turn = 0;
+    for (size_t i = 0; i < size; i++)
+        turn += data[i];
     bool is_format = chosen.commands[0] == any_format.commands[0];
     char line[512];
-    snprintf(line, sizeof line, "profctl %s %s %s", chosen.commands[size % count],
+    snprintf(line, sizeof line, "profctl %s %s %s", chosen.commands[turn % count],
              is_format ? "--from" : "", is_format ? chosen.name : "");
     char *words[40];
     int word_count = 0;
