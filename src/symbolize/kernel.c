@@ -1,4 +1,7 @@
-/* Names a profile's kernel addresses from --kallsyms. */
+/* Names a profile's kernel addresses from --kallsyms, or from the running kernel. */
+#include <fcntl.h>
+#include <unistd.h>
+
 #include "symbolize/symbolize.h"
 
 #define KERNEL_HALF 0xffff000000000000U
@@ -21,7 +24,7 @@ static uint64_t shift_since(const struct mapping *mapping, const struct symbol *
     return text->start - mapping->file_offset;
 }
 
-static enum status name_locations(struct binary *kernel, struct profile *profile)
+static enum status name_locations(struct binary *kernel, struct profile *profile, bool is_verified)
 {
     const struct symbol *text = symbols_find_named(&kernel->symbols, SLICE("_text"));
     const struct symbol *stext = symbols_find_named(&kernel->symbols, SLICE("_stext"));
@@ -30,7 +33,7 @@ static enum status name_locations(struct binary *kernel, struct profile *profile
     ARRAY_EACH (mapping, profile->mappings)
         if (shift == 0 && slice_starts_with(profile_text(profile, mapping->path), "[kernel"))
             shift = shift_since(mapping, text, stext);
-    if (shift != 0)
+    if (shift != 0 && !is_verified)
         warning(kernel->options->diagnostics,
                 "%s: is from another boot than the profile, so names are right only if the kernel "
                 "is the same, and modules have none",
@@ -51,17 +54,41 @@ static enum status name_locations(struct binary *kernel, struct profile *profile
     return STATUS_OK;
 }
 
+/* By build id: any other kernel's symbols would give wrong names. */
+static enum status find_whether_running(struct profile *profile, bool *is_running)
+{
+    char notes[4096];
+    int descriptor = open("/sys/kernel/notes", O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return STATUS_OK;
+    ssize_t length = read(descriptor, notes, sizeof notes);
+    close(descriptor);
+    struct slice id = build_id_in_notes(cursor_over((struct slice){notes, (size_t)MAX(length, 0)}));
+    TRY(build_id_text(&profile->arena, id, &id));
+    ARRAY_EACH (mapping, profile->mappings)
+        *is_running |= slice_starts_with(profile_text(profile, mapping->path), "[kernel") &&
+                       build_ids_match(profile_text(profile, mapping->build_id), id);
+    return STATUS_OK;
+}
+
 enum status symbolize_kernel(const struct symbolize_options *options, struct profile *profile)
 {
-    bool is_needed = false;
-    for (uint32_t id = 1; id < profile->locations.count && options->kallsyms && !is_needed; id++)
+    bool is_needed = false, is_running = false;
+    for (uint32_t id = 1; id < profile->locations.count && !is_needed; id++)
         is_needed = !location_is_named(&profile->locations.items[id]) &&
                     is_kernel_location(profile, &profile->locations.items[id]);
-    if (!is_needed)
+    if (is_needed && !options->kallsyms)
+        TRY(find_whether_running(profile, &is_running));
+    if (!is_needed || (!options->kallsyms && !is_running))
         return STATUS_OK;
+    struct symbolize_options chosen = *options;
+    chosen.kallsyms = is_running ? "/proc/kallsyms" : options->kallsyms;
     struct binary kernel;
-    TRY(binary_open_kernel(&kernel, options));
-    enum status status = name_locations(&kernel, profile);
+    enum status status = binary_open_kernel(&kernel, &chosen);
+    /* The kernel may hide its addresses from this user. */
+    if (status != STATUS_OK)
+        return status == STATUS_INPUT && is_running ? STATUS_OK : status;
+    status = name_locations(&kernel, profile, is_running);
     binary_close(&kernel);
     return status;
 }

@@ -12,6 +12,7 @@ struct symbolize_options {
     bool is_disabled;
     bool skips_frames; /* symbols are enough, so DWARF is read only where there is none */
     bool skips_cache;
+    bool skips_servers; /* the caller cannot wait for debuginfod */
     bool keeps_mangled;
     unsigned threads;
     struct diagnostics *diagnostics;

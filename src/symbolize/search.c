@@ -104,7 +104,8 @@ static void try_build_id(struct hunt *hunt, const char *suffix)
 static void try_server(struct hunt *hunt, enum served_file kind)
 {
     const char *path = NULL;
-    if (!hunt->search.found->elf && hunt->status == STATUS_OK)
+    if (!hunt->search.found->elf && hunt->status == STATUS_OK &&
+        !hunt->search.options->skips_servers)
         hunt->status = debuginfod_fetch(hunt->search.arena, kind, hunt->id,
                                         hunt->search.options->diagnostics, &path);
     if (path)

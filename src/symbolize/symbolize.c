@@ -182,19 +182,23 @@ static enum status open_copy(struct group *group, struct binary *binary)
     return STATUS_OK;
 }
 
-static enum status symbolize_group(struct group *group)
+static enum status open_binary(struct group *group, uint32_t mapping, struct binary *binary)
 {
-    group->mapping = group->profile->mappings.items[location_of(group, 0)->mapping];
+    group->mapping = group->profile->mappings.items[mapping];
     group->path = profile_text(group->profile, group->mapping.path);
     group->build_id = profile_text(group->profile, group->mapping.build_id);
     /* pprof allows any text here, such as Go's own kind of id. */
     if (strspn(group->build_id.data, "0123456789abcdef") < group->build_id.length)
         group->build_id = SLICE("");
-    struct binary binary;
     enum status status =
-        slice_is(group->path, "[vdso]") ? open_vdso(group, &binary) : open_recorded(group, &binary);
-    if (status == STATUS_INPUT)
-        status = open_copy(group, &binary);
+        slice_is(group->path, "[vdso]") ? open_vdso(group, binary) : open_recorded(group, binary);
+    return status == STATUS_INPUT ? open_copy(group, binary) : status;
+}
+
+static enum status symbolize_group(struct group *group)
+{
+    struct binary binary;
+    enum status status = open_binary(group, location_of(group, 0)->mapping, &binary);
     if (status == STATUS_INPUT)
         return mark_mappings(group, NULL);
     TRY(status);
@@ -214,6 +218,14 @@ static bool has_binary(const struct profile *profile, const struct mapping *mapp
     return !slice_starts_with(path, "//") && !slice_starts_with(path, "/memfd:") &&
            !slice_starts_with(path, "/dev/zero") && !slice_starts_with(path, "/SYSV") &&
            !slice_starts_with(path, "/anon_hugepage");
+}
+
+enum status symbolize_open_mapping(struct arena *scratch, const struct symbolize_options *options,
+                                   struct profile *profile, uint32_t mapping, struct binary *binary)
+{
+    return has_binary(profile, &profile->mappings.items[mapping])
+               ? open_binary(&(struct group){options, scratch, profile}, mapping, binary)
+               : STATUS_INPUT;
 }
 
 static enum status symbolize_in(struct arena *scratch, const struct symbolize_options *options,

@@ -19,6 +19,11 @@ enum status symbolize_warn(const struct profile *profile, const char *source,
 enum status symbolize_note_unresolved(const struct profile *profile, uint32_t sample_type,
                                       struct diagnostics *diagnostics);
 
+/* The binary that symbolize_profile() would use for a mapping; STATUS_INPUT when there is none. */
+enum status symbolize_open_mapping(struct arena *scratch, const struct symbolize_options *options,
+                                   struct profile *profile, uint32_t mapping,
+                                   struct binary *binary);
+
 /* Steps of symbolize_profile(). `address` is the location's as linked, less one for a caller. */
 enum status symbolize_location(struct binary *binary, uint64_t address, struct profile *profile,
                                struct location *location);

@@ -5,7 +5,6 @@ enum {
                      PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER,
     READ_TIMES = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
     READ_LOST = 1 << 4,
-    BRANCH_BYTES = 24,
     BRANCH_HAS_INDEX = 1 << 17,
     BRANCH_HAS_COUNTERS = 1 << 19,
 };
@@ -119,11 +118,15 @@ bool record_take_counter(const struct perf_event_attr *attr, struct slice *count
     return true;
 }
 
-static void skip_branches(struct cursor *cursor, uint64_t type)
+/* Empty when the branches are no call stack. */
+static struct slice take_calls(struct cursor *cursor, uint64_t type)
 {
     uint64_t count = cursor_u64(cursor);
     word_if(cursor, type & BRANCH_HAS_INDEX);
-    take_items(cursor, count, BRANCH_BYTES + (type & BRANCH_HAS_COUNTERS ? 8U : 0U));
+    struct slice branches = take_items(cursor, count, sizeof(struct perf_branch_entry));
+    if (type & BRANCH_HAS_COUNTERS)
+        take_items(cursor, count, 8);
+    return type & PERF_SAMPLE_BRANCH_CALL_STACK ? branches : SLICE("");
 }
 
 bool record_parse_sample(const struct perf_event_attr *attr, struct slice record,
@@ -147,7 +150,7 @@ bool record_parse_sample(const struct perf_event_attr *attr, struct slice record
     if (type & PERF_SAMPLE_RAW)
         sample->raw = cursor_bytes(&cursor, cursor_u32(&cursor));
     if (type & PERF_SAMPLE_BRANCH_STACK)
-        skip_branches(&cursor, attr->branch_sample_type);
+        sample->calls = take_calls(&cursor, attr->branch_sample_type);
     sample->registers_abi = word_if(&cursor, type & PERF_SAMPLE_REGS_USER);
     if (sample->registers_abi != PERF_SAMPLE_REGS_ABI_NONE)
         sample->registers = cursor_bytes(&cursor, bytes_of(attr->sample_regs_user));

@@ -17,6 +17,7 @@ struct perf_sample {
     struct slice counters; /* PERF_SAMPLE_READ: a value, and maybe more, for each group member */
     struct slice callchain;
     struct slice raw;
+    struct slice calls; /* `--call-graph lbr`: a `perf_branch_entry` for each, innermost first */
     uint64_t registers_abi;
     struct slice registers;
     struct slice stack;

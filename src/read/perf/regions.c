@@ -6,21 +6,14 @@
 #include "read/perf/tasks.h"
 #include "symbolize/jit_map.h"
 
-enum {
-    BUILD_ID_MAX_BYTES = 20
-};
-
-static enum status intern_build_id(struct profile *profile, struct slice bytes, uint32_t *id)
+/* An id of zeros is none. */
+static enum status intern_build_id(struct tasks *tasks, struct slice bytes, uint32_t *id)
 {
-    char text[2 * BUILD_ID_MAX_BYTES];
-    size_t length = 0;
-    bool is_zero = true;
-    for (size_t i = 0; i < MIN(bytes.length, BUILD_ID_MAX_BYTES); i++) {
-        text[length++] = "0123456789abcdef"[(uint8_t)bytes.data[i] >> 4];
-        text[length++] = "0123456789abcdef"[bytes.data[i] & 15];
-        is_zero &= bytes.data[i] == 0;
-    }
-    return profile_intern(profile, is_zero ? SLICE("") : (struct slice){text, length}, id);
+    struct slice text = SLICE("");
+    if (bytes.length > 0)
+        TRY(build_id_text(tasks->arena, bytes, &text));
+    return profile_intern(tasks->profile, strspn(text.data, "0") < text.length ? text : SLICE(""),
+                          id);
 }
 
 static struct slice without_deleted(struct slice path)
@@ -34,14 +27,14 @@ enum status tasks_add_build_id(struct tasks *tasks, struct slice path, struct sl
 {
     uint32_t path_id, build_id;
     TRY(profile_intern(tasks->profile, without_deleted(path), &path_id));
-    TRY(intern_build_id(tasks->profile, bytes, &build_id));
+    TRY(intern_build_id(tasks, bytes, &build_id));
     return map_put(tasks->arena, &tasks->build_id_by_path, path_id, build_id);
 }
 
 static bool is_anonymous(struct slice path)
 {
-    static const char *const prefixes[] = {"//anon",  "/anon_hugepage", "/dev/zero", "/memfd:",
-                                           "/SYSV",   "[anon",          "[heap]",    "[stack"};
+    static const char *const prefixes[] = {
+        "//anon", "/anon_hugepage", "/dev/zero", "/memfd:", "/SYSV", "[anon", "[heap]", "[stack"};
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
         if (slice_starts_with(path, prefixes[i]))
             return true;
@@ -76,7 +69,7 @@ static enum status announce(struct tasks *tasks, struct process *process,
                     .recorded_ns = tasks->recorded_ns},
         .pid = process->pid,
     };
-    TRY(intern_build_id(profile, event->build_id, &added.mapping.build_id));
+    TRY(intern_build_id(tasks, event->build_id, &added.mapping.build_id));
     TRY(profile_intern(profile, event->symbol, &added.symbol));
     if (process == &tasks->kernel) {
         TRY(describe_kernel_code(profile, path, &added.mapping));

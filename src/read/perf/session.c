@@ -54,6 +54,7 @@ enum status perf_session_open(const struct perf_session_options *options,
     TRY(tasks_init(&session->tasks, &session->arena, options->profile));
     session->tasks.recorded_ns = options->recorded_ns;
     stacks_init(&session->stacks, &session->tasks, options->symbolize);
+    session->stacks.images.options.skips_servers |= options->is_live;
     struct thread *idle;
     TRY(tasks_thread(&session->tasks, 0, 0, &idle));
     return tasks_rename(&session->tasks, idle, SLICE("swapper"));
@@ -290,8 +291,9 @@ static void report_unwinding(const struct perf_session *session, uint64_t count,
     uint64_t total = session->stacks.copied_count;
     if (count > 0)
         (100 * count >= UNWINDING_WARNING_PERCENT * total ? warning : note)(
-            damage->diagnostics, "%s: %" PRIu64 " of %" PRIu64 " stacks lack their outer frames: %s",
-            damage->path, count, total, cause);
+            damage->diagnostics,
+            "%s: %" PRIu64 " of %" PRIu64 " stacks lack their outer frames: %s", damage->path,
+            count, total, cause);
 }
 
 static void report(const struct perf_session *session, const struct perf_summary *summary)
@@ -318,6 +320,11 @@ static void report(const struct perf_session *session, const struct perf_summary
                 "%s: %" PRIu64 " copied stacks were not unwound: their registers (%s) are not "
                 "supported; record with --call-graph fp",
                 path, session->stacks.foreign_count, session->stacks.machine_name.data);
+    if (session->stacks.deferred_count > 0)
+        warning(diagnostics,
+                "%s: %" PRIu64 " stacks lack their user frames, since deferred call chains are not "
+                "supported; record without `defer`, or give the output of `perf script`",
+                path, session->stacks.deferred_count);
     report_unwinding(session, summary->short_stacks,
                      "the copy of the stack ended; record with --call-graph dwarf,65528");
     report_unwinding(session, summary->lost_stacks,
@@ -327,7 +334,8 @@ static void report(const struct perf_session *session, const struct perf_summary
 static uint64_t sample_frequency_hz(const struct perf_session *session)
 {
     uint32_t cpu = tally_cpu_event(&session->tally);
-    const struct perf_event_attr *attr = cpu == UINT32_MAX ? NULL : &session->events.items[cpu].attr;
+    const struct perf_event_attr *attr =
+        cpu == UINT32_MAX ? NULL : &session->events.items[cpu].attr;
     if (!attr || attr->freq)
         return attr ? attr->sample_freq : 0;
     return attr->type == PERF_TYPE_SOFTWARE && attr->sample_period > 0

@@ -4,13 +4,15 @@
 
 enum {
     UNWOUND_FRAMES_MAX = 8192, /* the largest copy holds no more */
+    CONTEXT_USER_DEFERRED = -640,
     PC = 64,
     SKIP,
 };
 
 /* The DWARF number of each of perf's registers, in perf's order. */
-static const uint8_t x86_64_registers[] = {0,    3,    2,    1,    4, 5, 6,  7,  PC, SKIP, SKIP, SKIP,
-                                           SKIP, SKIP, SKIP, SKIP, 8, 9, 10, 11, 12, 13,   14,   15};
+static const uint8_t x86_64_registers[] = {0,  3,    2,    1,    4,    5,    6,    7,
+                                           PC, SKIP, SKIP, SKIP, SKIP, SKIP, SKIP, SKIP,
+                                           8,  9,    10,   11,   12,   13,   14,   15};
 static const uint8_t i386_registers[] = {0, 3, 1, 2, 6, 7, 5, 4, PC};
 static const uint8_t aarch64_registers[] = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10,
                                             11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21,
@@ -48,7 +50,8 @@ uint64_t perf_session_register_mask(void)
 void stacks_init(struct stacks *stacks, struct tasks *tasks,
                  const struct symbolize_options *options)
 {
-    *stacks = (struct stacks){tasks, {tasks->arena, options}, SLICE(HOST_NAME)};
+    *stacks = (struct stacks){tasks, {tasks->arena, *options}, SLICE(HOST_NAME)};
+    stacks->images.options.diagnostics = NULL;
 }
 
 void stacks_deinit(struct stacks *stacks)
@@ -82,7 +85,7 @@ static bool load_machine(const struct stacks *stacks, uint64_t mask,
 static enum status find_rule(struct stacks *stacks, uint32_t location,
                              const struct frame_rule **rule)
 {
-    const struct profile *profile = stacks->tasks->profile;
+    struct profile *profile = stacks->tasks->profile;
     while (stacks->rules.count <= location)
         TRY(ARRAY_PUSH(stacks->tasks->arena, stacks->rules, (struct known_rule){0}));
     struct known_rule *known = &stacks->rules.items[location];
@@ -148,6 +151,10 @@ static enum status add_callchain(struct stacks *stacks, const struct perf_sample
     for (size_t at = 0; at < sample->callchain.length; at += 8) {
         uint64_t address;
         memcpy(&address, sample->callchain.data + at, sizeof address);
+        if (address == (uint64_t)CONTEXT_USER_DEFERRED) {
+            stacks->deferred_count++;
+            break;
+        }
         if (address >= (uint64_t)PERF_CONTEXT_MAX) {
             space = address == (uint64_t)PERF_CONTEXT_KERNEL ? kernel
                     : address == (uint64_t)PERF_CONTEXT_USER ? process
@@ -158,6 +165,23 @@ static enum status add_callchain(struct stacks *stacks, const struct perf_sample
             is_return_address = true;
             *kernel_depth = space == kernel ? stacks->frames.count : *kernel_depth;
         }
+    }
+    return STATUS_OK;
+}
+
+/* The processor keeps each call instruction's address. Of a thread that was in the kernel, it also
+ * tells which function entered it. */
+static enum status add_calls(struct stacks *stacks, const struct perf_sample *sample,
+                             const struct process *process, uint32_t kernel_depth)
+{
+    for (size_t at = 0; at < sample->calls.length; at += sizeof(struct perf_branch_entry)) {
+        struct perf_branch_entry call;
+        memcpy(&call, sample->calls.data + at, sizeof call);
+        if (at == 0) {
+            stacks->frames.count = kernel_depth;
+            TRY(add_frame(stacks, process, kernel_depth > 0 ? call.to : sample->ip, false));
+        }
+        TRY(add_frame(stacks, process, call.from, false));
     }
     return STATUS_OK;
 }
@@ -190,6 +214,8 @@ enum status stacks_add(struct stacks *stacks, const struct perf_event_attr *attr
         TRY(add_frame(stacks, space, sample->ip, false));
         *kernel_depth = space != NULL;
     }
+    if (space)
+        TRY(add_calls(stacks, sample, process, *kernel_depth));
     bool is_copied = (attr->sample_type & PERF_SAMPLE_STACK_USER) && sample->registers.length > 0;
     if (is_copied && space && stacks->frames.count == *kernel_depth) {
         struct machine machine;

@@ -1,4 +1,4 @@
-/* A sample's stack: the kernel's call chain, then the user's or else its unwound copy. */
+/* A sample's stack: the kernel's call chain, then the user's chain, calls or unwound copy. */
 #pragma once
 
 #include "read/perf/records.h"
@@ -19,7 +19,8 @@ struct stacks {
     /* The stack before, root first: the next often starts with the same nodes. */
     ARRAY(struct stack_node) previous; /* `parent` holds the node itself */
     uint64_t copied_count, short_count, lost_count;
-    uint64_t foreign_count; /* copies from a machine that we cannot unwind */
+    uint64_t foreign_count;  /* copies from a machine that we cannot unwind */
+    uint64_t deferred_count; /* chains whose user half came in a record of its own */
 };
 
 void stacks_init(struct stacks *stacks, struct tasks *tasks,

@@ -56,7 +56,7 @@ static Dwarf_Endianness byte_order(void *object)
 
 static Dwarf_Small word_bytes(void *object)
 {
-    return gelf_getclass(((struct frame_section *)object)->file->elf) == ELFCLASS32 ? 4 : 8;
+    return ((struct frame_section *)object)->file->address_bytes;
 }
 
 static Dwarf_Unsigned section_count(void *object)
@@ -72,18 +72,6 @@ static int load_section(void *object, Dwarf_Half index, Dwarf_Small **bytes, int
     return index == 1 ? DW_DLV_OK : DW_DLV_NO_ENTRY;
 }
 
-static uint64_t section_address(const struct elf_file *file, const char *name)
-{
-    size_t names;
-    GElf_Shdr header;
-    if (elf_getshdrstrndx(file->elf, &names) == 0)
-        for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
-            if (gelf_getshdr(section, &header) &&
-                slice_is(slice_of(elf_strptr(file->elf, names, header.sh_name)), name))
-                return header.sh_addr;
-    return 0;
-}
-
 static bool succeeded(Dwarf_Debug debug, int result, Dwarf_Error *error)
 {
     if (result == DW_DLV_ERROR)
@@ -97,7 +85,9 @@ static void parse_section(struct frame_section *section, bool is_eh_frame)
                                                      word_bytes,       section_count, load_section};
     section->is_tried = true;
     section->bytes = elf_file_section(section->file, section->name);
-    section->address = section_address(section->file, section->name);
+    GElf_Shdr header;
+    if (elf_file_find_section(section->file, section->name, &header))
+        section->address = header.sh_addr;
     section->object = (Dwarf_Obj_Access_Interface){section, &methods};
     Dwarf_Error error = NULL;
     if (section->bytes.length == 0 ||
@@ -115,23 +105,19 @@ static void parse_section(struct frame_section *section, bool is_eh_frame)
 }
 
 enum status frame_table_open(struct arena *arena, const struct elf_file *file,
-                             struct frame_table **table)
+                             const struct elf_file *debug_file, struct frame_table **table)
 {
     TRY(ARENA_NEW(arena, *table, 1));
     (*table)->arena = arena;
     (*table)->sections[EH_FRAME] = (struct frame_section){file, ".eh_frame"};
     (*table)->sections[DEBUG_FRAME] = (struct frame_section){file, ".debug_frame"};
+    (*table)->sections[SEPARATE_DEBUG_FRAME] = (struct frame_section){debug_file, ".debug_frame"};
     return STATUS_OK;
-}
-
-void frame_table_add_debug_file(struct frame_table *table, const struct elf_file *debug_file)
-{
-    table->sections[SEPARATE_DEBUG_FRAME] = (struct frame_section){debug_file, ".debug_frame"};
 }
 
 void frame_table_close(struct frame_table *table)
 {
-    for (size_t i = 0; table && i < SECTION_COUNT; i++) {
+    for (size_t i = 0; i < SECTION_COUNT; i++) {
         struct frame_section *section = &table->sections[i];
         Dwarf_Error error = NULL;
         if (section->entries)

@@ -6,13 +6,11 @@
 
 struct frame_table;
 
-/* `file` is borrowed until frame_table_close(). Sections are parsed when they are first needed. */
+/* The files are borrowed until frame_table_close(), and `debug_file` may be null. Sections are
+ * parsed when they are first needed. */
 enum status frame_table_open(struct arena *arena, const struct elf_file *file,
-                             struct frame_table **table);
+                             const struct elf_file *debug_file, struct frame_table **table);
 void frame_table_close(struct frame_table *table);
-
-/* Adds the .debug_frame of a separate debug file, which is borrowed too. */
-void frame_table_add_debug_file(struct frame_table *table, const struct elf_file *debug_file);
 
 /* The rule at a linked address, or null. Each address is worked out once, and its rule lives as
  * long as the table. */

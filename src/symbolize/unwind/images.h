@@ -7,10 +7,10 @@
 
 struct image;
 
-/* Set `arena` and `options`, and zero the rest. */
+/* Set `arena` and `options`, and zero the rest. It must not move once it is used. */
 struct images {
     struct arena *arena;
-    const struct symbolize_options *options;
+    struct symbolize_options options; /* without diagnostics, or symbolization would repeat them */
     ARRAY(struct image *) opened;
     struct map by_identity;
 };
@@ -19,5 +19,5 @@ void images_deinit(struct images *images);
 
 /* Yields null for code without frame information, and for a binary that is missing or was rebuilt,
  * which symbolization reports. */
-enum status images_find_rule(struct images *images, const struct profile *profile,
+enum status images_find_rule(struct images *images, struct profile *profile,
                              const struct location *location, const struct frame_rule **rule);

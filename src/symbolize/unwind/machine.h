@@ -9,7 +9,6 @@ enum {
 
 /* Registers go by their DWARF numbers. */
 struct architecture {
-    uint16_t elf_machine;
     uint8_t word_bytes;
     uint8_t stack_pointer;
     uint8_t frame_pointer;

@@ -1,12 +1,10 @@
 #include "symbolize/unwind/step.h"
 
-#include <elf.h>
-
 #include "symbolize/unwind/expression.h"
 
-const struct architecture architecture_x86_64 = {EM_X86_64, 8, 7, 6, 16, false, UINT64_MAX};
-const struct architecture architecture_i386 = {EM_386, 4, 4, 5, 8, false, UINT32_MAX};
-const struct architecture architecture_aarch64 = {EM_AARCH64, 8, 31, 29, 30, true, UINT64_MAX >> 16};
+const struct architecture architecture_x86_64 = {8, 7, 6, 16, false, UINT64_MAX};
+const struct architecture architecture_i386 = {4, 4, 5, 8, false, UINT32_MAX};
+const struct architecture architecture_aarch64 = {8, 31, 29, 30, true, UINT64_MAX >> 16};
 
 enum {
     FRAME_BYTES_MAX = 1 << 20 /* a frame pointer further up than this is some other value */
