@@ -96,6 +96,24 @@ static void compare_totals(const struct summary *a, const struct summary *b, boo
     }
 }
 
+/* Equal totals can be chance, so perf's clock decides. Its text has microseconds, and may hold a
+ * part of a recording; two recordings may be made at once. */
+static enum relation relate_by_clock(const struct source *left, const struct source *right,
+                                     bool shares_total)
+{
+    uint64_t first_us[2], last_us[2];
+    for (int i = 0; i < 2; i++) {
+        const struct source *source = i ? right : left;
+        first_us[i] = source->first_sample_ns / 1000;
+        last_us[i] = (source->first_sample_ns + (uint64_t)source->profile->duration_ns) / 1000;
+    }
+    if (shares_total && first_us[0] == first_us[1] && last_us[0] == last_us[1])
+        return SAME;
+    bool overlaps = first_us[0] <= last_us[1] && first_us[1] <= last_us[0];
+    return overlaps && !(is_format(left, "perf") && is_format(right, "perf")) ? UNCERTAIN
+                                                                              : SEPARATE;
+}
+
 static enum relation relate(const struct summary *a, const struct summary *b)
 {
     const struct source *left = a->source, *right = b->source;
@@ -104,6 +122,10 @@ static enum relation relate(const struct summary *a, const struct summary *b)
         return SAME;
     bool shares_type = false, shares_total = false;
     compare_totals(a, b, &shares_type, &shares_total);
+    if (left->first_sample_ns != 0 && right->first_sample_ns != 0)
+        return relate_by_clock(left, right, shares_total);
+    if (shares_total && is_format(left, "perf-script") && is_format(right, "perf-script"))
+        return UNCERTAIN;
     int64_t left_ns = left->profile->time_ns, right_ns = right->profile->time_ns;
     bool have_times = left_ns != 0 && right_ns != 0;
     if (is_format(left, right->format) && (!have_times || left_ns != right_ns))

@@ -38,6 +38,7 @@ struct source {
     bool is_console;      /* stdout.txt or stderr.txt: its damage and its witness do not count */
     bool is_from_ingest;
     ARRAY(uint64_t) origins; /* the hashes of what profctl converted it from */
+    uint64_t first_sample_ns; /* on perf's clock, which its files and texts share; else 0 */
     struct damage damage;
 
     struct profile *profile; /* or null */

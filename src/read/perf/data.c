@@ -329,8 +329,10 @@ static enum status read_file(struct perf_file *file)
     else if (is_empty)
         warning(file->damage->diagnostics,
                 "%s: holds no samples; record for longer, or at a higher rate (-F)", source->path);
+    source->first_sample_ns = summary.first_time_ns;
     if (file->wall_ns != 0 && summary.first_time_ns != 0)
-        source->profile->time_ns = (int64_t)(file->wall_ns + summary.first_time_ns - file->clock_ns);
+        source->profile->time_ns =
+            (int64_t)(file->wall_ns + summary.first_time_ns - file->clock_ns);
     if (!source->trace)
         return STATUS_OK;
     source->trace->facts.sample_frequency_hz = summary.sample_frequency_hz;

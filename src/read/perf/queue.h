@@ -21,7 +21,7 @@ struct record_queue {
     ARRAY(char) buffers[2]; /* this round's bytes, and the last round's */
     uint16_t current;
     uint64_t newest_ns, settled_ns;
-    uint64_t forced_ns; /* all up to here went out early, since a round outgrew its buffer */
+    uint64_t forced_ns;  /* all up to here went out early, since a round outgrew its buffer */
     uint64_t late_count; /* records that came after their turn for that reason */
 };
 

@@ -10,6 +10,7 @@
 enum {
     EVENTS_MAX = 4096,
     NAME_MAX_BYTES = 64,
+    RELATIVE_START_NS = 1000000000, /* an earlier first sample means `--reltime` */
 };
 
 /* Texts are strings of the profile. */
@@ -79,8 +80,7 @@ bool perf_script_detect(const struct probe *probe)
     if (is_frame_line(second, &frame))
         return second.length > 16 && hex_digit(second.data[16]) >= 0 &&
                (second.length == 17 || second.data[17] == ' ');
-    return header.has_frame && first.data[0] == ' ' &&
-           (header.has_time || slice_contains(slice_head(first, 64), "    "));
+    return header.has_frame && (header.has_time || header.is_frame_padded);
 }
 
 static enum status add_frame(struct script *script, const struct script_frame *frame)
@@ -122,12 +122,14 @@ static bool is_perf_map(struct slice object)
 static enum status add_object(struct script *script, const struct pending_frame *frame,
                               struct location *location)
 {
-    struct mapping mapping = {.limit = UINT64_MAX, .path = frame->object};
+    struct mapping mapping = {.limit = KERNEL_START, .path = frame->object};
     if (is_perf_map(profile_text(script->profile, frame->object))) {
         location->flags |= frame->symbol ? LOCATION_JIT : 0;
         mapping.path = 0;
         TRY(profile_intern(script->profile, SLICE("jit"), &mapping.object));
     }
+    if (frame->address >= KERNEL_START)
+        mapping = (struct mapping){KERNEL_START, UINT64_MAX, .path = frame->object};
     mapping.has_functions = frame->symbol != 0;
     return frame->object ? profile_add_mapping(script->profile, mapping, &location->mapping)
                          : STATUS_OK;
@@ -206,8 +208,9 @@ static enum status close_sample(struct script *script)
             first--;
         bool is_return_address = first > 0 && (frames[first].address >= KERNEL_START) ==
                                                   (frames[first - 1].address >= KERNEL_START);
-        TRY(frames[first].symbol ? locate_named(script, frames + first, end - first, &location)
-                                 : locate_raw(script, frames + first, is_return_address, &location));
+        TRY(frames[first].symbol
+                ? locate_named(script, frames + first, end - first, &location)
+                : locate_raw(script, frames + first, is_return_address, &location));
         TRY(profile_add_stack(script->profile, stack, location, &stack));
     }
     script->frames.count = 0;
@@ -241,7 +244,7 @@ static enum status open_sample(struct script *script, const struct script_header
     TRY(close_sample(script));
     struct pending_sample *sample = &script->sample;
     *sample = (struct pending_sample){true, .is_vague = is_vague(header), .line = line,
-                                      .time_ns = header->time_ns,
+                                      .time_ns = MAX(header->time_ns, header->has_time),
                                       .period = header->has_period ? header->period : 1};
     script->frames.count = 0;
     const struct thread *known = tasks_find_thread(&script->tasks, header->tid);
@@ -258,7 +261,8 @@ static enum status add_chain_frame(struct script *script, const struct script_fr
     if (!script->sample.is_open) {
         /* With `-F ip,sym` there are no headers. Where there are, this frame has lost its own. */
         if (script->tally.sample_count > 0 && !script->sample.is_vague) {
-            damage_at_line(&script->reading->source->damage, line, "a frame outside any sample; skipped");
+            damage_at_line(&script->reading->source->damage, line,
+                           "a frame outside any sample; skipped");
             return STATUS_OK;
         }
         struct script_header header;
@@ -322,7 +326,8 @@ static enum status finish(struct script *script)
     TRY(reading_locate(script->reading, script->sample.line, close_sample(script)));
     if (script->tally.sample_count == 0)
         return FAIL(STATUS_INPUT,
-                    "%s:1: holds no whole sample; it is cut short, or not from `perf script`", path);
+                    "%s:1: holds no whole sample; it is cut short, or not from `perf script`",
+                    path);
     if (script->lost_count > 0)
         warning(options->diagnostics,
                 "%s: the kernel lost %" PRIu64 " samples; record with a larger buffer (-m)", path,
@@ -332,6 +337,8 @@ static enum status finish(struct script *script)
                 "%s: %" PRIu64 " samples have neither a symbol nor a mapping; give the perf.data, "
                 "or run `perf script -F +sym,+dso`",
                 path, script->nameless_count);
+    if (script->tally.first_time_ns > RELATIVE_START_NS)
+        script->reading->source->first_sample_ns = script->tally.first_time_ns;
     TRY(tasks_finish(&script->tasks, &options->symbolize, path, options->perfmap_path));
     return reading_locate(script->reading, script->sample.line, tally_finish(&script->tally));
 }

@@ -186,10 +186,13 @@ void script_parse_header(struct slice line, struct script_header *header)
     /* A data address, or a tracepoint's text, comes before the sample's own address. */
     bool is_tracepoint = slice_contains(event_base_name(header->event), ":");
     struct slice frame = is_tracepoint ? SLICE("") : rest;
-    while (take_word(&rest, &word))
-        if (is_wide_address(word) && (!is_tracepoint || word.width > word.text.length + 1 ||
-                                      slice_ends_with(line, "])")))
-            frame = slice_between(word.text.data, end);
+    while (take_word(&rest, &word)) {
+        bool is_bare_pointer = word.width == word.text.length + 1 && !slice_ends_with(line, "])");
+        if (!is_wide_address(word) || (is_tracepoint && is_bare_pointer))
+            continue;
+        frame = slice_between(word.text.data, end);
+        header->is_frame_padded = word.width <= ADDRESS_WIDTH + 1 && word.text.length >= 6;
+    }
     header->has_frame = script_parse_frame(frame, &header->frame);
 }
 
@@ -251,8 +254,8 @@ enum status script_apply_record(struct tasks *tasks, struct slice record, uint64
     if (slice_take(&record, "LOST lost ") && slice_take_decimal(&record, &lost)) {
         *lost_count += lost;
     } else if (slice_take(&record, "COMM")) {
-        *is_valid = slice_cut_last(record, ':', &name, &record) &&
-                    take_ids(&record, "/", &pid, &tid);
+        *is_valid =
+            slice_cut_last(record, ':', &name, &record) && take_ids(&record, "/", &pid, &tid);
         if (*is_valid)
             TRY(tasks_thread(tasks, pid, tid, &thread));
         if (*is_valid && slice_starts_with(name, " exec:"))

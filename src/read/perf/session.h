@@ -30,8 +30,8 @@ struct perf_session_options {
 
 struct perf_summary {
     uint64_t samples;
-    uint64_t lost_records; /* the kernel's count */
-    uint64_t first_time_ns; /* of the first sample, on the records' clock */
+    uint64_t lost_records;        /* the kernel's count */
+    uint64_t first_time_ns;       /* of the first sample, on the records' clock */
     uint64_t sample_frequency_hz; /* of the CPU event; 0 when it has no fixed rate */
     uint64_t copied_stacks;
     uint64_t short_stacks; /* were deeper than the copy */

@@ -70,8 +70,8 @@ static enum status apply_kernel_symbol(struct tasks *tasks, struct cursor *body)
 {
     struct map_event event = {.start = cursor_u64(body), .permissions = SLICE("x")};
     event.length = cursor_u32(body);
-    event.path = cursor_u16(body) == PERF_RECORD_KSYMBOL_TYPE_BPF ? SLICE("[bpf]")
-                                                                  : SLICE("[trampoline]");
+    event.path =
+        cursor_u16(body) == PERF_RECORD_KSYMBOL_TYPE_BPF ? SLICE("[bpf]") : SLICE("[trampoline]");
     if (cursor_u16(body) & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER)
         event.permissions = SLICE("");
     event.symbol = cursor_string(body);

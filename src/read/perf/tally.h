@@ -6,7 +6,7 @@
 struct tally_event {
     struct slice name; /* as perf prints it, such as "cycles:u" */
     uint64_t sample_count;
-    bool is_hidden;   /* perf's "dummy", which only carries mappings */
+    bool is_hidden;    /* perf's "dummy", which only carries mappings */
     bool lacks_period; /* so it has only a count */
     uint32_t column;
 };

@@ -37,7 +37,7 @@ struct translator {
     const struct event_sink *sink;
     struct tasks *tasks;
     struct slice machine_name;
-    uint32_t meanings; /* a bit for each that some event has */
+    uint32_t meanings;                    /* a bit for each that some event has */
     uint32_t entered_calls, exited_calls; /* a bit for each with a tracepoint of its own */
     bool has_switch_records;
     bool knows_requests; /* io_uring's completions name their request */
