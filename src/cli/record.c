@@ -55,6 +55,11 @@ static enum status options_from_flags(struct invocation *invocation, struct reco
     TRY(bounded_count(invocation, "frequency", FREQUENCY_MAX_HZ, &options->frequency_hz));
     TRY(bounded_count(invocation, "stack-bytes", STACK_MAX_BYTES, &stack_bytes));
     options->stack_bytes = (uint32_t)(stack_bytes + 7) & ~7U;
+    options->is_stack_size_chosen = flag_given(invocation, "stack-bytes");
+    static const char *const sampling_flags[] = {"frequency", "stack-bytes", "timer"};
+    for (size_t i = 0; i < COUNT_OF(sampling_flags); i++)
+        if (flag_given(invocation, sampling_flags[i]) && !is_sampled(options))
+            return FAIL(STATUS_USAGE, "--%s needs --cpu or --events", sampling_flags[i]);
     options->read.diagnostics = invocation->diagnostics;
     return symbolize_options_from_flags(invocation, &options->read.symbolize);
 }
@@ -188,7 +193,7 @@ static void put_summary(const struct job *job, const struct recording *recording
     if (job->options.wants_cpu)
         output_format(output, "  %-16s%" PRIu64 " samples%s, %" PRIu64 " lost\n", CPU_FILE_NAME,
                       recording->sample_count, job->options.uses_timer ? " by timer" : "",
-                      recording->facts.lost_events);
+                      recording->lost_samples);
     const uint64_t *totals = runs->allocations.values;
     if (runs->allocations.known)
         output_format(output, "  %-16s%" PRIu64 " allocations of %s, %s at the peak, %s leaked\n",
@@ -197,9 +202,10 @@ static void put_summary(const struct job *job, const struct recording *recording
                       format_quantity((double)totals[METRIC_PEAK_LIVE_BYTES], SLICE("bytes")).text,
                       format_quantity((double)totals[METRIC_LEAKED_BYTES], SLICE("bytes")).text);
     if (job->options.wants_events)
-        output_format(
-            output, "  %-16s%" PRIu64 " events%s\n", EVENTS_FILE_NAME, recording->event_count,
-            job->options.wants_syscalls ? "; syscall latencies include ptrace's cost" : "");
+        output_format(output, "  %-16s%" PRIu64 " events, %" PRIu64 " lost%s\n", EVENTS_FILE_NAME,
+                      recording->event_count, recording->facts.lost_events,
+                      job->options.wants_syscalls ? "; syscall latencies include ptrace's cost"
+                                                  : "");
 }
 
 static enum status ingest_and_summarize(struct job *job, size_t position,

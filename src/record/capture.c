@@ -47,11 +47,6 @@ static void choose_input(struct capture *capture)
         capture->plan.streams[0] = open("/dev/null", O_RDONLY | O_CLOEXEC);
 }
 
-static bool is_timed(const struct record_options *options)
-{
-    return options->uses_timer && is_sampled(options);
-}
-
 static enum status attach_watchers(struct capture *capture)
 {
     const struct record_options *options = capture->options;
@@ -76,7 +71,7 @@ static enum status attach_watchers(struct capture *capture)
 static enum status start(struct capture *capture)
 {
     const struct record_options *options = capture->options;
-    if (options->wants_allocations || is_timed(options)) {
+    if (needs_preload(options)) {
         TRY(ledger_create(&capture->ledger, options->wants_allocations,
                           is_timed(options) ? 1000000000 / options->frequency_hz : 0));
         TRY(preload_environment(&capture->tools->preload, &capture->ledger, &capture->arena,
@@ -176,10 +171,17 @@ static enum status gather(struct capture *capture)
         TRY(sampler_detach(capture->sampler));
     if (!capture->ledger.memory)
         return STATUS_OK;
-    TRY(ledger_check(&capture->ledger, recording->program_path));
+    enum status status = ledger_check(&capture->ledger, options, recording, capture->child.id);
+    /* Ctrl-C can come between an exec and the loading of the library. */
+    if (status == STATUS_INPUT && WIFSIGNALED(capture->run.wait_status))
+        warning(options->read.diagnostics,
+                "%s: the program was killed, and profctl's library was not counting in it",
+                recording->directory);
+    else
+        TRY(status);
     if (is_timed(options))
         TRY(ledger_read_ticks(&capture->ledger, options, recording));
-    if (options->wants_allocations)
+    if (options->wants_allocations && status == STATUS_OK)
         TRY(ledger_read_heap(&capture->ledger, options, recording));
     return STATUS_OK;
 }

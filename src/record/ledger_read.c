@@ -60,6 +60,76 @@ static bool next_entry(struct ledger_reader *reader, struct slice *entry)
     return reader->offset <= reader->used_bytes;
 }
 
+/* Maps each process whose latest program is not counted to the entry that says so. */
+static enum status find_missed(struct ledger_reader *reader, struct map *missed, bool *was_loaded)
+{
+    for (struct slice entry; next_entry(reader, &entry);) {
+        const struct ledger_program *program = (const void *)entry.data;
+        uint32_t kind = entry.length >= sizeof *program ? program->entry.kind : LEDGER_UNFINISHED;
+        *was_loaded |= kind == LEDGER_LOADED || kind == LEDGER_OWN_MALLOC;
+        if (kind == LEDGER_UNFINISHED || program->process_id == 0)
+            continue;
+        if (kind == LEDGER_LOADED)
+            map_remove(missed, program->process_id, &(uint64_t){0});
+        else if (kind == LEDGER_LAUNCHED || kind == LEDGER_OWN_MALLOC)
+            TRY(map_put(&reader->scratch, missed, program->process_id, (uint64_t)program));
+    }
+    return STATUS_OK;
+}
+
+static const char *why_missed(const struct ledger_program *program)
+{
+    return program->entry.kind == LEDGER_OWN_MALLOC
+               ? "has a malloc of its own built in"
+               : "did not load profctl's library: it is static, or has another user or environment";
+}
+
+#define PROGRAM_NAME(program) (int)sizeof(program)->name, (program)->name
+
+static enum status check_programs(struct ledger_reader *reader, pid_t process)
+{
+    const struct recording *recording = reader->recording;
+    struct map missed = {0};
+    bool was_loaded = false;
+    TRY(find_missed(reader, &missed, &was_loaded));
+    if (!was_loaded)
+        return FAIL(STATUS_INPUT,
+                    "%s: did not load profctl's library, so nothing was counted; it, or its "
+                    "interpreter, is static, setuid, or not built for this machine's glibc",
+                    recording->program_path);
+    if (!reader->options->wants_allocations || missed.count == 0)
+        return STATUS_OK;
+    uint64_t found = 0;
+    bool is_main = map_get(&missed, (uint64_t)process, &found);
+    for (size_t i = 0; found == 0; i++)
+        found = missed.entries[i].key != 0 ? missed.entries[i].value : 0;
+    const struct ledger_program *program = (const void *)found;
+    if (is_main)
+        return FAIL(STATUS_INPUT,
+                    "%.*s: %s, so its allocations cannot be counted; leave --alloc out",
+                    PROGRAM_NAME(program), why_missed(program));
+    if (recording->run_count == 1)
+        warning(reader->options->read.diagnostics,
+                "%s: the allocations leave out %zu of the program's children; %.*s %s",
+                recording->directory, (size_t)missed.count, PROGRAM_NAME(program),
+                why_missed(program));
+    return STATUS_OK;
+}
+
+enum status ledger_check(const struct shared_ledger *ledger, const struct record_options *options,
+                         struct recording *recording, pid_t process)
+{
+    if (ledger->memory->is_incomplete)
+        return FAIL(STATUS_LIMIT,
+                    "%s: memory ran out while it was recorded, so the counts would be wrong; "
+                    "raise --max-memory or ulimit -v",
+                    recording->program_path);
+    struct ledger_reader reader = new_reader(ledger, options, recording, NULL);
+    enum status status = check_programs(&reader, process);
+    arena_deinit(&reader.scratch);
+    return status;
+}
+
 static enum status find_space(struct ledger_reader *reader, uint64_t offset,
                               struct address_space **space)
 {

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -20,19 +21,37 @@
 extern const char preload_library[];
 extern const size_t preload_library_size;
 
-bool is_static_program(const char *path)
+/* By their messages, which outlast strip. They are put together here, or profctl would match. */
+static const char *find_own_heap(const struct elf_file *file)
+{
+    static const struct {
+        const char *before, *name, *after;
+    } messages[] = {{"<", "jemalloc", ">: "}, {"", "mimalloc", ": warning: "}};
+    struct slice constants = elf_file_section(file, ".rodata");
+    for (size_t i = 0; i < COUNT_OF(messages) && constants.length > 0; i++) {
+        char message[32];
+        snprintf(message, sizeof message, "%s%s%s", messages[i].before, messages[i].name,
+                 messages[i].after);
+        if (slice_contains(constants, message))
+            return messages[i].name;
+    }
+    return elf_file_find_section(file, ".go.buildinfo", NULL) ? "Go's allocator" : NULL;
+}
+
+struct program_traits program_inspect(const char *path)
 {
     struct arena arena = {0};
     struct elf_file file;
-    bool is_static = elf_file_open(&file, &arena, path) == STATUS_OK;
-    if (is_static) {
+    struct program_traits traits = {0};
+    if (elf_file_open(&file, &arena, path) == STATUS_OK) {
+        traits = (struct program_traits){true, find_own_heap(&file)};
         GElf_Phdr segment;
         for (int i = 0; gelf_getphdr(file.elf, i, &segment); i++)
-            is_static &= segment.p_type != PT_INTERP;
+            traits.is_static &= segment.p_type != PT_INTERP;
         elf_file_close(&file);
     }
     arena_deinit(&arena);
-    return is_static;
+    return traits;
 }
 
 /* A real file, where that can be, lets the library's own frames be unwound and named. */
@@ -132,24 +151,4 @@ void ledger_destroy(struct shared_ledger *ledger)
         return;
     munmap(ledger->memory, ledger->capacity_bytes);
     close(ledger->descriptor);
-}
-
-enum status ledger_check(const struct shared_ledger *ledger, const char *program_path)
-{
-    if (ledger->memory->program_count == 0)
-        return FAIL(STATUS_INPUT,
-                    "%s: did not load profctl's library, so nothing was counted; it, or its "
-                    "interpreter, is static, setuid, or not built for this machine's glibc",
-                    program_path);
-    if (ledger->memory->own_malloc_count > 0)
-        return FAIL(STATUS_INPUT,
-                    "%s: has a malloc of its own built in, or ran a program that has, so its "
-                    "allocations cannot be counted; link the allocator dynamically",
-                    program_path);
-    if (ledger->memory->is_incomplete)
-        return FAIL(STATUS_LIMIT,
-                    "%s: memory ran out while it was recorded, so the counts would be wrong; "
-                    "raise --max-memory or ulimit -v",
-                    program_path);
-    return STATUS_OK;
 }

@@ -2,6 +2,8 @@
  * that they fill. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "record/record.h"
 
 /* A zeroed value is not installed. */
@@ -18,8 +20,13 @@ struct shared_ledger {
     int descriptor;
 };
 
-/* Whether `path` is an ELF program that no loader runs, so that nothing can be preloaded. */
-bool is_static_program(const char *path);
+/* Zeros for what is no ELF file, such as a script. */
+struct program_traits {
+    bool is_static;       /* no loader runs it, so nothing can be preloaded */
+    const char *own_heap; /* an allocator inside it that is not malloc, or null */
+};
+
+struct program_traits program_inspect(const char *path);
 
 enum status preload_install(struct preload *preload, struct arena *arena);
 void preload_remove(struct preload *preload);
@@ -30,8 +37,10 @@ enum status preload_environment(const struct preload *preload, const struct shar
 enum status ledger_create(struct shared_ledger *ledger, bool counts_allocations,
                           uint64_t timer_period_ns);
 void ledger_destroy(struct shared_ledger *ledger);
-/* Fails when the ledger's numbers would be wrong. */
-enum status ledger_check(const struct shared_ledger *ledger, const char *program_path);
+/* Fails when the ledger's numbers for `process` would be wrong, and warns of children that they
+ * leave out. */
+enum status ledger_check(const struct shared_ledger *ledger, const struct record_options *options,
+                         struct recording *recording, pid_t process);
 
 /* Sets the recording's heap profile, and its last run's metrics. */
 enum status ledger_read_heap(const struct shared_ledger *ledger,

@@ -16,16 +16,23 @@ static enum status check_recording(const struct record_options *options,
 {
     TRY(program_find(&recording->arena, recording->working_directory, recording->command.items[0],
                      &recording->program_path));
-    if (options->wants_allocations && is_static_program(recording->program_path))
+    struct program_traits traits = {0};
+    if (needs_preload(options))
+        traits = program_inspect(recording->program_path);
+    if (options->wants_allocations && traits.is_static)
         return FAIL(STATUS_INPUT,
                     "%s: is statically linked, so its allocations cannot be counted; link it "
                     "dynamically, or leave --alloc out",
                     recording->program_path);
-    if (is_sampled(options) && options->uses_timer && is_static_program(recording->program_path))
+    if (traits.is_static)
         return FAIL(STATUS_INPUT,
                     "%s: is statically linked, so a timer cannot sample it; link it dynamically, "
                     "or allow perf_event_open",
                     recording->program_path);
+    if (options->wants_allocations && traits.own_heap)
+        warning(options->read.diagnostics,
+                "%s: has %s built in, and what it allocates there is not counted",
+                recording->program_path, traits.own_heap);
     return options->overwrites ? STATUS_OK : run_directory_require_free(recording);
 }
 
@@ -109,7 +116,7 @@ static enum status run_and_save(struct capture_tools *tools, struct recording *r
                                 size_t count, int *exit_code)
 {
     const struct record_options *options = tools->options;
-    if (options->wants_allocations || (is_sampled(options) && options->uses_timer))
+    if (needs_preload(options))
         TRY(preload_install(&tools->preload, &tools->arena));
     for (size_t i = 0; i < count; i++)
         TRY(begin_recording(options, &recordings[i]));

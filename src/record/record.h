@@ -17,7 +17,8 @@ struct record_options {
     bool uses_timer; /* rather than perf_event_open; set too when that turns out to be denied */
     uint64_t run_count;
     uint64_t frequency_hz;
-    uint32_t stack_bytes; /* copied for each sample */
+    uint32_t stack_bytes;      /* copied for each sample */
+    bool is_stack_size_chosen; /* by the user, and so it holds for page faults too */
     struct read_options read;
 };
 
@@ -37,7 +38,7 @@ struct recording {
     const char *program_path;
     uint64_t run_count;
     struct run last_run;
-    uint64_t sample_count;
+    uint64_t sample_count, lost_samples;
     struct trace_facts facts;
     uint64_t event_count;
 
@@ -66,4 +67,14 @@ static inline enum status recording_put_event(struct recording *recording,
 static inline bool is_sampled(const struct record_options *options)
 {
     return options->wants_cpu || options->wants_events;
+}
+
+static inline bool is_timed(const struct record_options *options)
+{
+    return options->uses_timer && is_sampled(options);
+}
+
+static inline bool needs_preload(const struct record_options *options)
+{
+    return options->wants_allocations || is_timed(options);
 }

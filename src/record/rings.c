@@ -117,11 +117,12 @@ enum status rings_drain(struct rings *rings, ring_consumer *consume, void *conte
     return STATUS_OK;
 }
 
-uint64_t rings_lost_count(const struct rings *rings)
+uint64_t rings_lost_count(const struct rings *rings, uint32_t stream)
 {
     uint64_t count = 0, value_and_lost[2];
     ARRAY_EACH (ring, rings->rings)
-        if (read(ring->descriptor, value_and_lost, sizeof value_and_lost) == sizeof value_and_lost)
+        if (ring->stream == stream &&
+            read(ring->descriptor, value_and_lost, sizeof value_and_lost) == sizeof value_and_lost)
             count += value_and_lost[1];
     return count;
 }

@@ -23,5 +23,5 @@ enum status rings_open(struct rings *rings, struct arena *arena,
 /* Hands over each waiting record, which is valid during the call. */
 enum status rings_drain(struct rings *rings, ring_consumer *consume, void *context);
 /* The records that found a ring full; 0 where the kernel does not say. */
-uint64_t rings_lost_count(const struct rings *rings);
+uint64_t rings_lost_count(const struct rings *rings, uint32_t stream);
 void rings_close(struct rings *rings);

@@ -4,12 +4,12 @@
 
 #include "base/path.h"
 #include "read/perf/session.h"
-#include "record/rings.h"
-#include "record/streams.h"
+#include "record/backlog.h"
 
 enum {
     WAITING_CALLS_PER_ROUND = 256,
     /* A few stacks always end early, as a process starts. */
+    SHORT_STACKS_ALLOWED = 3,
     SHORT_STACKS_WARNING_PERCENT = 5,
 };
 
@@ -23,6 +23,7 @@ struct sampler {
     struct perf_event_attr streams[STREAM_COUNT];
     uint32_t stream_count;
     struct rings rings;
+    struct backlog backlog;
     bool is_traced;
     /* Calls whose samples the session holds until it knows the mappings of their time. */
     ARRAY(struct event) waiting;
@@ -49,6 +50,8 @@ enum status sampler_open(const struct record_options *options, struct recording 
     sampler->options = options;
     sampler->recording = recording;
     sampler->damage.diagnostics = options->read.diagnostics;
+    sampler->backlog.rings = &sampler->rings;
+    sampler->backlog.streams = sampler->streams;
     sampler->sink = (struct event_sink){put_event, sampler};
     TRY(path_join(&sampler->arena, slice_of(recording->directory),
                   slice_of(options->wants_cpu ? CPU_FILE_NAME : EVENTS_FILE_NAME),
@@ -69,25 +72,24 @@ enum status sampler_open(const struct record_options *options, struct recording 
 enum status sampler_attach(struct sampler *sampler, pid_t child, bool is_traced)
 {
     sampler->is_traced = is_traced;
-    return rings_open(&sampler->rings, &sampler->arena, sampler->streams, sampler->stream_count,
-                      child);
+    TRY(rings_open(&sampler->rings, &sampler->arena, sampler->streams, sampler->stream_count,
+                   child));
+    return backlog_start(&sampler->backlog, &sampler->arena);
 }
 
 int sampler_descriptor(const struct sampler *sampler)
 {
-    return sampler->rings.ready_descriptor;
+    return backlog_descriptor(&sampler->backlog);
 }
 
-static enum status feed(void *context, uint32_t stream, struct slice record)
+static enum status feed(void *session, struct slice record)
 {
-    struct sampler *sampler = context;
-    record = stream_copy_record(&sampler->streams[stream], stream, record, &sampler->buffer);
-    return perf_session_feed(sampler->session, record, 0);
+    return perf_session_feed(session, record, 0);
 }
 
 enum status sampler_drain(struct sampler *sampler)
 {
-    TRY(rings_drain(&sampler->rings, feed, sampler));
+    TRY(backlog_take(&sampler->backlog, feed, sampler->session));
     TRY(perf_session_end_round(sampler->session));
     sampler->waiting.count -= sampler->answered_count;
     if (sampler->answered_count > 0)
@@ -109,9 +111,12 @@ enum status sampler_put_stopped(struct sampler *sampler, struct event event)
 
 enum status sampler_detach(struct sampler *sampler)
 {
+    backlog_stop(&sampler->backlog);
     TRY(sampler_drain(sampler));
     TRY(perf_session_end_round(sampler->session));
-    sampler->recording->facts.lost_events += rings_lost_count(&sampler->rings);
+    for (enum stream i = 0; i < STREAM_COUNT; i++)
+        sampler->recording->facts.lost_events += rings_lost_count(&sampler->rings, i);
+    sampler->recording->lost_samples += rings_lost_count(&sampler->rings, STREAM_CPU);
     rings_close(&sampler->rings);
     return STATUS_OK;
 }
@@ -139,6 +144,16 @@ static enum status keep_cpu_samples(struct recording *recording, bool is_clock)
     return STATUS_OK;
 }
 
+static void warn_of_stacks(const struct sampler *sampler, const struct perf_summary *summary,
+                           uint64_t count, const char *cause)
+{
+    if (count > SHORT_STACKS_ALLOWED &&
+        100 * count > SHORT_STACKS_WARNING_PERCENT * summary->copied_stacks)
+        warning(sampler->damage.diagnostics,
+                "%s: %" PRIu64 " of %" PRIu64 " stacks lack their outer frames: %s",
+                sampler->damage.path, count, summary->copied_stacks, cause);
+}
+
 enum status sampler_finish(struct sampler *sampler)
 {
     struct recording *recording = sampler->recording;
@@ -146,12 +161,14 @@ enum status sampler_finish(struct sampler *sampler)
     int64_t duration_ns = recording->cpu.duration_ns;
     TRY(perf_session_finish(sampler->session, &summary));
     recording->cpu.duration_ns = duration_ns;
-    recording->facts.lost_events = MAX(recording->facts.lost_events, summary.lost_records);
-    if (100 * summary.short_stacks > SHORT_STACKS_WARNING_PERCENT * summary.copied_stacks)
-        warning(sampler->damage.diagnostics,
-                "%s: %" PRIu64 " of %" PRIu64 " stacks were deeper than their copy, and lack their "
-                "outer frames; raise --stack-bytes",
-                sampler->damage.path, summary.short_stacks, summary.copied_stacks);
+    /* Before Linux 6.0 only the records tell, and not of which stream. */
+    if (recording->facts.lost_events == 0)
+        recording->facts.lost_events = recording->lost_samples = summary.lost_records;
+    warn_of_stacks(sampler, &summary, summary.short_stacks,
+                   "they were deeper than their copy; raise --stack-bytes, up to 64512");
+    warn_of_stacks(sampler, &summary, summary.lost_stacks,
+                   "they pass through code with neither frame information nor a frame pointer; "
+                   "for Java, give -XX:+PreserveFramePointer");
     return keep_cpu_samples(recording, sampler->streams[STREAM_CPU].type == PERF_TYPE_SOFTWARE);
 }
 
@@ -159,6 +176,7 @@ void sampler_close(struct sampler *sampler)
 {
     if (!sampler)
         return;
+    backlog_stop(&sampler->backlog);
     rings_close(&sampler->rings);
     perf_session_close(sampler->session);
     arena_deinit(&sampler->arena);

@@ -12,7 +12,7 @@
 
 enum {
     /* Faults come a thousand times as fast as samples, and each takes this much of a ring. */
-    FAULT_STACK_MAX_BYTES = 8192,
+    FAULT_STACK_BYTES = 8192,
     FORMAT_LOST = 1 << 4, /* PERF_FORMAT_LOST, since Linux 6.0 */
 };
 
@@ -37,7 +37,7 @@ static struct perf_event_attr software_event(uint64_t config, bool sees_kernel)
                        PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR | PERF_SAMPLE_CPU |
                        PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
         .sample_regs_user = perf_session_register_mask(),
-        .sample_stack_user = FAULT_STACK_MAX_BYTES,
+        .sample_stack_user = FAULT_STACK_BYTES,
         .disabled = 1,
         .enable_on_exec = 1,
         .inherit = 1,
@@ -85,8 +85,8 @@ uint32_t streams_choose(const struct record_options *options,
     for (enum stream i = 0; i < STREAM_COUNT; i++) {
         streams[i] = software_event(configs[i], sees_kernel);
         streams[i].read_format = counts_lost ? FORMAT_LOST : 0;
-        streams[i].sample_stack_user =
-            MIN(options->stack_bytes, i == STREAM_FAULTS ? FAULT_STACK_MAX_BYTES : UINT32_MAX);
+        if (i != STREAM_FAULTS || options->is_stack_size_chosen)
+            streams[i].sample_stack_user = options->stack_bytes;
     }
     struct perf_event_attr *cpu = &streams[STREAM_CPU];
     if (!try_cycles(cpu, options->frequency_hz))

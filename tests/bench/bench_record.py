@@ -25,25 +25,27 @@ def build(name: str) -> str:
     return f"./{name}"
 
 
-def own_seconds(command: Command, log: str | None) -> float:
+def own_seconds(command: Command, log: str | None = None) -> float:
     """The CPU time that the program says it took, which leaves the recorder's out."""
     printed = subprocess.run(command, check=True, capture_output=True).stdout
     return float(Path(log).read_bytes() if log else printed)
 
 
 def measure_cpu(results: Results) -> None:
-    program = [build("split"), "40000000"]
-    perf = [tool("perf"), "record", "-q", "-N", "--call-graph", "dwarf", "-F", "999", *program]
-    ours = [*RECORD, "-o", "cpu", "--cpu", "-F", "999", "--", *program]
-    rounds = [
-        (own_seconds(program, None), own_seconds(perf, None), own_seconds(ours, "cpu/stdout.txt"))
-        for _ in range(11)
-    ]
-    for what, top, bottom in ("perf record", 1, 0), ("--cpu", 2, 0):
-        ratio = statistics.median(times[top] / times[bottom] for times in rounds)
-        results.add(f"record: the program's CPU time under {what} / alone", ratio)
-    ratio = statistics.median(times[2] / times[1] for times in rounds)
-    results.add("record: the program's CPU time under --cpu / perf", round(ratio, 2), at_most=1)
+    """At the default rate both slowdowns are near the noise, so a tenfold rate is measured too."""
+    program = [build("split"), "7000000"]
+    for rate in "9999", "999":
+        perf = [tool("perf"), "record", "-qN", "-o", "perf.data", "--call-graph", "dwarf"]
+        perf += ["-F", rate, *program]
+        ours = [*RECORD, "-o", "cpu", "--cpu", "-F", rate, "--", *program]
+        rounds = [
+            (own_seconds(program), own_seconds(perf), own_seconds(ours, "cpu/stdout.txt"))
+            for _ in range(15)
+        ]
+        for what, top, bottom in ("perf / alone", 1, 0), ("--cpu / alone", 2, 0), ("--cpu / perf", 2, 1):
+            ratio = round(statistics.median(times[top] / times[bottom] for times in rounds), 2)
+            label = f"record: the program's CPU time at {rate} Hz, {what}"
+            results.add(label, ratio, at_most=1 if bottom else None)
     costs = compare({"perf record (not yet unwound)": perf, "profctl record --cpu": ours}, runs=3)
     theirs, own = (cost.cpu_seconds for cost in costs.values())
     results.add("record: all CPU time, with unwinding and names / perf record's", own / theirs)

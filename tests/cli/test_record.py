@@ -2,6 +2,7 @@
 
 import json
 import os
+import pty
 import shutil
 import signal
 import subprocess
@@ -9,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from recording import each_user, home, rows_of, series, stage  # noqa: F401
-from support import PROFCTL, ROOT, profctl, profctl_json, read_jsonl, write
+from support import PROFCTL, ROOT, profctl, profctl_json, read_jsonl, report_rows, write
 
 # ruff: noqa: F811
 
@@ -65,6 +66,42 @@ def test_an_interrupt_ends_the_program_and_not_the_recording(flags):
     assert ("process", "time") in series("run")
 
 
+@pytest.mark.parametrize("flag", ["--cpu", "--events", "--syscalls"])
+def test_ctrl_c_on_a_terminal_stops_the_rounds_and_keeps_the_profile(stage, flag):
+    os.mkfifo("ready")
+    script = f"{stage.build('split.c')} 10000000; echo >ready; exec sleep 200"
+    terminal, line = pty.openpty()
+
+    def take_terminal():
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        os.login_tty(line)
+
+    command = [PROFCTL, "record", "-o", "run", "--runs", "3", flag, "--", "sh", "-c", script]
+    with subprocess.Popen(command, preexec_fn=take_terminal, pass_fds=[line]) as process:
+        Path("ready").read_text()
+        os.write(terminal, b"\x03")
+    os.close(terminal)
+    os.close(line)
+    assert process.returncode == 130 and len(series("run")["process", "time"]) == 1
+    assert "heavy" in report_rows("run", column="cum")
+
+
+def test_interleaved_runs_are_gated():
+    row = """echo '{{"event":"bench_end","name":"f","sample_ns":[{0},{0},{0},{0},{0},{0}]}}'"""
+    catalog(old=row.format(100), same=row.format(101), new=row.format(150))
+
+    def verdict(name):
+        arguments = [f"run/{name}", "--baseline", "run/old"]
+        checks = profctl_json("check", *arguments, status=None)["checks"]
+        return [check["verdict"] for check in checks if check["name"] == "f"]
+
+    record("--runs", "8", "old", "same", "new")
+    assert verdict("same") == ["unchanged"] and verdict("new") == ["regressed"]
+    # Twelve repetitions would be enough; two runs are not.
+    record("--force", "--runs", "2", "old", "new")
+    assert verdict("new") == ["inconclusive"]
+
+
 def test_an_earlier_run_is_replaced_only_when_asked():
     record("--alloc", "--", "echo", "first")
     write("run/notes.md", "mine")
@@ -85,6 +122,7 @@ def test_mistakes_are_named():
     assert "twice" in record("parse", "parse", status=2).stderr
     assert "not both" in record("parse", "--", "true", status=2).stderr
     assert "--runs" in record("--runs", "0", "parse", status=2).stderr
+    assert "needs --cpu" in record("--timer", "parse", status=2).stderr
     assert not Path("run").exists()
     write("script", "#!/no/such/shell\n").chmod(0o755)
     assert "interpreter" in record("--", "./script", status=3).stderr

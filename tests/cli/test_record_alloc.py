@@ -98,3 +98,23 @@ def test_what_cannot_be_counted_is_refused(stage):
     assert "malloc of its own" in result.stderr
     profctl("ingest", "run")
     assert metrics() == []
+
+
+def test_a_wrapper_does_not_hide_what_is_not_counted(stage):
+    static, dynamic = stage.build("allocate.c", "-static"), stage.build("allocate.c")
+    for command in ["env", static], ["env", "-i", dynamic]:
+        result = stage.record("--force", "--alloc", "--", *command, "family", status=3)
+        assert f"{command[-1].name}: did not load" in result.stderr
+        assert not Path("run/heap.pb.gz").exists()
+    assert "warning" in stage.record("--force", "--alloc", "--", "env", static, "kill", status=137).stderr
+    assert metrics() == []
+    for command in ["sh", "-c", '"$0" family; true'], [dynamic, "spawn"]:
+        result = stage.record("--force", "--alloc", "--", *command, static)
+        assert f"leave out 1 of the program's children; {static.name} " in result.stderr
+        assert stage.record("--force", "--alloc", "--", *command, dynamic).stderr == ""
+    assert stage.record("--force", "--alloc", "--", "env", "./absent", status=127).stderr == ""
+
+
+def test_an_allocator_beside_malloc_gets_a_warning(stage):
+    source = write(Path("beside.c").absolute(), 'char *s = "<jemalloc>: Error"; int main() {}')
+    assert "has jemalloc built in" in stage.record("--alloc", "--", stage.build(source)).stderr

@@ -81,6 +81,21 @@ def test_each_sample_counts_once(each_user):
     assert "warning" not in profctl("report", "run").stderr
 
 
+@DENIALS
+def test_a_crash_keeps_the_samples_and_the_exit(stage, denied):
+    script = f"ulimit -c 0; {stage.build('split.c')} 10000000; kill -SEGV $$"
+    stage.record("--cpu", "--events", "--", "sh", "-c", script, denied=denied, status=139)
+    assert samples("run/cpu.pb.gz")["heavy"] > 0
+    assert [row["exit_code"] for row in trace()["process_exit"]] == [0, 139]
+
+
+def test_stacks_that_are_cut_get_a_warning(stage):
+    result = stage.record("--cpu", "--stack-bytes", "8", "--", stage.build("split.c"), "10000000")
+    if "timer" in result.stderr:
+        pytest.skip("perf_event_open is denied here")
+    assert "raise --stack-bytes" in result.stderr
+
+
 def test_each_event_has_its_fields(each_user):
     summary = each_user.summary("--syscalls", "--", each_user.build("events.c"))
     known, events = json.loads(Path("run/stdout.txt").read_text()), trace()

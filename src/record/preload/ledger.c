@@ -42,7 +42,6 @@ bool ledger_attach(void)
             mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
         if (mapped != MAP_FAILED && mapped->capacity_bytes == size_bytes) {
             madvise(mapped, size_bytes, MADV_DONTDUMP);
-            mapped->program_count++;
             ledger = mapped;
         }
     }
@@ -179,8 +178,7 @@ EXPORT int dlclose(void *handle)
 __attribute__((constructor)) static void start(void)
 {
     allocator_start();
-    if (ledger && ledger->counts_allocations && !allocator_is_reached())
-        ledger->own_malloc_count++;
+    launch_start();
     if (ledger && ledger->timer_period_ns > 0)
         timer_start();
 }

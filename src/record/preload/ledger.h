@@ -19,9 +19,7 @@ struct ledger {
     uint64_t counts_allocations;
     /* Set by the processes. */
     _Atomic uint64_t used_bytes;
-    _Atomic uint64_t is_incomplete;    /* memory ran out, here or for a process's own tables */
-    _Atomic uint64_t program_count;    /* that loaded the library */
-    _Atomic uint64_t own_malloc_count; /* of programs whose malloc does not reach the library */
+    _Atomic uint64_t is_incomplete; /* memory ran out, here or for a process's own tables */
 };
 
 enum ledger_kind {
@@ -30,12 +28,22 @@ enum ledger_kind {
     LEDGER_HEAP,
     LEDGER_SITE,
     LEDGER_TICK,
+    /* These three are a struct ledger_program. */
+    LEDGER_LAUNCHED,   /* it is about to replace the process; one of the next two should follow */
+    LEDGER_LOADED,     /* it has loaded the library */
+    LEDGER_OWN_MALLOC, /* it has, but its malloc does not reach the library */
 };
 
 /* Sizes are multiples of 8. A process that is killed before it sets one leaves a run of zeros. */
 struct ledger_entry {
     _Atomic uint32_t kind;
     uint32_t size_bytes;
+};
+
+struct ledger_program {
+    struct ledger_entry entry;
+    uint32_t process_id;
+    char name[60]; /* without its directory; not terminated when full */
 };
 
 /* The executable lines of /proc/self/maps: their ranges in order, and then their text. */

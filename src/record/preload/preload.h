@@ -67,4 +67,6 @@ void heap_discard(const struct block *block);
 void allocator_start(void);
 /* Whether the program's calls of malloc reach ours. */
 bool allocator_is_reached(void);
+/* Says in the ledger that this program has loaded the library. */
+void launch_start(void);
 void timer_start(void);

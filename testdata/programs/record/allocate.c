@@ -5,6 +5,7 @@
 #include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
+#include <spawn.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -50,7 +51,7 @@ KEPT static void *churn(void *unused)
 
 KEPT static void leak(size_t size)
 {
-    *(char *)malloc(size) = 0;
+    *(volatile char *)malloc(size) = 0;
 }
 
 KEPT static void descend(int depth)
@@ -109,6 +110,9 @@ int main(int argc, char **argv)
         void *library = dlopen(argv[2], RTLD_NOW);
         ((void (*)(void))dlsym(library, "forms"))();
         dlclose(library);
+    } else if (strcmp(mode, "spawn") == 0) {
+        posix_spawn(NULL, argv[2], NULL, NULL, (char *[]){argv[2], "family", NULL}, environ);
+        wait(NULL);
     } else if (strcmp(mode, "tree") == 0) {
         void *inherited = malloc(1000);
         if (fork() == 0) {

@@ -22,13 +22,13 @@ extern "C" __attribute__((noipa)) void forms()
     delete[] kept(new Wide[2]);
     delete[] kept(new (std::nothrow) double[10]);
     kept(new long);
-    if (kept(new (std::nothrow) char[too_much]))
-        std::abort();
 }
 
 int main()
 {
     forms();
+    if (kept(new (std::nothrow) char[too_much]))
+        std::abort();
     try {
         kept(new char[too_much]);
     } catch (const std::bad_alloc &) {

@@ -1,0 +1,91 @@
+/* Announces each program that is started, so that one which never loads the library is missed. */
+#include <dlfcn.h>
+#include <errno.h>
+#include <spawn.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "record/preload/preload.h"
+
+static struct {
+    __typeof__(execve) *execve, *execvpe;
+    __typeof__(posix_spawn) *posix_spawn, *posix_spawnp;
+} next;
+
+#define FIND(name) (next.name = (__typeof__(next.name))dlsym(RTLD_NEXT, #name))
+#define NEXT(name) (next.name ? next.name : FIND(name))
+
+/* The entry has no kind yet. Null when there is no ledger, or no room. */
+static struct ledger_program *append_program(const char *path)
+{
+    struct ledger_program *program = ledger ? ledger_append(sizeof *program) : NULL;
+    if (program) {
+        const char *name = basename(path);
+        memcpy(program->name, name, strnlen(name, sizeof program->name));
+    }
+    return program;
+}
+
+static void settle(struct ledger_program *program, pid_t process_id, enum ledger_kind kind)
+{
+    if (!program)
+        return;
+    program->process_id = (uint32_t)process_id;
+    program->entry.kind = kind;
+}
+
+void launch_start(void)
+{
+    FIND(execve), FIND(execvpe); /* now, since a forked child may find the loader locked */
+    bool is_missed = ledger && ledger->counts_allocations && !allocator_is_reached();
+    settle(append_program(program_invocation_name), getpid(),
+           is_missed ? LEDGER_OWN_MALLOC : LEDGER_LOADED);
+}
+
+static int replace(__typeof__(execve) *hidden, const char *path, char *const *arguments,
+                   char *const *environment)
+{
+    struct ledger_program *program = append_program(path);
+    settle(program, getpid(), LEDGER_LAUNCHED);
+    int result = hidden(path, arguments, environment);
+    settle(program, 0, LEDGER_UNFINISHED);
+    return result;
+}
+
+EXPORT int execve(const char *path, char *const arguments[], char *const environment[])
+{
+    return replace(NEXT(execve), path, arguments, environment);
+}
+
+EXPORT int execv(const char *path, char *const arguments[])
+{
+    return replace(NEXT(execve), path, arguments, environ);
+}
+
+EXPORT int execvpe(const char *name, char *const arguments[], char *const environment[])
+{
+    return replace(NEXT(execvpe), name, arguments, environment);
+}
+
+EXPORT int execvp(const char *name, char *const arguments[])
+{
+    return replace(NEXT(execvpe), name, arguments, environ);
+}
+
+/* The entry takes its place first, so that it comes before the child's own. */
+#define DEFINE_SPAWN(name)                                                                         \
+    EXPORT int name(pid_t *child, const char *path, const posix_spawn_file_actions_t *actions,     \
+                    const posix_spawnattr_t *attributes, char *const arguments[],                  \
+                    char *const environment[])                                                     \
+    {                                                                                              \
+        struct ledger_program *program = append_program(path);                                     \
+        pid_t unwanted;                                                                            \
+        child = child ? child : &unwanted;                                                         \
+        __typeof__(name) *hidden = NEXT(name);                                                     \
+        int error = hidden(child, path, actions, attributes, arguments, environment);              \
+        if (error == 0)                                                                            \
+            settle(program, *child, LEDGER_LAUNCHED);                                              \
+        return error;                                                                              \
+    }
+DEFINE_SPAWN(posix_spawn)
+DEFINE_SPAWN(posix_spawnp)
