@@ -5,6 +5,7 @@
 enum {
     ERRNO_MAX = 4095,
     STATE_ASLEEP_MASK = 0xff, /* the kernel marks a preempted task with a higher bit */
+    STATE_DEAD_MASK = 0x30,
 };
 
 struct summarizer {
@@ -12,6 +13,7 @@ struct summarizer {
     struct arena *arena;
     struct map threads;
     struct index descriptor_index;
+    bool marks_preemption;
 };
 
 static enum status add_up(uint64_t *sum, uint64_t value)
@@ -51,11 +53,20 @@ static struct traced_thread *find_thread(const struct summarizer *summarizer, ui
                : NULL;
 }
 
-static enum status add_wait(struct off_cpu *sums, const struct event *out, uint64_t length_ns)
+static bool is_preemption(const struct event *event)
 {
-    if (EVENT_HAS(out, prev_state))
-        *(out->prev_state & STATE_ASLEEP_MASK ? &sums->blocked_ns : &sums->preempted_ns) +=
-            length_ns;
+    return EVENT_HAS(event, prev_state) && !(event->prev_state & STATE_ASLEEP_MASK);
+}
+
+/* Without tracepoints the kernel tells only whether a thread was preempted, and an old kernel not
+ * even that. So a switch with no state is a block in a trace that marks preemptions. */
+static enum status add_wait(const struct summarizer *summarizer, struct off_cpu *sums,
+                            const struct event *out, uint64_t length_ns)
+{
+    if (is_preemption(out))
+        sums->preempted_ns += length_ns;
+    else if (EVENT_HAS(out, prev_state) || summarizer->marks_preemption)
+        sums->blocked_ns += length_ns;
     sums->switches++;
     return add_up(&sums->total_ns, length_ns);
 }
@@ -68,8 +79,8 @@ static enum status resume(struct summarizer *summarizer, struct traced_thread *t
     if (!out)
         return STATUS_OK;
     thread->switched_out = NULL;
-    TRY(add_wait(&summary->off_cpu, out, ts_ns - out->ts_ns));
-    TRY(add_wait(&thread->off_cpu, out, ts_ns - out->ts_ns));
+    TRY(add_wait(summarizer, &summary->off_cpu, out, ts_ns - out->ts_ns));
+    TRY(add_wait(summarizer, &thread->off_cpu, out, ts_ns - out->ts_ns));
     summary->processes.items[thread->process].off_cpu_ns += ts_ns - out->ts_ns;
     uint64_t start_ns = summary->trace->events.items[0].ts_ns;
     return ARRAY_PUSH(summarizer->arena, summary->waits,
@@ -83,8 +94,10 @@ static enum status see_switch(struct summarizer *summarizer, const struct event 
         EVENT_HAS(event, prev_pid) ? find_thread(summarizer, event->prev_pid) : NULL;
     if (EVENT_HAS(event, next_pid))
         TRY(resume(summarizer, find_thread(summarizer, event->next_pid), event->ts_ns));
-    if (left && !(EVENT_HAS(event, next_pid) && event->next_pid == event->prev_pid))
-        left->switched_out = event;
+    if (!left || (EVENT_HAS(event, next_pid) && event->next_pid == event->prev_pid))
+        return STATUS_OK;
+    summarizer->summary->unfinished_waits += left->switched_out != NULL;
+    left->switched_out = event->prev_state & STATE_DEAD_MASK ? NULL : event;
     return STATUS_OK;
 }
 
@@ -125,7 +138,8 @@ static int64_t move_heap_end(struct traced_process *process, const struct event 
                              uint64_t heap_end)
 {
     bool is_query = EVENT_HAS(enter, address) && enter->address == 0;
-    int64_t growth = is_query || process->heap_end == 0 ? 0 : (int64_t)(heap_end - process->heap_end);
+    int64_t growth =
+        is_query || process->heap_end == 0 ? 0 : (int64_t)(heap_end - process->heap_end);
     process->heap_end = heap_end;
     return growth;
 }
@@ -216,10 +230,14 @@ enum status events_summarize(struct event_summary *summary, struct arena *arena,
     *summary = (struct event_summary){.trace = trace};
     TRY(count_types(summary, arena));
     TRY(events_find_processes(summary, arena, &summarizer.threads));
+    ARRAY_EACH (event, trace->events)
+        summarizer.marks_preemption |= is_preemption(event);
     ARRAY_EACH (event, trace->events) {
         summary->duration_ns = event->ts_ns - trace->events.items[0].ts_ns;
         TRY(see_event(&summarizer, event));
     }
+    ARRAY_EACH (thread, summary->threads)
+        summary->unfinished_waits += thread->switched_out != NULL;
     for (size_t i = 0; i < COUNT_OF(summary->calls); i++)
         TRY(ARRAY_SORT_BY_KEY(arena, summary->calls[i].sorted_ns));
     for (size_t i = 0; i < COUNT_OF(summary->io_uring); i++)
@@ -237,6 +255,54 @@ uint64_t latency_at(const struct latencies *latencies, unsigned percent)
 
 const char *io_uring_opcode_name(unsigned opcode)
 {
-    static const char *const names[] = {"NOP", "READV", "WRITEV", "FSYNC", "READ_FIXED", "WRITE_FIXED", "POLL_ADD", "POLL_REMOVE", "SYNC_FILE_RANGE", "SENDMSG", "RECVMSG", "TIMEOUT", "TIMEOUT_REMOVE", "ACCEPT", "ASYNC_CANCEL", "LINK_TIMEOUT", "CONNECT", "FALLOCATE", "OPENAT", "CLOSE", "FILES_UPDATE", "STATX", "READ", "WRITE", "FADVISE", "MADVISE", "SEND", "RECV", "OPENAT2", "EPOLL_CTL", "SPLICE", "PROVIDE_BUFFERS", "REMOVE_BUFFERS", "TEE", "SHUTDOWN", "RENAMEAT", "UNLINKAT", "MKDIRAT", "SYMLINKAT", "LINKAT", "MSG_RING", "FSETXATTR", "SETXATTR", "FGETXATTR", "GETXATTR", "SOCKET", "URING_CMD", "SEND_ZC", "SENDMSG_ZC"};
+    static const char *const names[] = {"NOP",
+                                        "READV",
+                                        "WRITEV",
+                                        "FSYNC",
+                                        "READ_FIXED",
+                                        "WRITE_FIXED",
+                                        "POLL_ADD",
+                                        "POLL_REMOVE",
+                                        "SYNC_FILE_RANGE",
+                                        "SENDMSG",
+                                        "RECVMSG",
+                                        "TIMEOUT",
+                                        "TIMEOUT_REMOVE",
+                                        "ACCEPT",
+                                        "ASYNC_CANCEL",
+                                        "LINK_TIMEOUT",
+                                        "CONNECT",
+                                        "FALLOCATE",
+                                        "OPENAT",
+                                        "CLOSE",
+                                        "FILES_UPDATE",
+                                        "STATX",
+                                        "READ",
+                                        "WRITE",
+                                        "FADVISE",
+                                        "MADVISE",
+                                        "SEND",
+                                        "RECV",
+                                        "OPENAT2",
+                                        "EPOLL_CTL",
+                                        "SPLICE",
+                                        "PROVIDE_BUFFERS",
+                                        "REMOVE_BUFFERS",
+                                        "TEE",
+                                        "SHUTDOWN",
+                                        "RENAMEAT",
+                                        "UNLINKAT",
+                                        "MKDIRAT",
+                                        "SYMLINKAT",
+                                        "LINKAT",
+                                        "MSG_RING",
+                                        "FSETXATTR",
+                                        "SETXATTR",
+                                        "FGETXATTR",
+                                        "GETXATTR",
+                                        "SOCKET",
+                                        "URING_CMD",
+                                        "SEND_ZC",
+                                        "SENDMSG_ZC"};
     return opcode < COUNT_OF(names) ? names[opcode] : NULL;
 }

@@ -88,6 +88,7 @@ struct event_summary {
     struct mapped_memory memory;
     struct off_cpu off_cpu;
     ARRAY(struct wait) waits;
+    uint64_t unfinished_waits; /* switches out whose end is not in the trace */
 };
 
 /* The trace must be sorted. The summary borrows from it. */

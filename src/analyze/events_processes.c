@@ -19,11 +19,10 @@ static enum status find_process(struct finder *finder, uint32_t tgid, uint64_t t
     if (map_get(&summary->process_positions, tgid, position))
         return STATUS_OK;
     *position = summary->processes.count;
-    TRY(ARRAY_PUSH(finder->arena, summary->processes,
-                   (struct traced_process){.tgid = tgid,
-                                           .parent = NO_PROCESS,
-                                           .first_ns = time_ns,
-                                           .last_ns = time_ns}));
+    TRY(ARRAY_PUSH(
+        finder->arena, summary->processes,
+        (struct traced_process){
+            .tgid = tgid, .parent = NO_PROCESS, .first_ns = time_ns, .last_ns = time_ns}));
     return map_put(finder->arena, &summary->process_positions, tgid, *position);
 }
 

@@ -39,7 +39,7 @@ enum event_type event_type_find(struct slice name)
 struct slice event_name(const struct profile *profile, const struct event *event)
 {
     return event->type == EVENT_FOREIGN ? profile_text(profile, event->foreign_type)
-                                      : slice_of(type_names[event->type]);
+                                        : slice_of(type_names[event->type]);
 }
 
 const char *traced_call_name(enum traced_call call)

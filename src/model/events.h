@@ -66,7 +66,7 @@ struct event {
     uint32_t pid;          /* the thread */
     uint32_t tgid;         /* the process */
     uint32_t process_name; /* a string of the profile; 0 when unknown */
-    uint32_t foreign_type;   /* the name of an EVENT_FOREIGN, a string of the profile */
+    uint32_t foreign_type; /* the name of an EVENT_FOREIGN, a string of the profile */
     uint32_t stack;        /* of the profile, user and kernel frames together; 0 for none */
     uint32_t kernel_depth; /* how many of the stack's innermost locations are the kernel's */
     uint32_t known;        /* of EVENT_BIT() */
@@ -75,7 +75,8 @@ struct event {
 _Static_assert(sizeof(struct event) <= 32 * 4, "`known` has a bit for each four bytes");
 #define EVENT_BIT(field) (1U << offsetof(struct event, field) / 4)
 #define EVENT_HAS(event, field) (((event)->known & EVENT_BIT(field)) != 0)
-#define EVENT_SET(event, field, value) ((event)->field = (value), (event)->known |= EVENT_BIT(field))
+#define EVENT_SET(event, field, value)                                                             \
+    ((event)->field = (value), (event)->known |= EVENT_BIT(field))
 
 /* "cpu_sample", "syscall_read_enter". Null for EVENT_FOREIGN. */
 const char *event_type_name(enum event_type type);

@@ -61,8 +61,8 @@ enum status event_labels_find(struct event_labels *labels, struct profile *profi
     *labels = (struct event_labels){0, event->pid, event->tgid, event->process_name};
     uint32_t *id = &labels->id;
     if (event->process_name != 0)
-        TRY(add_label(profile, SLICE(LABEL_THREAD_NAME), (struct label){.text = event->process_name},
-                      id));
+        TRY(add_label(profile, SLICE(LABEL_THREAD_NAME),
+                      (struct label){.text = event->process_name}, id));
     TRY(add_label(profile, SLICE(LABEL_THREAD_ID), (struct label){.number = event->pid}, id));
     return add_label(profile, SLICE(LABEL_PROCESS_ID), (struct label){.number = event->tgid}, id);
 }
@@ -82,8 +82,8 @@ static enum status add_sample(struct derivation *derivation, const struct event 
     if (event->type == EVENT_CPU_SAMPLE)
         values[derivation->samples_position] = 1;
     TRY(event_labels_find(&derivation->labels, profile, event));
-    return profile_append_sample(profile, (struct sample){event->stack, derivation->labels.id, time_ns},
-                                 values);
+    return profile_append_sample(
+        profile, (struct sample){event->stack, derivation->labels.id, time_ns}, values);
 }
 
 enum status trace_derive_samples(struct trace *trace)

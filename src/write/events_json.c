@@ -88,6 +88,8 @@ static void put_waits(struct json_writer *json, const struct off_cpu *sums)
     json_put_unsigned(json, "total_ns", sums->total_ns);
     json_put_unsigned(json, "blocked_ns", sums->blocked_ns);
     json_put_unsigned(json, "preempted_ns", sums->preempted_ns);
+    json_put_unsigned(json, "unknown_state_ns",
+                      sums->total_ns - sums->blocked_ns - sums->preempted_ns);
 }
 
 static void put_off_cpu(struct json_writer *json, const struct event_summary *summary,
@@ -95,6 +97,7 @@ static void put_off_cpu(struct json_writer *json, const struct event_summary *su
 {
     json_open(json, "off_cpu", '{');
     put_waits(json, &summary->off_cpu);
+    json_put_unsigned(json, "unfinished_waits", summary->unfinished_waits);
     json_open(json, "threads", '[');
     for (uint32_t i = 0; i < events_row_count(summary->threads.count, limit); i++) {
         const struct traced_thread *thread = &summary->threads.items[i];

@@ -165,10 +165,14 @@ static void put_off_cpu(struct output *output, const struct event_summary *summa
         bool has_states = sums->blocked_ns + sums->preempted_ns == sums->total_ns;
         output_format(output, "%10s %10s %10s %10" PRIu64 "  ", TIME(sums->total_ns),
                       has_states || sums->blocked_ns > 0 ? TIME(sums->blocked_ns) : "-",
-                      has_states || sums->preempted_ns > 0 ? TIME(sums->preempted_ns) : "-", sums->switches);
+                      has_states || sums->preempted_ns > 0 ? TIME(sums->preempted_ns) : "-",
+                      sums->switches);
         put_name(output, thread->pid, thread->name);
     }
     put_rest(output, count, limit);
+    if (summary->unfinished_waits > 0)
+        output_format(output, "\nOff-CPU waits left out for want of an end: %" PRIu64 "\n",
+                      summary->unfinished_waits);
 }
 
 void events_write_text(struct output *output, const struct event_summary *summary, uint64_t limit)

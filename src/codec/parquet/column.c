@@ -31,12 +31,9 @@ static enum status refuse(struct parquet_column *column, const char *feature, co
 static enum status refuse_encoding(struct parquet_column *column, int64_t encoding)
 {
     static const char *const names[] = {
-        [3] = "the RLE encoding for values",
-        [4] = "the BIT_PACKED encoding",
-        [5] = "the DELTA_BINARY_PACKED encoding",
-        [6] = "the DELTA_LENGTH_BYTE_ARRAY encoding",
-        [7] = "the DELTA_BYTE_ARRAY encoding",
-        [9] = "the BYTE_STREAM_SPLIT encoding",
+        [3] = "the RLE encoding for values",      [4] = "the BIT_PACKED encoding",
+        [5] = "the DELTA_BINARY_PACKED encoding", [6] = "the DELTA_LENGTH_BYTE_ARRAY encoding",
+        [7] = "the DELTA_BYTE_ARRAY encoding",    [9] = "the BYTE_STREAM_SPLIT encoding",
     };
     bool is_known = (uint64_t)encoding < COUNT_OF(names) && names[encoding];
     return refuse(column, is_known ? names[encoding] : "an unknown encoding",
@@ -58,7 +55,11 @@ enum status parquet_column_open(struct parquet_column *column, struct parquet_fi
 {
     const struct parquet_chunk *chunk = &group->chunks[leaf - file->leaves.items];
     uint64_t file_bytes = file->input->size_bytes;
-    *column = (struct parquet_column){file, arena, leaf, chunk, .chunk_left = chunk->entry_count,
+    *column = (struct parquet_column){file,
+                                      arena,
+                                      leaf,
+                                      chunk,
+                                      .chunk_left = chunk->entry_count,
                                       .page_offset = MIN(chunk->offset, file_bytes)};
     if (leaf->refusal || chunk->refusal)
         return refuse(column, leaf->refusal ? leaf->refusal : chunk->refusal,
@@ -270,8 +271,9 @@ enum status parquet_column_next(struct parquet_column *column, struct parquet_en
     if (level > leaf->defined_level || column->definitions.cursor.failed ||
         column->repetitions.cursor.failed)
         return fail_damaged(column, "a page's levels are damaged");
-    *entry = (struct parquet_entry){.is_null = level < leaf->defined_level,
-                                    .is_item = leaf->item_level > 0 && level >= leaf->item_level};
+    *entry = (struct parquet_entry){.is_null =
+                                        level<leaf->defined_level, .is_item = leaf->item_level> 0 &&
+                                        level >= leaf->item_level};
     return entry->is_null ? STATUS_OK : take_value(column, entry);
 }
 

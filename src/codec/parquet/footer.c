@@ -48,10 +48,14 @@ static struct element take_element(struct cursor *cursor)
 
 static const char *refuse_physical(int64_t physical)
 {
-    static const char *const names[] = {"the type BOOLEAN", NULL,
-                                        NULL,               "the type INT96",
-                                        "the type FLOAT",   "the type DOUBLE",
-                                        NULL,               "the type FIXED_LEN_BYTE_ARRAY"};
+    static const char *const names[] = {"the type BOOLEAN",
+                                        NULL,
+                                        NULL,
+                                        "the type INT96",
+                                        "the type FLOAT",
+                                        "the type DOUBLE",
+                                        NULL,
+                                        "the type FIXED_LEN_BYTE_ARRAY"};
     return (uint64_t)physical < COUNT_OF(names) ? names[physical] : "an unknown type";
 }
 

@@ -3,10 +3,10 @@
  * refused by name. A failure's message holds the cause alone, and `fault_offset` its place. */
 #pragma once
 
+#include "base/array.h"
 #include "codec/parquet/format.h"
 #include "codec/parquet/parquet.h"
 #include "codec/parquet/runs.h"
-#include "base/array.h"
 #include "io/input.h"
 
 /* A column that holds values. One that is nested has the name of its outermost field. */

@@ -150,7 +150,8 @@ static enum status intern_text(struct parquet_writer *writer, struct column *col
             return STATUS_OK;
     }
     if (column->dictionary.length + text.length > INT32_MAX / 2)
-        return FAIL(STATUS_LIMIT, "a row's %s is too large for a Parquet page", column->field->name);
+        return FAIL(STATUS_LIMIT, "a row's %s is too large for a Parquet page",
+                    column->field->name);
     *id = column->entries.count;
     TRY(ARRAY_PUSH(writer->arena, column->entries, (uint32_t)column->dictionary.length));
     output_bytes(&column->dictionary, &(uint32_t){(uint32_t)text.length}, 4);

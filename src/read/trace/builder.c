@@ -35,6 +35,7 @@ enum status trace_builder_set_text(struct trace_builder *builder, struct event *
     } else if (column->kind == COLUMN_STACK_KIND) {
         *memo = *memo ? *memo : stack_kind_find(text);
         event->stack_kind = (uint8_t)*memo;
+        builder->is_in_kernel |= *memo == STACK_KIND_KERNEL && builder->depth == 0;
     } else {
         *memo = *memo ? *memo : event_type_find(text) + 1;
         event->type = (uint8_t)(*memo - 1);
@@ -74,7 +75,7 @@ enum status trace_builder_add_frame(struct trace_builder *builder, struct event 
         TRY(locate(builder, name, memo));
     if (*memo != MARK_USER && *memo != MARK_KERNEL)
         return trace_builder_add_location(builder, event, *memo);
-    builder->is_in_kernel |= *memo == MARK_KERNEL;
+    builder->is_in_kernel = *memo == MARK_KERNEL || event->kernel_depth > 0;
     return STATUS_OK;
 }
 

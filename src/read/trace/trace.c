@@ -72,8 +72,8 @@ static enum status add_joined_frames(struct trace_reader *reader, struct event *
     for (struct slice name; slice_take_until(&frames, ';', &name);) {
         uint64_t address;
         uint32_t location;
-        bool is_raw = !builder->is_in_kernel && slice_starts_with(name, "0x") &&
-                      slice_to_hex(name, &address);
+        bool is_raw =
+            !builder->is_in_kernel && slice_starts_with(name, "0x") && slice_to_hex(name, &address);
         reader->has_unnamed |= is_raw && !reader->has_maps;
         if (is_raw && reader->has_maps) {
             bool is_caller = frames.length > 0 && !slice_starts_with(frames, STACK_MARK_KERNEL);
@@ -91,7 +91,6 @@ static enum status add_unfinished_stack(struct trace_reader *reader, struct even
                                         struct slice frames)
 {
     bool is_kernel = event->stack_kind == STACK_KIND_KERNEL;
-    reader->builder.is_in_kernel = is_kernel;
     if (frames.length == 0 || (!is_kernel && slice_starts_with(frames, STACK_MARK_KERNEL)))
         TRY(add_joined_frames(reader, event, reader->raw_frames));
     return add_joined_frames(reader, event, frames);
@@ -100,6 +99,8 @@ static enum status add_unfinished_stack(struct trace_reader *reader, struct even
 static enum status read_list(struct trace_reader *reader, struct binding *binding,
                              struct event *event, struct parquet_entry entry)
 {
+    /* A few bytes can repeat a mark billions of times, and marks add no depth. */
+    uint32_t items_left = 2 * STACK_DEPTH_MAX;
     for (bool continues = true; continues;) {
         if (entry.is_item)
             TRY(trace_builder_add_frame(&reader->builder, event,
@@ -107,7 +108,7 @@ static enum status read_list(struct trace_reader *reader, struct binding *bindin
         TRY(parquet_column_continues(&binding->values, &continues));
         if (continues)
             TRY(parquet_column_next(&binding->values, &entry));
-        if (continues && !entry.is_item)
+        if (continues && (!entry.is_item || --items_left == 0))
             return refuse_value(reader, binding, "a malformed list");
     }
     return STATUS_OK;

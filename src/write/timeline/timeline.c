@@ -58,7 +58,7 @@ static enum status choose_processes(struct timeline *timeline, struct arena *are
     uint32_t count = summary->processes.count, shown = MIN(count, PROCESSES_MAX);
     struct {
         uint64_t rank, position;
-    } *busiest;
+    } * busiest;
     TRY(ARENA_NEW(arena, busiest, count));
     for (uint32_t i = 0; i < count; i++) {
         busiest[i].rank = UINT32_MAX - summary->processes.items[i].event_count;
@@ -78,7 +78,8 @@ static void add(const struct timeline *timeline, uint64_t process, enum lane lan
                 uint64_t value)
 {
     if (timeline->slots[process])
-        timeline->slots[process][lane * timeline->slot_count + time_ns / timeline->slot_ns] += value;
+        timeline->slots[process][lane * timeline->slot_count + time_ns / timeline->slot_ns] +=
+            value;
 }
 
 static void fill_slots(const struct timeline *timeline)
@@ -86,7 +87,8 @@ static void fill_slots(const struct timeline *timeline)
     const struct event_summary *summary = &timeline->summary;
     uint64_t process;
     ARRAY_EACH (event, summary->trace->events)
-        if (lane_of(event) != LANE_NONE && map_get(&summary->process_positions, event->tgid, &process))
+        if (lane_of(event) != LANE_NONE &&
+            map_get(&summary->process_positions, event->tgid, &process))
             add(timeline, process, lane_of(event),
                 event->ts_ns - summary->trace->events.items[0].ts_ns, 1);
     ARRAY_EACH (wait, summary->waits) {

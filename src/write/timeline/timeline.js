@@ -20,10 +20,11 @@ class Timeline {
     this.data = data;
     this.ui = (name) => document.getElementById(`timeline-${name}`);
     this.rows = data.processes.map((process) => this.makeRow(process));
-    this.ui("reset").onclick = () => this.zoom(0, data.slotCount);
-    const shown = data.processes.length;
+    this.reset = /** @type {HTMLButtonElement} */ (this.ui("reset"));
+    this.reset.onclick = () => this.zoom(0, data.slotCount);
+    const [shown, all] = [data.processes.length, data.processCount];
     this.ui("hint").textContent =
-      (shown < data.processCount ? `The ${shown} busiest of ${data.processCount} processes. ` : "") +
+      (shown < all ? `The ${shown} busiest of ${all} processes. ` : "") +
       "Drag to zoom. Each kind of lane has one scale.";
     [this.from, this.to] = [0, data.slotCount];
   }
@@ -98,7 +99,8 @@ class Timeline {
     const slot = Math.min(this.slotAt(event), this.to - 0.001);
     const bar = Math.floor((slot - this.from) / this.step);
     const start = this.from + bar * this.step;
-    const ends = [this.xOf(this.dragStart ?? start), this.xOf(this.dragStart == null ? start + this.step : slot)];
+    const stretch = this.dragStart == null ? [start, start + this.step] : [this.dragStart, slot];
+    const ends = stretch.map((edge) => this.xOf(edge));
     const brush = this.ui("brush");
     brush.hidden = false;
     brush.style.left = `${row.canvas.offsetLeft + Math.min(...ends)}px`;
@@ -139,7 +141,8 @@ class Timeline {
     canvas.height = height * devicePixelRatio;
     const context = canvas.getContext("2d");
     context.scale(devicePixelRatio, devicePixelRatio);
-    const [born, gone] = [process.start, process.end].map((ns) => this.xOf(ns / this.data.slotLength));
+    const born = this.xOf(process.start / this.data.slotLength);
+    const gone = this.xOf(process.end / this.data.slotLength);
     context.fillStyle = lifeColor;
     context.fillRect(born, 0, Math.max(gone - born, 1), height);
     const barWidth = this.xOf(this.from + this.step);
@@ -159,7 +162,8 @@ class Timeline {
     const least = Math.max(((end - start) * 90) / this.width, 1);
     const decade = 10 ** Math.floor(Math.log10(least));
     const gap = decade * [1, 2, 5, 10].find((factor) => decade * factor >= least);
-    const [unit, size] = [["s", 1e9], ["ms", 1e6], ["µs", 1e3], ["ns", 1]].find(([, ns]) => end >= ns);
+    const power = Math.min(Math.floor(Math.log10(end) / 3), 3);
+    const [unit, size] = [["ns", "µs", "ms", "s"][power], 1000 ** power];
     const ticks = [];
     for (let count = Math.ceil(start / gap); count * gap < end && ticks.length < 100; count++) {
       const tick = page.element("span", {}, `${Number(((count * gap) / size).toFixed(9))} ${unit}`);
@@ -179,8 +183,9 @@ class Timeline {
     this.drawAxis();
     const isWhole = slots === this.data.slotCount;
     const offset = (slot) => `+${(this.timeOf(slot) / 1e9).toFixed(9).replace(/\.?0+$/, "")}s`;
-    this.ui("reset").disabled = isWhole;
-    this.ui("flags").textContent = isWhole ? "" : `--since ${offset(this.from)} --until ${offset(this.to)}`;
+    this.reset.disabled = isWhole;
+    const flags = `--since ${offset(this.from)} --until ${offset(this.to)}`;
+    this.ui("flags").textContent = isWhole ? "" : flags;
   }
 
   key(event) {
