@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "formats/table.h"
+#include "store.h"
 
 #define BOUNDED " --max-memory 256MiB --threads 1"
 /* Paths in an input are the fuzzer's inventions: they must lead nowhere. */
@@ -20,6 +21,7 @@ struct target {
     const char *name;
     const char *file; /* that the bytes are written to */
     const char *commands[8];
+    enum status (*make)(struct slice bytes); /* in place of writing them as they are */
 };
 
 /* A format's commands take turns, chosen by the sum of the input's bytes. */
@@ -45,6 +47,13 @@ static const struct target others[] = {
      {"symbolize -e input -f -i -C 1050 1150 1180 11a0 11d0 1210 1260 14c" CONFINED}},
     {"go-binary", "input", {"symbolize -e input -f -i 401020 40b000 420010 444444 455550" CONFINED}},
     {"kallsyms", "input", {"report kernel.hist --kallsyms input" CONFINED}},
+    {"store",
+     "input",
+     {"db verify input" BOUNDED, "report input --where branch!=x --since 2026-01-01" CONFINED,
+      "convert input --to jsonl" CONFINED, "db compact input --keep 2026-01-02" BOUNDED,
+      "db export input -o export --since 2026-01-01" BOUNDED, "db history input parse" BOUNDED,
+      "db history input BenchmarkParse" BOUNDED, "diff input input" CONFINED},
+     store_from_fuzz},
 };
 
 static struct target chosen;
@@ -120,7 +129,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     size_t count = 1;
     while (count < COUNT_OF(chosen.commands) && chosen.commands[count])
         count++;
-    write_bytes(chosen.file, data, size);
+    if (!chosen.make)
+        write_bytes(chosen.file, data, size);
+    else if (chosen.make((struct slice){(const char *)data, size}) != STATUS_OK)
+        abort();
     size_t turn = 0;
     for (size_t i = 0; i < size; i++)
         turn += data[i];
