@@ -4,7 +4,7 @@ extern const struct command db_add_command, db_list_command, db_stats_command, d
     db_compact_command, db_export_command, db_history_command;
 extern const struct command manual_command, completion_command, symbolize_command;
 extern const struct command ingest_command, report_command, check_command, diff_command,
-    convert_command, formats_command, record_command;
+    convert_command, formats_command, record_command, wasm_command;
 
 const struct command *const commands[] = {
     &ingest_command,
@@ -14,6 +14,7 @@ const struct command *const commands[] = {
     &convert_command,
     &symbolize_command,
     &record_command,
+    &wasm_command,
     &db_add_command,
     &db_list_command,
     &db_stats_command,

@@ -5,8 +5,10 @@
 #include <link.h>
 #include <sys/auxv.h>
 
+#include "codec/wasm/module.h"
 #include "symbolize/kallsyms.h"
 #include "symbolize/search.h"
+#include "symbolize/wasm/binary.h"
 
 static enum status find_debug_file(struct binary *binary)
 {
@@ -21,7 +23,15 @@ static enum status find_debug_file(struct binary *binary)
 
 static enum status load_file(struct binary *binary)
 {
-    TRY(elf_file_open(&binary->file, &binary->arena, binary->path));
+    struct mapped_file mapped;
+    TRY(mapped_open(&mapped, binary->path));
+    enum status status = wasm_has_magic(mapped.bytes)
+                             ? wasm_load_binary(binary, mapped.bytes)
+                             : elf_file_open_bytes(&binary->file, &binary->arena, binary->path,
+                                                   mapped.bytes);
+    binary->file.mapped = mapped;
+    if (status != STATUS_OK || !binary->file.elf)
+        return status;
     return find_debug_file(binary);
 }
 

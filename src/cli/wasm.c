@@ -1,0 +1,271 @@
+#include <stdlib.h>
+
+#include "base/path.h"
+#include "cli/command.h"
+#include "codec/json_write.h"
+#include "formats/save.h"
+#include "io/file.h"
+#include "io/input.h"
+#include "io/replace.h"
+#include "wasm/rewrite.h"
+#include "wasm/run.h"
+#include "wasm/snapshot.h"
+
+static const struct flag_group profile_flags = {
+    "Profiles",
+    (const struct flag[]){
+        {"cpuprofile", 0, "FILE", "write exact call counts and sampled time"},
+        {"memprofile", 0, "FILE", "write exact counts of allocated objects and bytes"},
+        {"inuse", 0, NULL, "follow frees too, to show what is still in use"},
+        {"iowait", 0, NULL, "count the time spent in WASI calls, such as sleeping and reading"},
+        {"pprof-addr", 0, "[HOST]:PORT", "serve /debug/pprof/ meanwhile (default host: loopback)"},
+        {"sample", 0, "RATE", "accepted from wzprof's command lines; counts are exact at any rate"},
+        {"host", 0, NULL, "refused: wzprof's flag for profiling the engine itself"},
+        {"verbose", 0, NULL, "say how the guest was understood"},
+        {"rewritten", 0, "FILE", "only write the module as it would be run, to inspect it"},
+        {0},
+    },
+};
+
+static const struct flag_group guest_flags = {
+    "The guest",
+    (const struct flag[]){
+        {"mount", 0, "HOST:GUEST", "let it use a directory; repeat it, or separate with commas"},
+        {"env", 0, "NAME[=VALUE]", "set a variable, or pass ours on; it has no others"},
+        {0},
+    },
+};
+
+static enum status add_mount(struct arena *arena, struct slice text, struct guest_options *options)
+{
+    struct slice rest = text, mode = {0};
+    struct mount mount;
+    if (slice_ends_with(text, ":ro"))
+        return FAIL(STATUS_USAGE,
+                    "--mount %.*s: Node.js cannot enforce a read-only mount; mount a copy, or a "
+                    "file system that is read-only, without ':ro'",
+                    SLICE_FORMAT(text));
+    if (slice_cut(text, ':', &mount.host, &rest))
+        slice_cut(rest, ':', &mount.guest, &mode);
+    else
+        mount.guest = mount.host;
+    if (mount.host.length == 0 || mount.guest.length == 0 || (mode.length && !slice_is(mode, "rw")))
+        return FAIL(STATUS_USAGE, "--mount: '%.*s' is not HOST:GUEST", SLICE_FORMAT(text));
+    TRY(arena_copy(arena, mount.host, &mount.host));
+    if (!is_directory(mount.host.data))
+        return FAIL(STATUS_INPUT, "%s: no such directory to mount", mount.host.data);
+    return ARRAY_PUSH(arena, options->mounts, mount);
+}
+
+static enum status read_guest_flags(struct invocation *invocation, struct guest_options *options)
+{
+    struct arena *arena = &invocation->arena;
+    text_array mounts = {0}, variables = {0};
+    TRY(flag_values(invocation, "mount", &mounts));
+    ARRAY_EACH (list, mounts)
+        for (struct slice rest = slice_of(*list), mount; slice_take_until(&rest, ',', &mount);)
+            TRY(add_mount(arena, mount, options));
+    TRY(flag_values(invocation, "env", &variables));
+    ARRAY_EACH (variable, variables) {
+        const char *ours = getenv(*variable);
+        if (!strchr(*variable, '=') && ours)
+            TRY(arena_format(arena, variable, "%s=%s", *variable, ours));
+        if (strchr(*variable, '='))
+            TRY(ARRAY_PUSH(arena, options->environment, *variable));
+    }
+    options->arguments = invocation->operands;
+    options->prints_to_stderr = flag_given(invocation, "json");
+    return STATUS_OK;
+}
+
+static enum status read_address(struct arena *arena, const char *text, struct guest_options *options)
+{
+    struct slice host, digits;
+    uint64_t port;
+    if (!slice_cut_last(slice_of(text), ':', &host, &digits))
+        digits = host, host = SLICE("");
+    if (!slice_to_decimal(digits, &port) || port > UINT16_MAX)
+        return FAIL(STATUS_USAGE, "--pprof-addr: '%s' is not an address such as localhost:6060",
+                    text);
+    if (slice_ends_with(host, "]") && slice_take(&host, "["))
+        host.length--;
+    if (host.length == 0 || slice_is(host, "localhost"))
+        host = SLICE("127.0.0.1");
+    options->listen_port = (uint16_t)port;
+    return arena_format(arena, &options->listen_host, "%.*s", SLICE_FORMAT(host));
+}
+
+static enum status read_profile_flags(struct invocation *invocation, struct guest_options *options)
+{
+    const char *address = flag_value(invocation, "pprof-addr");
+    const char *sample = flag_value(invocation, "sample");
+    double rate;
+    if (sample && (!slice_to_double(slice_of(sample), &rate) || rate < 0 || rate > 1))
+        return FAIL(STATUS_USAGE, "--sample: '%s' is not a rate from 0 to 1", sample);
+    if (flag_given(invocation, "host"))
+        return FAIL(STATUS_USAGE, "--host: only the guest is profiled; for the engine too, run this "
+                    "command under 'profctl record --cpu'");
+    if (address)
+        TRY(read_address(&invocation->arena, address, options));
+    struct measures *measures = &options->measures;
+    measures->cpu = address || flag_given(invocation, "cpuprofile");
+    measures->memory = address || flag_given(invocation, "memprofile");
+    measures->inuse = measures->memory && flag_given(invocation, "inuse");
+    options->counts_waiting = flag_given(invocation, "iowait");
+    if (!measures->cpu && !measures->memory)
+        note(options->diagnostics,
+             "nothing is profiled without --cpuprofile, --memprofile or --pprof-addr");
+    return STATUS_OK;
+}
+
+/* So that a long run is not lost to a mistyped path. */
+static enum status check_writable(const char *path)
+{
+    struct replacement replacement;
+    char buffer[1];
+    if (!path || (file_exists(path) && !is_directory(path)))
+        return STATUS_OK;
+    TRY(replacement_begin(&replacement, path, buffer, sizeof buffer));
+    replacement_end(&replacement, STATUS_CHECK_FAILED);
+    return STATUS_OK;
+}
+
+static enum status save_rewritten(const char *path, struct slice rewritten)
+{
+    struct replacement replacement;
+    char buffer[4096];
+    TRY(replacement_begin(&replacement, path, buffer, sizeof buffer));
+    output_slice(&replacement.output, rewritten);
+    return replacement_end(&replacement, STATUS_OK);
+}
+
+/* An extension that names no format means pprof, as in "cpu.out". */
+static enum status save_profile(struct invocation *invocation, const char *path,
+                                const struct profile *profile)
+{
+    const struct format *format;
+    if (format_find_writer(NULL, path, &format) != STATUS_OK || !format->needs_profile)
+        TRY(format_find_writer("pprof", NULL, &format));
+    struct writing writing = {
+        .profile = profile,
+        .view.sample_type = profile_default_sample_type(profile),
+        .diagnostics = invocation->diagnostics,
+    };
+    return save_file(format, writing, path, flag_given(invocation, "strict"));
+}
+
+static enum status save_profiles(struct invocation *invocation, const struct plan *plan,
+                                 struct slice snapshot, struct dataset *owner)
+{
+    const char *paths[] = {flag_value(invocation, "cpuprofile"),
+                           flag_value(invocation, "memprofile")};
+    const enum guest_profile kinds[] = {GUEST_PROFILE_CPU, GUEST_PROFILE_HEAP};
+    struct profile *profiles[COUNT_OF(paths)] = {0};
+    bool is_folded = false;
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        if (!paths[i])
+            continue;
+        TRY(dataset_new_profile(owner, &profiles[i]));
+        TRY(snapshot_to_profile(plan, snapshot, kinds[i], profiles[i], &is_folded));
+    }
+    wasm_symbols_warn(plan->symbols, invocation->diagnostics);
+    if (is_folded)
+        note(invocation->diagnostics, "%s: too many distinct stacks, so recursion was folded; "
+             "each function's own totals are unchanged", plan->module->path);
+    for (size_t i = 0; i < COUNT_OF(paths); i++)
+        if (paths[i])
+            TRY(save_profile(invocation, paths[i], profiles[i]));
+    return STATUS_OK;
+}
+
+static void print_outcome(struct invocation *invocation, const struct guest_outcome *outcome)
+{
+    struct json_writer json = {.output = invocation->output};
+    json_open(&json, NULL, '{');
+    json_put_signed(&json, "status", outcome->status);
+    json_put_nonempty(&json, "trap", slice_of(outcome->trap));
+    json_put_nonempty(&json, "cpuprofile", slice_of(flag_value(invocation, "cpuprofile")));
+    json_put_nonempty(&json, "memprofile", slice_of(flag_value(invocation, "memprofile")));
+    json_close(&json, '}');
+    output_char(invocation->output, '\n');
+}
+
+static enum status run_and_save(struct invocation *invocation, const struct plan *plan,
+                                struct slice rewritten, const struct guest_options *options)
+{
+    struct guest_outcome outcome;
+    enum status status = guest_run(&invocation->arena, plan, rewritten, options, &outcome);
+    invocation->program_status = outcome.status;
+    TRY(status);
+    struct dataset owner = {0};
+    status = save_profiles(invocation, plan, outcome.snapshot, &owner);
+    dataset_deinit(&owner);
+    TRY(status);
+    if (flag_given(invocation, "json"))
+        print_outcome(invocation, &outcome);
+    return outcome.trap ? FAIL(STATUS_INPUT, "%s: trapped: %s", plan->module->path, outcome.trap)
+                        : STATUS_OK;
+}
+
+static enum status profile_module(struct invocation *invocation, struct input *input,
+                                  const struct guest_options *options)
+{
+    static const char *const languages[] = {
+        [GUEST_NATIVE] = "native", [GUEST_GO] = "Go", [GUEST_PYTHON] = "Python"};
+    struct arena *arena = &invocation->arena;
+    struct slice bytes, rewritten;
+    struct wasm_module module;
+    struct wasm_symbols symbols;
+    struct plan plan;
+    TRY(input_load(input, &bytes));
+    TRY(wasm_module_parse(arena, input->path, bytes, &module));
+    TRY(guest_check(&module));
+    TRY(wasm_symbols_open(&symbols, arena, &module));
+    TRY(plan_guest(arena, &symbols, options->measures, options->diagnostics, &plan));
+    TRY(rewrite_module(arena, &plan, &rewritten));
+    if (flag_given(invocation, "verbose"))
+        note(options->diagnostics, "%s: %u functions, %s frames, %zu bytes once rewritten",
+             module.path, module.functions.count, languages[plan.language], rewritten.length);
+    TRY(invocation_require_clean(invocation));
+    if (flag_given(invocation, "rewritten"))
+        return save_rewritten(flag_value(invocation, "rewritten"), rewritten);
+    return run_and_save(invocation, &plan, rewritten, options);
+}
+
+static enum status run(struct invocation *invocation)
+{
+    struct guest_options options = {.diagnostics = invocation->diagnostics};
+    const char *path = invocation->operands.items[0];
+    TRY(read_guest_flags(invocation, &options));
+    TRY(read_profile_flags(invocation, &options));
+    TRY(arena_format(&invocation->arena, &options.arguments.items[0], "%.*s",
+                     SLICE_FORMAT(path_base(slice_of(path)))));
+    TRY(check_writable(flag_value(invocation, "cpuprofile")));
+    TRY(check_writable(flag_value(invocation, "memprofile")));
+    struct input input;
+    TRY(input_open(&input, path, invocation->diagnostics));
+    enum status status = profile_module(invocation, &input, &options);
+    input_close(&input);
+    return status;
+}
+
+const struct command wasm_command = {
+    .name = "wasm",
+    .operands = "MODULE [ARG...]",
+    .summary = "run a WASI module and profile the C, Rust, Go or Python inside it",
+    .description = "Runs the module under Node.js, which is no security sandbox, and "
+                   "exits with its status. Flags end at MODULE.",
+    .groups = (const struct flag_group *const[]){&profile_flags, &guest_flags, NULL},
+    .examples =
+        (const struct example[]){
+            {"profctl wasm --cpuprofile cpu.pb.gz --memprofile mem.pb.gz app.wasm",
+             "both profiles of one run"},
+            {"profctl wasm --pprof-addr :6060 --mount .:/data app.wasm /data/input",
+             "profiles for go tool pprof while it runs"},
+            {0},
+        },
+    .operands_min = 1,
+    .operands_max = OPERANDS_ANY,
+    .stops_at_operand = true,
+    .run = run,
+};

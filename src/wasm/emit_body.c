@@ -1,0 +1,93 @@
+/* The guest's own code, with hooks at its entry and around its calls. */
+#include "wasm/emit.h"
+
+void emit_instruction(const struct emitter *emitter, const struct wasm_instruction *instruction)
+{
+    if (wasm_names_function(instruction->opcode))
+        wasm_put_indexed(emitter->output, instruction->opcode,
+                         moved_function(emitter->plan, (uint32_t)instruction->operand));
+    else
+        output_slice(emitter->output, instruction->bytes);
+}
+
+/* The function's node is kept in a new local, after all the others. */
+static void emit_prologue(const struct emitter *emitter, const struct body_walk *walk)
+{
+    struct output *output = emitter->output;
+    bool has_node = emitter->plan->functions[walk->function].has_node;
+    struct cursor locals = cursor_over(emitter->plan->module->functions.items[walk->function].body);
+    wasm_put_unsigned(output, wasm_take_count(&locals) + has_node);
+    output_bytes(output, locals.at, (size_t)(walk->cursor.at - locals.at));
+    if (!has_node)
+        return;
+    wasm_put_unsigned(output, 1);
+    output_char(output, WASM_TYPE_I32);
+    emit_enter(emitter, walk->function);
+    wasm_put_indexed(output, WASM_LOCAL_SET, walk->local_count);
+}
+
+static void emit_runtime_hooks(const struct emitter *emitter, const struct body_walk *walk)
+{
+    const struct plan *plan = emitter->plan;
+    const struct planned_function *caller = &plan->functions[walk->function];
+    uint8_t opcode = walk->instruction.opcode;
+    enum function_role callee =
+        opcode == WASM_CALL ? plan->functions[walk->instruction.operand].role : ROLE_NONE;
+    bool is_counted = plan->measures.cpu || caller->role == ROLE_GO_ALLOCATOR;
+    if (caller->role == ROLE_GO_DISPATCH && opcode == WASM_CALL_INDIRECT) {
+        wasm_put_indexed(emitter->output, WASM_GLOBAL_GET, GO_STACK_POINTER);
+        emit_hook(emitter, HOOK_GO_DISPATCH);
+        emit_global(emitter, WASM_GLOBAL_SET, GLOBAL_SLOT);
+    } else if (callee == ROLE_GO_MORESTACK && caller->has_node && is_counted && walk->slot == 0) {
+        wasm_put_indexed(emitter->output, WASM_LOCAL_GET, walk->local_count);
+        wasm_put_indexed(emitter->output, WASM_GLOBAL_GET, GO_STACK_POINTER);
+        emit_hook(emitter, HOOK_GO_RETRY);
+    } else if (callee == ROLE_PYTHON_CALL && caller->role == ROLE_PYTHON_EVALUATE && is_counted) {
+        emit_python_locate(emitter);
+        emit_enter(emitter, plan->module->functions.count + PSEUDO_BUILTIN);
+        wasm_put(emitter->output, WASM_DROP);
+        emit_python_resume(emitter);
+    }
+}
+
+static void emit_call(const struct emitter *emitter, const struct body_walk *walk)
+{
+    struct output *output = emitter->output;
+    emit_runtime_hooks(emitter, walk);
+    if (walk->has_slot) {
+        wasm_put_indexed(output, WASM_LOCAL_GET, walk->local_count);
+        wasm_put_i32(output, TREE_NODE_HEADER_BYTES + walk->slot * TREE_SLOT_BYTES);
+        wasm_put(output, WASM_I32_ADD);
+        emit_global(emitter, WASM_GLOBAL_SET, GLOBAL_SLOT);
+    }
+    emit_instruction(emitter, &walk->instruction);
+    if (walk->has_slot && emitter->plan->measures.cpu) {
+        wasm_put_indexed(output, WASM_LOCAL_GET, walk->local_count);
+        emit_hook(emitter, HOOK_RESUME);
+    }
+}
+
+enum status emit_body(const struct emitter *emitter, uint32_t function)
+{
+    struct body_walk walk;
+    TRY(body_walk_begin(&walk, emitter->plan, function));
+    emit_prologue(emitter, &walk);
+    const uint8_t *copied = walk.cursor.at;
+    while (!body_walk_is_done(&walk)) {
+        TRY(body_walk_step(&walk));
+        uint8_t opcode = walk.instruction.opcode;
+        if (!wasm_is_call(opcode) && opcode != WASM_REF_FUNC && !body_walk_is_at_bytecode(&walk))
+            continue;
+        output_slice(emitter->output,
+                     slice_between((const char *)copied, walk.instruction.bytes.data));
+        copied = walk.cursor.at;
+        if (opcode == WASM_BR_TABLE)
+            emit_python_step(emitter);
+        if (wasm_is_call(opcode))
+            emit_call(emitter, &walk);
+        else
+            emit_instruction(emitter, &walk.instruction);
+    }
+    output_bytes(emitter->output, copied, (size_t)(walk.cursor.at - copied));
+    return STATUS_OK;
+}

@@ -1,0 +1,240 @@
+/* The module's sections. New signatures, globals and functions go after the guest's own, but new
+ * imports move every function up, so each reference to one is renumbered. */
+#include "wasm/rewrite.h"
+
+#include "wasm/emit.h"
+
+/* Each has a signature of its own, all of i32. The last is that of the Python locator. */
+static const struct {
+    const char *name;
+    uint8_t parameters, results;
+} hooks[HOOK_COUNT + 1] = {
+    [HOOK_ENTER] = {"enter", 2, 1},
+    [HOOK_RESUME] = {"resume", 1, 0},
+    [HOOK_ALLOCATED] = {"allocated", 5, 0},
+    [HOOK_FREED] = {"freed", 1, 0},
+    [HOOK_GO_DISPATCH] = {"goDispatch", 1, 1},
+    [HOOK_GO_RETRY] = {"goRetry", 2, 0},
+    [HOOK_PYTHON_SWITCH] = {"pythonSwitch", 1, 1},
+    [HOOK_PYTHON_FORGET] = {"pythonForget", 1, 0},
+};
+
+/* Writes the length of a vector that grows by `added`, and yields its old length. */
+static uint32_t put_count(const struct emitter *emitter, struct cursor *old, uint32_t added)
+{
+    uint32_t count = cursor_left(old) > 0 ? wasm_take_count(old) : 0;
+    wasm_put_unsigned(emitter->output, (uint64_t)count + added);
+    return count;
+}
+
+static enum status put_rest(const struct emitter *emitter, struct cursor *old)
+{
+    output_slice(emitter->output, cursor_bytes(old, cursor_left(old)));
+    return STATUS_OK;
+}
+
+static uint32_t copy_index(const struct emitter *emitter, struct cursor *old)
+{
+    uint32_t index = wasm_take_index(old);
+    wasm_put_unsigned(emitter->output, index);
+    return index;
+}
+
+static enum status copy_function_index(const struct emitter *emitter, struct cursor *old)
+{
+    uint32_t function = wasm_take_index(old);
+    if (old->failed || function >= emitter->plan->module->functions.count)
+        cursor_fail(old);
+    else
+        wasm_put_unsigned(emitter->output, moved_function(emitter->plan, function));
+    return STATUS_OK;
+}
+
+static enum status copy_expression(const struct emitter *emitter, struct cursor *old)
+{
+    struct wasm_instruction instruction;
+    do {
+        TRY(wasm_take_instruction(emitter->plan->module, old, &instruction));
+        emit_instruction(emitter, &instruction);
+    } while (instruction.opcode != WASM_END);
+    return STATUS_OK;
+}
+
+static void put_i32_types(struct output *output, uint8_t count)
+{
+    wasm_put_unsigned(output, count);
+    while (count-- > 0)
+        output_char(output, WASM_TYPE_I32);
+}
+
+static enum status put_signatures(const struct emitter *emitter, struct cursor *old)
+{
+    put_count(emitter, old, COUNT_OF(hooks));
+    TRY(put_rest(emitter, old));
+    for (size_t i = 0; i < COUNT_OF(hooks); i++) {
+        output_char(emitter->output, WASM_TYPE_FUNCTION);
+        put_i32_types(emitter->output, hooks[i].parameters);
+        put_i32_types(emitter->output, hooks[i].results);
+    }
+    return STATUS_OK;
+}
+
+static enum status put_imports(const struct emitter *emitter, struct cursor *old)
+{
+    put_count(emitter, old, HOOK_COUNT);
+    TRY(put_rest(emitter, old));
+    for (uint32_t i = 0; i < HOOK_COUNT; i++) {
+        wasm_put_bytes(emitter->output, SLICE("profctl"));
+        wasm_put_bytes(emitter->output, slice_of(hooks[i].name));
+        output_char(emitter->output, WASM_KIND_FUNCTION);
+        wasm_put_unsigned(emitter->output, emitter->plan->module->signatures.count + i);
+    }
+    return STATUS_OK;
+}
+
+static uint32_t added_function_count(const struct plan *plan)
+{
+    return plan->wrapped_count + (plan->language == GUEST_PYTHON);
+}
+
+static enum status put_functions(const struct emitter *emitter, struct cursor *old)
+{
+    const struct plan *plan = emitter->plan;
+    put_count(emitter, old, added_function_count(plan));
+    TRY(put_rest(emitter, old));
+    for (uint32_t i = 0; i < plan->module->functions.count; i++)
+        if (plan->functions[i].is_wrapped)
+            wasm_put_unsigned(emitter->output, plan->module->functions.items[i].signature);
+    if (plan->language == GUEST_PYTHON)
+        wasm_put_unsigned(emitter->output, plan->module->signatures.count + HOOK_COUNT);
+    return STATUS_OK;
+}
+
+static enum status put_globals(const struct emitter *emitter, struct cursor *old)
+{
+    for (uint32_t left = put_count(emitter, old, GLOBAL_COUNT); left > 0; left--) {
+        output_slice(emitter->output, cursor_bytes(old, 2)); /* type and mutability */
+        TRY(copy_expression(emitter, old));
+    }
+    for (uint32_t global = 0; global < GLOBAL_COUNT; global++) {
+        output_bytes(emitter->output, (char[]){WASM_TYPE_I32, true}, 2);
+        wasm_put_i32(emitter->output, global == GLOBAL_SLOT ? ROOT_SLOT : 0);
+        wasm_put(emitter->output, WASM_END);
+    }
+    return STATUS_OK;
+}
+
+static enum status put_exports(const struct emitter *emitter, struct cursor *old)
+{
+    put_count(emitter, old, 0);
+    ARRAY_EACH (export, emitter->plan->module->exports) {
+        wasm_put_bytes(emitter->output, export->name);
+        output_char(emitter->output, (char)export->kind);
+        wasm_put_unsigned(emitter->output, export->kind == WASM_KIND_FUNCTION
+                                               ? moved_function(emitter->plan, export->index)
+                                               : export->index);
+    }
+    return STATUS_OK;
+}
+
+static enum status put_element(const struct emitter *emitter, struct cursor *old)
+{
+    enum {
+        IS_INACTIVE = 1,
+        NAMES_TABLE = 2,
+        HOLDS_EXPRESSIONS = 4
+    };
+    uint32_t flags = copy_index(emitter, old);
+    if ((flags & (IS_INACTIVE | NAMES_TABLE)) == NAMES_TABLE)
+        copy_index(emitter, old);
+    if (!(flags & IS_INACTIVE))
+        TRY(copy_expression(emitter, old));
+    if (flags & (IS_INACTIVE | NAMES_TABLE)) {
+        struct cursor type = *old;
+        if (flags & HOLDS_EXPRESSIONS)
+            TRY(wasm_take_value_type(emitter->plan->module, &type));
+        output_slice(emitter->output, cursor_bytes(old, 1));
+    }
+    for (uint32_t left = copy_index(emitter, old); left > 0 && !old->failed; left--)
+        TRY(flags & HOLDS_EXPRESSIONS ? copy_expression(emitter, old)
+                                      : copy_function_index(emitter, old));
+    return STATUS_OK;
+}
+
+static enum status put_elements(const struct emitter *emitter, struct cursor *old)
+{
+    for (uint32_t left = put_count(emitter, old, 0); left > 0; left--)
+        TRY(put_element(emitter, old));
+    return STATUS_OK;
+}
+
+static enum status put_body(const struct emitter *emitter, uint32_t function, bool is_wrapper)
+{
+    size_t start = wasm_begin_sized(emitter->output);
+    if (is_wrapper)
+        emit_wrapper(emitter, function);
+    else
+        TRY(emit_body(emitter, function));
+    wasm_end_sized(emitter->output, start);
+    return STATUS_OK;
+}
+
+static enum status put_code(const struct emitter *emitter, struct cursor *old)
+{
+    const struct plan *plan = emitter->plan;
+    uint32_t imported = plan->module->imported_functions, count = plan->module->functions.count;
+    put_count(emitter, old, added_function_count(plan));
+    for (uint32_t i = imported; i < count; i++)
+        TRY(put_body(emitter, i, plan->functions[i].is_wrapped));
+    for (uint32_t i = 0; i < count; i++)
+        if (plan->functions[i].is_wrapped)
+            TRY(put_body(emitter, i, i < imported));
+    if (plan->language == GUEST_PYTHON) {
+        size_t start = wasm_begin_sized(emitter->output);
+        emit_python_locator(emitter);
+        wasm_end_sized(emitter->output, start);
+    }
+    return STATUS_OK;
+}
+
+/* In the order that a module must have them. */
+static const struct {
+    enum wasm_section_id id;
+    bool grows; /* so it is written even when the guest has none */
+    enum status (*put)(const struct emitter *emitter, struct cursor *old);
+} sections[] = {
+    {WASM_SECTION_TYPE, true, put_signatures},
+    {WASM_SECTION_IMPORT, true, put_imports},
+    {WASM_SECTION_FUNCTION, true, put_functions},
+    {WASM_SECTION_TABLE, false, put_rest},
+    {WASM_SECTION_MEMORY, false, put_rest},
+    {WASM_SECTION_TAG, false, put_rest},
+    {WASM_SECTION_GLOBAL, true, put_globals},
+    {WASM_SECTION_EXPORT, false, put_exports},
+    {WASM_SECTION_START, false, copy_function_index},
+    {WASM_SECTION_ELEMENT, false, put_elements},
+    {WASM_SECTION_DATA_COUNT, false, put_rest},
+    {WASM_SECTION_CODE, true, put_code},
+    {WASM_SECTION_DATA, false, put_rest},
+};
+
+enum status rewrite_module(struct arena *arena, const struct plan *plan, struct slice *rewritten)
+{
+    const struct wasm_module *module = plan->module;
+    struct output output;
+    output_init_memory(&output, arena);
+    struct emitter emitter = {plan, &output};
+    output_slice(&output, slice_head(module->bytes, WASM_HEADER_BYTES));
+    for (size_t i = 0; i < COUNT_OF(sections); i++) {
+        struct slice section = module->sections[sections[i].id];
+        if (!section.data && !sections[i].grows)
+            continue;
+        struct cursor old = wasm_cursor(module, section);
+        output_char(&output, (char)sections[i].id);
+        size_t start = wasm_begin_sized(&output);
+        TRY(sections[i].put(&emitter, &old));
+        TRY(cursor_check(&old, module->path, "a section"));
+        wasm_end_sized(&output, start);
+    }
+    return output_contents(&output, rewritten);
+}
