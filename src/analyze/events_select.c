@@ -132,3 +132,26 @@ enum status dataset_select_trace(const struct dataset *dataset, const struct sel
     *trace = merged;
     return trace_sort(merged);
 }
+
+static bool holds_samples_of(const struct source *source, const struct trace *trace)
+{
+    const struct profile *profile = source->profile;
+    return profile && !source->trace && profile->time_ns != 0 &&
+           profile->time_ns == trace->profile->time_ns &&
+           profile_find_sample_type(profile, SLICE("samples"), &(uint32_t){0});
+}
+
+void dataset_prefer_timed_samples(struct dataset *dataset)
+{
+    ARRAY_EACH (source, dataset->sources) {
+        struct trace *trace = (*source)->trace;
+        if (!trace || !trace_has_yielded_samples(trace))
+            continue;
+        ARRAY_EACH (twin, dataset->sources) {
+            if (holds_samples_of(*twin, trace)) {
+                (*twin)->profile = NULL;
+                trace_reclaim_samples(trace);
+            }
+        }
+    }
+}

@@ -10,3 +10,7 @@
 enum status dataset_select_trace(const struct dataset *dataset, const struct selection *selection,
                                  const struct filter *filter, struct diagnostics *diagnostics,
                                  struct profile *storage, const struct trace **trace);
+
+/* For --since and --until: a trace takes its CPU samples back from the profile of the same
+ * recording, which has no times and is dropped. */
+void dataset_prefer_timed_samples(struct dataset *dataset);

@@ -1,5 +1,6 @@
 #include "analyze/filter.h"
 
+#include "analyze/events_select.h"
 #include "analyze/stacks.h"
 #include "model/merge.h"
 #include "model/samples.h"
@@ -7,6 +8,8 @@
 enum status dataset_select(struct dataset *dataset, const struct selection *selection,
                            struct diagnostics *diagnostics)
 {
+    if (selection && (selection->since.kind != MOMENT_NONE || selection->until.kind != MOMENT_NONE))
+        dataset_prefer_timed_samples(dataset);
     ARRAY_EACH (source, dataset->sources)
         if ((*source)->profile)
             TRY(selection_apply(selection, (*source)->profile, (*source)->path, diagnostics));

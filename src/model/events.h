@@ -122,6 +122,9 @@ enum status trace_sort(struct trace *trace);
 /* For a profile without sample types: sorts, and makes each event a timed sample of the type that
  * is named after it. A `cpu_sample` also counts as `samples`. */
 enum status trace_derive_samples(struct trace *trace);
+/* A directory's loader empties `samples` in a trace whose CPU samples another file holds. */
+bool trace_has_yielded_samples(const struct trace *trace);
+void trace_reclaim_samples(struct trace *trace);
 
 /* The time since the first event of a sorted trace. */
 static inline int64_t trace_offset_ns(const struct trace *trace, const struct event *event)

@@ -102,3 +102,30 @@ enum status trace_derive_samples(struct trace *trace)
     trace->has_derived_samples = true;
     return STATUS_OK;
 }
+
+static bool find_cpu_types(const struct trace *trace, uint32_t *samples, uint32_t *events)
+{
+    return trace->has_derived_samples &&
+           profile_find_sample_type(trace->profile, SLICE("samples"), samples) &&
+           profile_find_sample_type(trace->profile, SLICE("cpu_sample"), events);
+}
+
+bool trace_has_yielded_samples(const struct trace *trace)
+{
+    uint32_t samples, events;
+    if (!find_cpu_types(trace, &samples, &events))
+        return false;
+    for (uint32_t i = 0; i < trace->profile->samples.count; i++)
+        if (profile_values(trace->profile, i)[events] != 0)
+            return profile_values(trace->profile, i)[samples] == 0;
+    return false;
+}
+
+void trace_reclaim_samples(struct trace *trace)
+{
+    uint32_t samples, events;
+    if (!find_cpu_types(trace, &samples, &events))
+        return;
+    for (uint32_t i = 0; i < trace->profile->samples.count; i++)
+        profile_values(trace->profile, i)[samples] = profile_values(trace->profile, i)[events];
+}

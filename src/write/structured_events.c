@@ -29,19 +29,6 @@ static void put_column(struct json_writer *json, const struct profile *profile,
     }
 }
 
-/* A directory's loader empties `samples` in a trace whose CPU samples another file holds. */
-static bool has_yielded_samples(const struct profile *profile)
-{
-    uint32_t samples, events;
-    if (!profile_find_sample_type(profile, SLICE("samples"), &samples) ||
-        !profile_find_sample_type(profile, SLICE("cpu_sample"), &events))
-        return false;
-    for (uint32_t i = 0; i < profile->samples.count; i++)
-        if (profile_values(profile, i)[events] != 0)
-            return profile_values(profile, i)[samples] == 0;
-    return false;
-}
-
 /* What a trace says of itself rides in its first envelope, so that every row is an event. */
 static void put_header(struct json_writer *json, const struct trace *trace, bool are_samples)
 {
@@ -55,7 +42,7 @@ static void put_header(struct json_writer *json, const struct trace *trace, bool
         json_put_signed(json, "time_ns", trace->profile->time_ns);
     if (trace->facts.has_ptrace_cost)
         json_put_text(json, "syscall_tracer", "ptrace");
-    if (!are_samples || has_yielded_samples(trace->profile))
+    if (!are_samples || trace_has_yielded_samples(trace))
         json_put_text(json, "counted_elsewhere", are_samples ? "samples" : "all");
     json_close(json, '}');
 }

@@ -182,6 +182,23 @@ def test_a_profile_beside_its_trace_counts_each_sample_once():
         assert profctl_json("report", source, "--events")["total"] == len(story())
 
 
+def test_a_real_recording():
+    loop = "i=0; while [ $i -lt 50000 ]; do i=$((i + 1)); done; echo done"
+    profctl("record", "--cpu", "--events", "-o", "run", "--", "sh", "-c", loop)
+    rows = duckdb("select event_type t, count(*) n from 'run/events.parquet' group by all")
+    counts = {row["t"]: row["n"] for row in rows}
+    assert profctl_json("report", "run", "--events")["counts"] == counts
+    duckdb("copy (from 'run/events.parquet') to 'd.parquet'")
+    pyarrow('pq.write_table(pq.read_table("run/events.parquet"), "a.parquet")')
+    assert read_events("d.parquet") == read_events("a.parquet") == read_events("run")
+    # cpu.pb.gz has no times, so a window must take the same samples from the trace.
+    profctl("convert", "run", "--until", "+1h", "-o", "window.jsonl")
+    for source in ["run", "run/structured.jsonl", "window.jsonl"]:
+        for window in [], ["--until", "+1h"]:
+            report = profctl_json("report", source, "--sample-type", "samples", *window)
+            assert report["total"] == counts["cpu_sample"], (source, window)
+
+
 def test_pprof_gets_each_event_type():
     profctl("convert", write_trace("t.parquet", story()), "-o", "t.pb.gz")
     assert "of 40 total" in pprof("-top", "t.pb.gz")
