@@ -1,6 +1,9 @@
 // The flame graph's panel: joins the controls, the graph and the table.
 "use strict";
 
+const SAVED_FRAMES_MAX = 200;
+const SAVE_DELAY_MS = 300;
+
 class FlamePanel {
   constructor(data, section) {
     this.data = data;
@@ -8,14 +11,53 @@ class FlamePanel {
     this.tree = new CallTree(data);
     this.isComparison = "base" in data.types[0];
     this.isInverted = this.showsBase = false;
+    this.merged = 0; // the function whose calls are merged, or 0 for the whole profile
+    this.saving = 0;
     this.graph = new FlameGraph(this.tree, {
       hover: (event, frame) => page.showTooltip(event, ...(frame ? this.tooltipOf(frame) : [])),
       select: (frame) => this.announce(frame),
-      zoom: (frame) => (this.ui.reset.disabled = !frame.parent),
+      zoom: (frame) => {
+        this.ui.reset.disabled = !frame.parent;
+        this.save();
+      },
     });
-    this.table = new TopTable(this.tree, (name) => this.toggleSearchFor(name));
+    this.table = new TopTable(this.tree, {
+      choose: (id) => this.toggleSearchFor(this.tree.functions[id].name),
+      merge: (id) => this.merge(id),
+    });
     this.connectControls();
-    this.showType(data.shownType);
+    this.restore();
+    addEventListener("hashchange", () => this.restore());
+  }
+
+  // The view is kept in the address, by name, so that it outlives a reload and a new recording.
+  save() {
+    const { graph, ui } = this;
+    const type = ui.type.selectedIndex;
+    const state = [
+      ["type", type !== this.data.shownType && this.data.types[type].name],
+      ["inverted", this.isInverted && "1"],
+      ["base", this.showsBase && "1"],
+      ["merged", this.merged && this.tree.functions[this.merged].name],
+      ["search", ui.search.value],
+      ...graph.path.slice(0, SAVED_FRAMES_MAX).map((name) => ["zoom", name]),
+    ];
+    const hash = `#${new URLSearchParams(state.filter(([, value]) => value))}`;
+    // Browsers refuse a page that rewrites its address too often.
+    clearTimeout(this.saving);
+    if (hash === (location.hash || "#")) return;
+    this.saving = setTimeout(() => history.replaceState(null, "", hash), SAVE_DELAY_MS);
+  }
+
+  restore() {
+    const state = new URLSearchParams(location.hash.slice(1));
+    const find = (list, key) => list.findIndex(({ name }) => name === state.get(key));
+    const type = find(this.data.types, "type");
+    this.isInverted = state.has("inverted");
+    this.showsBase = state.has("base") && this.isComparison;
+    this.merged = Math.max(find(this.tree.functions, "merged"), 0);
+    this.showType(type < 0 ? this.data.shownType : type, state.getAll("zoom"));
+    this.search(state.get("search") ?? "");
   }
 
   connectControls() {
@@ -28,6 +70,9 @@ class FlamePanel {
     ui["side-base"].onclick = () => this.showSide(true);
     ui.sides.hidden = ui.legend.hidden = !this.isComparison;
     ui.reset.onclick = () => graph.zoom(graph.root);
+    ui.merge.onclick = () => this.merge(graph.selected.id);
+    ui.merged.onclick = () => this.merge(0);
+    ui.copy.onclick = () => navigator.clipboard?.writeText(graph.nameOf(graph.selected));
     ui.help.onclick = () => ui.keys.showModal();
     ui.search.oninput = () => this.search(ui.search.value);
     ui.search.onkeydown = (event) => {
@@ -40,7 +85,7 @@ class FlamePanel {
     };
   }
 
-  showType(position) {
+  showType(position, path = this.graph.path) {
     const { data } = this;
     const measure = (this.measure = new Measure(this.tree, data.types[position], this.showsBase));
     this.ui.type.selectedIndex = position;
@@ -49,26 +94,43 @@ class FlamePanel {
     if (data.duration > 0) facts.push(`recorded for ${page.format(data.duration, "time")}`);
     if (data.time) facts.push(data.time.replace("T", " ").replace("Z", " UTC"));
     page.setSubtitle(facts.join(" · "));
-    this.showGraph(true);
+    this.showGraph(path);
     this.table.show(measure);
     this.countMatches();
   }
 
-  showGraph(keepsZoom) {
-    const { tree, measure } = this;
-    const root = this.isInverted ? CallerFrame.root(tree, measure) : new CalleeFrame(tree, measure);
-    this.graph.show(root, this.isComparison, keepsZoom);
+  showGraph(path) {
+    const { tree, measure, merged, ui } = this;
+    page.press(this.isInverted ? ui.inverted : ui["top-down"]);
+    page.press(this.showsBase ? ui["side-base"] : ui["side-new"]);
+    ui.merged.hidden = merged === 0;
+    ui.merged.firstChild.textContent = this.isInverted ? "Callers of" : "Calls from";
+    ui.merged.querySelector("b").textContent = tree.functions[merged].name;
+    const root = (this.isInverted ? CallerFrame : CalleeFrame).root(tree, measure, merged);
+    this.graph.show(root, this.isComparison, path);
+  }
+
+  // Asking again for the function that is merged brings the whole profile back.
+  merge(id) {
+    this.merged = id === this.merged ? 0 : id;
+    this.showGraph([]);
+  }
+
+  // Undoes one thing: the zoom, else the search, else the merge.
+  stepBack() {
+    const { graph } = this;
+    if (graph.zoomed.parent) graph.zoom(graph.root);
+    else if (graph.isMatch) this.search("");
+    else this.merge(0);
   }
 
   invert(isInverted) {
     this.isInverted = isInverted;
-    page.press(isInverted ? this.ui.inverted : this.ui["top-down"]);
-    this.showGraph(false);
+    this.showGraph([]);
   }
 
   showSide(showsBase) {
     this.showsBase = showsBase && this.isComparison;
-    page.press(this.showsBase ? this.ui["side-base"] : this.ui["side-new"]);
     this.showType(this.ui.type.selectedIndex);
   }
 
@@ -91,6 +153,7 @@ class FlamePanel {
     this.graph.paint();
     this.table.filter(this.graph.isMatch);
     this.countMatches();
+    this.save();
   }
 
   toggleSearchFor(name) {
@@ -101,7 +164,8 @@ class FlamePanel {
   countMatches() {
     const { measure } = this;
     const { isMatch } = this.graph;
-    const sum = isMatch && this.tree.sumMatching(isMatch, measure.width.cum);
+    const nodes = isMatch ? this.tree.outermost((id) => isMatch[id]) : [];
+    const sum = nodes.reduce((sofar, node) => sofar + measure.width.cum[node], 0);
     this.ui.matches.value = isMatch
       ? `${measure.format(sum)} matched (${page.percent(sum, measure.total)})`
       : "";
@@ -130,8 +194,11 @@ class FlamePanel {
   }
 
   announce(frame) {
-    const name = page.element("b", {}, this.tree.functions[frame.id].name);
-    this.ui.status.replaceChildren(name, " ", this.factsOf(frame));
+    const { ui } = this;
+    const name = page.element("b", {}, this.graph.nameOf(frame));
+    ui.status.replaceChildren(name, " ", page.element("span", {}, this.factsOf(frame)));
+    ui.copy.disabled = frame.id === 0;
+    ui.merge.disabled = frame.id === 0 || frame.id === this.merged;
   }
 
   draw() {
@@ -149,8 +216,13 @@ class FlamePanel {
     const action = {
       Enter: () => graph.zoom(graph.selected),
       Backspace: () => graph.zoom(graph.zoomed.parent ?? graph.root),
-      Escape: () => (graph.zoomed.parent ? graph.zoom(graph.root) : this.search("")),
-      "/": () => (ui.search.focus(), ui.search.select()),
+      Escape: () => this.stepBack(),
+      "/": () => {
+        ui.search.focus();
+        ui.search.select();
+      },
+      m: () => this.merge(graph.selected.id),
+      c: () => ui.copy.click(),
       "?": () => ui.keys.showModal(),
       n: () => graph.selectMatch(1),
       N: () => graph.selectMatch(-1),
@@ -163,4 +235,4 @@ class FlamePanel {
   }
 }
 
-page.panel("flame", (data, section) => (section.controller = new FlamePanel(data, section)));
+page.panel("flame", (data, section) => new FlamePanel(data, section));

@@ -57,28 +57,49 @@ class FlameGraph {
     this.palette = new Palette(tree);
     this.scroller = document.getElementById("graph");
     this.extent = document.getElementById("graph-extent");
-    this.canvas = document.getElementById("canvas");
-    this.isMatch = null;
-    this.scroller.onscroll = () => this.paint();
+    this.canvas = this.extent.querySelector("canvas");
+    this.isMatch = this.root = this.zoomed = this.selected = this.hovered = null;
+    this.window = null; // the range of values in sight
+    this.isComparison = false;
+    this.rows = [];
+    this.width = this.height = this.scrolled = 0;
+    new ResizeObserver(() => this.scroller.clientWidth > 0 && this.draw()).observe(this.scroller);
+    this.scroller.onscroll = () => {
+      this.hover(null, null);
+      this.paint();
+    };
     this.canvas.onmousemove = (event) => this.hover(event, this.frameAt(event));
     this.canvas.onmouseleave = (event) => this.hover(event, null);
     this.canvas.onclick = (event) => {
       const frame = this.frameAt(event);
-      if (frame) this.zoom(frame);
+      if (!frame) return;
+      this.hover(event, null);
+      this.zoom(frame);
     };
   }
 
-  // Shows another tree, zoomed to the same functions as far as it has them.
-  show(root, isComparison, keepsZoom) {
-    const path = [];
-    for (let at = keepsZoom && this.zoomed; at?.parent; at = at.parent) path.push(at.id);
+  // The names from below the root down to the zoomed frame.
+  get path() {
+    const names = [];
+    for (let at = this.zoomed; at?.parent; at = at.parent) names.push(this.nameOf(at));
+    return names.reverse();
+  }
+
+  nameOf(frame) {
+    return this.tree.functions[frame.id].name;
+  }
+
+  // Shows another tree, zoomed along `path` as far as it has those names.
+  show(root, isComparison, path) {
     let frame = root;
-    for (const id of path.reverse()) {
-      const child = frame.children.find((candidate) => candidate.id === id);
+    for (const name of path) {
+      const child = frame.children.find((candidate) => this.nameOf(candidate) === name);
       if (!child) break;
       frame = child;
     }
-    Object.assign(this, { root, isComparison, hovered: null, window: null });
+    this.root = root;
+    this.isComparison = isComparison;
+    this.hovered = this.window = null;
     this.zoom(frame);
   }
 
@@ -165,8 +186,9 @@ class FlameGraph {
   // Sizes the canvas for the screen's density, and clears it.
   prepareCanvas() {
     const { canvas, scroller } = this;
-    const { clientWidth: width, clientHeight: height, scrollTop: scrolled } = scroller;
-    Object.assign(this, { width, height, scrolled });
+    const width = (this.width = scroller.clientWidth);
+    const height = (this.height = scroller.clientHeight);
+    this.scrolled = scroller.scrollTop;
     const pixels = [width, height].map((size) => Math.round(size * devicePixelRatio));
     if (canvas.width !== pixels[0] || canvas.height !== pixels[1]) {
       [canvas.width, canvas.height] = pixels;
@@ -182,15 +204,14 @@ class FlameGraph {
   }
 
   paintFrame(context, frame, textColour) {
-    const box = this.boxOf(frame);
-    const [x, y, width] = box;
+    const [x, y, width, height] = this.boxOf(frame);
     context.fillStyle = this.colourOf(frame);
-    if (width < 8) return context.fillRect(...box);
+    if (width < 8) return context.fillRect(x, y, width, height);
     context.beginPath();
-    context.roundRect(...box, 3);
+    context.roundRect(x, y, width, height, 3);
     context.fill();
     const room = Math.floor((width - 8) / this.characterWidth);
-    let { name } = this.tree.functions[frame.id];
+    let name = this.nameOf(frame);
     if (room < Math.min(name.length, 3)) return;
     // An import path says less than what follows it.
     if (name.length > room) name = name.slice(0, 1000).replace(/^(?:[\w.~@-]+\/)+/, "");

@@ -1,6 +1,10 @@
 // The call tree and its sums. Nothing here touches the document.
 "use strict";
 
+function compare(a, b) {
+  return a < b ? -1 : Number(a > b);
+}
+
 // Nodes are in depth-first order, so a subtree is a range. Node 0, and function 0, is the root.
 class CallTree {
   constructor(data) {
@@ -12,7 +16,6 @@ class CallTree {
     const count = (this.count = data.nodes.length / 2 + 1);
     this.functionOf = new Uint32Array(count);
     this.parents = new Uint32Array(count);
-    this.sizes = new Uint32Array(count).fill(1);
     const path = [0];
     for (let node = 1; node < count; node++) {
       const depth = data.nodes[2 * node - 2];
@@ -20,7 +23,7 @@ class CallTree {
       this.parents[node] = path[depth - 1];
       path[depth] = node;
     }
-    this.sizes = this.accumulate(this.sizes);
+    this.sizes = Uint32Array.from(this.accumulate(new Uint8Array(count).fill(1)));
   }
 
   // From each node's own value to its subtree's.
@@ -45,15 +48,15 @@ class CallTree {
     return { flat, cum };
   }
 
-  // The sum of the stacks that hold a matching function.
-  sumMatching(isMatch, cum) {
-    let sum = 0;
+  // The matching nodes that lie below no other, so that each stack is in at most one of them.
+  outermost(matches) {
+    const nodes = [];
     for (let node = 1; node < this.count; ) {
-      const matches = isMatch[this.functionOf[node]];
-      if (matches) sum += cum[node];
-      node += matches ? this.sizes[node] : 1;
+      const isFound = matches(this.functionOf[node]);
+      if (isFound) nodes.push(node);
+      node += isFound ? this.sizes[node] : 1;
     }
-    return sum;
+    return nodes;
   }
 }
 
@@ -80,17 +83,31 @@ class Measure {
 // A box of the graph. Its children are made when they are first asked for, so the work follows
 // what is in sight and not the size of the profile.
 class Frame {
-  constructor(parent, id) {
+  constructor(tree, measure, parent, id) {
+    this.tree = tree;
+    this.measure = measure;
     this.parent = parent;
     this.id = id;
     this.depth = parent ? parent.depth + 1 : 0;
-    this.start = this.width = this.value = this.base = 0;
+    this.start = this.width = this.value = this.base = this.flat = 0;
     this.made = null;
+  }
+
+  // `column` is "flat" or "cum".
+  count(node, column) {
+    const { width, value, base } = this.measure;
+    this.width += width[column][node];
+    this.value += value[column][node];
+    if (base) this.base += base[column][node];
+  }
+
+  makeChildren() {
+    return [];
   }
 
   get children() {
     if (!this.made) {
-      this.made = this.makeChildren();
+      this.made = this.makeChildren().filter((child) => child.width > 0);
       let start = this.start;
       for (const child of this.made) {
         child.start = start;
@@ -101,51 +118,67 @@ class Frame {
   }
 }
 
+// From the top down, a frame is one node; below a function whose calls are merged, several.
 class CalleeFrame extends Frame {
-  constructor(tree, measure, parent = null, node = 0) {
-    super(parent, tree.functionOf[node]);
-    this.tree = tree;
-    this.measure = measure;
-    this.node = node;
-    this.width = measure.width.cum[node];
-    this.value = measure.value.cum[node];
-    this.base = measure.base?.cum[node];
-    this.flat = measure.value.flat[node];
+  constructor(tree, measure, parent, id) {
+    super(tree, measure, parent, id);
+    this.nodes = [];
+  }
+
+  // Function 0 gives the whole profile.
+  static root(tree, measure, id) {
+    const root = new CalleeFrame(tree, measure, null, id);
+    for (const node of id ? tree.outermost((other) => other === id) : [0]) root.add(node);
+    return root;
+  }
+
+  add(node) {
+    this.count(node, "cum");
+    this.flat += this.measure.value.flat[node];
+    this.nodes.push(node);
   }
 
   makeChildren() {
-    const { tree, measure, node } = this;
-    const children = [];
-    for (let child = node + 1; child < node + tree.sizes[node]; child += tree.sizes[child]) {
-      if (measure.width.cum[child] > 0) children.push(new CalleeFrame(tree, measure, this, child));
+    const { tree, measure } = this;
+    const children = new Map();
+    for (const node of this.nodes) {
+      for (let child = node + 1; child < node + tree.sizes[node]; child += tree.sizes[child]) {
+        const id = tree.functionOf[child];
+        if (!children.has(id)) children.set(id, new CalleeFrame(tree, measure, this, id));
+        children.get(id).add(child);
+      }
     }
-    return children;
+    const nameOf = (frame) => tree.functions[frame.id].name;
+    const frames = [...children.values()];
+    return this.nodes.length > 1 ? frames.sort((a, b) => compare(nameOf(a), nameOf(b))) : frames;
   }
 }
 
-// In the inverted graph a frame stands for many stacks, each read from its leaf toward the root.
+// In the inverted graph a frame stands for many stacks, each read toward the root.
 class CallerFrame extends Frame {
   constructor(tree, measure, parent, id) {
-    super(parent, id);
-    this.tree = tree;
-    this.measure = measure;
-    this.stacks = []; // pairs: a leaf, and the node of that stack to read next
+    super(tree, measure, parent, id);
+    this.column = parent ? parent.column : "flat";
+    this.stacks = []; // pairs: the node that holds a stack's values, and the one to read next
   }
 
-  static root(tree, measure) {
-    const root = new CallerFrame(tree, measure, null, 0);
+  // Function 0 starts each stack at its leaf; any other, at that function's outermost call.
+  static root(tree, measure, id) {
+    const root = new CallerFrame(tree, measure, null, id);
+    if (id) {
+      root.column = "cum";
+      for (const node of tree.outermost((other) => other === id)) root.add(node, tree.parents[node]);
+      return root;
+    }
     for (let node = 0; node < tree.count; node++) {
       if (measure.value.flat[node] || measure.base?.flat[node]) root.add(node, node);
     }
     return root;
   }
 
-  add(leaf, next) {
-    const { width, value, base } = this.measure;
-    this.width += width.flat[leaf];
-    this.value += value.flat[leaf];
-    if (base) this.base += base.flat[leaf];
-    if (next !== 0) this.stacks.push(leaf, next);
+  add(node, next) {
+    this.count(node, this.column);
+    if (next !== 0) this.stacks.push(node, next);
   }
 
   makeChildren() {
@@ -153,11 +186,10 @@ class CallerFrame extends Frame {
     const children = new Map();
     for (let i = 0; i < stacks.length; i += 2) {
       const id = tree.functionOf[stacks[i + 1]];
-      let child = children.get(id);
-      if (!child) children.set(id, (child = new CallerFrame(tree, measure, this, id)));
-      child.add(stacks[i], tree.parents[stacks[i + 1]]);
+      if (!children.has(id)) children.set(id, new CallerFrame(tree, measure, this, id));
+      children.get(id).add(stacks[i], tree.parents[stacks[i + 1]]);
     }
-    this.stacks = null;
-    return [...children.values()].filter((c) => c.width > 0).sort((a, b) => b.width - a.width);
+    this.stacks = [];
+    return [...children.values()].sort((a, b) => b.width - a.width);
   }
 }

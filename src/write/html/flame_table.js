@@ -4,10 +4,13 @@
 const ROWS_AT_ONCE = 100;
 
 class TopTable {
-  // `choose(name)` runs when a row is clicked.
-  constructor(tree, choose) {
+  // `listeners` has choose(id) and merge(id).
+  constructor(tree, listeners) {
     this.tree = tree;
-    this.choose = choose;
+    this.listeners = listeners;
+    this.position = 0;
+    this.isAscending = false;
+    this.hasObjects = new Set(tree.functions.slice(1).map(({ object }) => object)).size > 1;
     this.scroller = document.getElementById("top");
     this.head = this.scroller.querySelector("thead tr");
     this.body = this.scroller.querySelector("tbody");
@@ -47,12 +50,14 @@ class TopTable {
          change("Cum change", "cum"), amount("Base cum", base.cum), amount("Cum", now.cum)]
       : [amount("Flat", now.flat), share("Flat %", now.flat),
          amount("Cum", now.cum), share("Cum %", now.cum)];
-    this.columns = [...numbers, words("Function", "name"), words("Object", "object")];
+    this.columns = [...numbers, words("Function", "name")];
+    if (this.hasObjects) this.columns.push(words("Object", "object"));
     this.total = measure.total;
     this.cum = now.cum;
     this.ids = [...tree.functions.keys()].filter((id) => numbers.some((c) => c.values[id] !== 0));
     this.head.replaceChildren(...this.columns.map((column, at) => this.headerCell(column, at)));
-    this.sort(this.position ?? 0, this.isAscending ?? false);
+    this.head.append(page.element("th", { className: "action", ariaLabel: "Actions" }));
+    this.sort(this.position, this.isAscending);
   }
 
   headerCell({ title, kind = "", isText = false }, position) {
@@ -63,14 +68,14 @@ class TopTable {
 
   // Numbers sort by magnitude, so that a large fall stands beside a large rise.
   sort(position, isAscending) {
-    Object.assign(this, { position, isAscending });
+    this.position = position;
+    this.isAscending = isAscending;
     const { values, isText } = this.columns[position];
     const keys = isText ? values : values.map(Math.abs);
-    const compare = (a, b) => (keys[a] < keys[b] ? -1 : Number(keys[a] > keys[b]));
     const sign = isAscending ? 1 : -1;
-    this.ids.sort((a, b) => sign * compare(a, b) || this.cum[b] - this.cum[a] || a - b);
+    this.ids.sort((a, b) => sign * compare(keys[a], keys[b]) || this.cum[b] - this.cum[a] || a - b);
     for (const cell of this.head.children) cell.removeAttribute("aria-sort");
-    this.head.children[position].ariaSort = isAscending ? "ascending" : "descending";
+    this.head.children[position].setAttribute("aria-sort", isAscending ? "ascending" : "descending");
     this.filter(this.isMatch);
   }
 
@@ -81,7 +86,7 @@ class TopTable {
     this.body.replaceChildren();
     this.scroller.scrollTop = 0;
     this.addRows();
-    const first = this.body.firstChild;
+    const first = this.body.rows[0];
     if (first) first.tabIndex = 0;
     if (hadFocus) first?.focus();
   }
@@ -91,7 +96,9 @@ class TopTable {
     for (const id of this.shown.slice(count, count + ROWS_AT_ONCE)) {
       const { name } = this.tree.functions[id];
       const cells = this.columns.map((column) => this.cell(column, column.values[id]));
-      const onclick = () => this.choose(name);
+      const merge = page.element("button", { tabIndex: -1, title: "Merge its calls (m)" }, "Merge");
+      const onclick = ({ target }) => this.listeners[target === merge ? "merge" : "choose"](id);
+      cells.push(page.element("td", { className: "action" }, merge));
       this.body.append(page.element("tr", { tabIndex: -1, title: name, onclick }, ...cells));
     }
   }
@@ -107,8 +114,9 @@ class TopTable {
   key({ key, target }) {
     if (target.parentNode !== this.body) return false;
     if (key === "Enter") target.click();
+    if (key === "m") target.querySelector("button").click();
     if (key === "ArrowUp") target.previousSibling?.focus();
     if (key === "ArrowDown") target.nextSibling?.focus();
-    return key === "Enter" || key.startsWith("Arrow");
+    return key === "Enter" || key === "m" || key.startsWith("Arrow");
   }
 }
