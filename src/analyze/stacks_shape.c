@@ -24,7 +24,8 @@ static bool site_ends_with(struct slice site, struct slice name)
 {
     size_t start = site.length - name.length;
     return name.length > 0 && name.length <= site.length &&
-           slice_equal(slice_skip(site, start), name) && (start == 0 || site.data[start - 1] == ';');
+           slice_equal(slice_skip(site, start), name) &&
+           (start == 0 || site.data[start - 1] == ';');
 }
 
 /* `alias` is another name for the same frame, or empty. */
@@ -121,25 +122,29 @@ static enum status add_made_up_location(struct profile *profile, struct slice na
     return profile_add_location(profile, location, id);
 }
 
-/* A parent weighs at least as much as its child and comes first in a tie, so what is chosen is a
- * tree. */
-static enum status choose_nodes(const struct call_tree *tree, const struct profile *profile,
+/* Ties go by name, depth first, so the order of the inputs does not matter. A parent weighs at
+ * least as much as its child and comes first in a tie, so what is chosen is a tree. */
+static enum status choose_nodes(struct call_tree *tree, const struct profile *profile,
                                 struct arena *scratch, uint32_t sample_type, uint64_t count,
                                 bool *is_kept)
 {
     struct {
         uint64_t rank;
         uint32_t node;
-    } *order;
+    } * order;
+    uint64_t *weights;
     TRY(ARENA_NEW(scratch, order, tree->nodes.count));
+    TRY(ARENA_NEW(scratch, weights, tree->nodes.count));
+    TRY(call_tree_order(tree, scratch, NULL));
     for (uint32_t i = 0; i < profile->samples.count; i++)
-        order[tree->node_of_stack[profile->samples.items[i].stack]].rank +=
+        weights[tree->node_of_stack[profile->samples.items[i].stack]] +=
             (uint64_t)llabs(profile_values(profile, i)[sample_type]);
-    for (uint32_t node = tree->nodes.count; node-- > 0;) {
-        if (node > 0)
-            order[tree->nodes.items[node].parent].rank += order[node].rank;
-        order[node].rank = ~order[node].rank;
-        order[node].node = node;
+    for (uint32_t node = tree->nodes.count - 1; node > 0; node--)
+        weights[tree->nodes.items[node].parent] += weights[node];
+    for (uint32_t i = 0, node = 0; i < tree->nodes.count; i++) {
+        order[i].rank = ~weights[node];
+        order[i].node = node;
+        node = call_tree_next(tree, node, true);
     }
     TRY(sort_by_key(scratch, order, tree->nodes.count, sizeof *order));
     /* The root is first, and is no frame. */
@@ -199,7 +204,8 @@ static enum status name_group(const struct profile *profile, struct arena *scrat
     struct label_digits digits, id_digits;
     const struct label *label =
         label_find(profile, labels, key.length ? key : SLICE(LABEL_THREAD_NAME));
-    const struct label *id = key.length ? NULL : label_find(profile, labels, SLICE(LABEL_THREAD_ID));
+    const struct label *id =
+        key.length ? NULL : label_find(profile, labels, SLICE(LABEL_THREAD_ID));
     if (!label && !id)
         return arena_copy(scratch, SLICE("(none)"), name);
     if (!label || !id)

@@ -11,7 +11,10 @@ static const char *replacement_of(struct slice character)
     };
     if (character.length == 1 && entities[(uint8_t)character.data[0]])
         return entities[(uint8_t)character.data[0]];
-    bool is_forbidden = character.length == 0 || (uint8_t)character.data[0] < ' ' ||
+    /* XML allows DEL and the C1 controls, but a terminal may be reading. */
+    const uint8_t *bytes = (const uint8_t *)character.data;
+    bool is_forbidden = character.length == 0 || bytes[0] < ' ' || bytes[0] == 0x7f ||
+                        (bytes[0] == 0xc2 && bytes[1] < 0xa0) ||
                         slice_is(character, "\xef\xbf\xbe") || slice_is(character, "\xef\xbf\xbf");
     return is_forbidden ? "\xef\xbf\xbd" : NULL;
 }

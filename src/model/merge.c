@@ -36,8 +36,8 @@ static bool is_cpu_profile(const struct profile *profile)
 }
 
 /* The default type must leave no CPU profile out. */
-static struct slice choose_default_type(const struct profile *lead, const struct profile *const *profiles,
-                                        size_t count)
+static struct slice choose_default_type(const struct profile *lead,
+                                        const struct profile *const *profiles, size_t count)
 {
     if (lead->sample_types.count == 0)
         return SLICE("");
@@ -47,6 +47,22 @@ static struct slice choose_default_type(const struct profile *lead, const struct
         if (is_cpu_profile(profiles[i]) && !has_sample_type(profiles[i], name))
             return has_sample_type(lead, SLICE("samples")) ? SLICE("samples") : name;
     return name;
+}
+
+/* Types are matched by name, so one of two with the same name would be lost. */
+static enum status merge_sample_types(struct profile *merged, const struct profile *from)
+{
+    ARRAY_EACH (type, from->sample_types) {
+        struct slice name = profile_text(from, type->type);
+        uint32_t first;
+        profile_find_sample_type(from, name, &first);
+        if (type != &from->sample_types.items[first])
+            return FAIL(STATUS_INPUT,
+                        "a profile has two sample types named '%.*s'; report it on its own",
+                        SLICE_FORMAT(name));
+        TRY(add_sample_type(merged, name, profile_text(from, type->unit)));
+    }
+    return STATUS_OK;
 }
 
 static enum status merge_notes(struct profile *merged, const struct profile *from)
@@ -73,9 +89,7 @@ static enum status merge_headers(struct profile *merged, const struct profile *c
         const struct profile *from = profiles[i];
         if (is_cpu_profile(from) && !is_cpu_profile(lead))
             lead = from;
-        ARRAY_EACH (type, from->sample_types)
-            TRY(add_sample_type(merged, profile_text(from, type->type),
-                                profile_text(from, type->unit)));
+        TRY(merge_sample_types(merged, from));
         if (from->time_ns != 0 && (merged->time_ns == 0 || from->time_ns < merged->time_ns))
             merged->time_ns = from->time_ns;
         TRY(add_exactly(&merged->duration_ns, from->duration_ns));

@@ -34,11 +34,14 @@ bool folded_detect(const struct probe *probe)
     struct slice path = slice_of(probe->input->path);
     bool has_stack = slice_ends_with(path, ".folded") || slice_ends_with(path, ".collapsed");
     int matches = 0, others = 0;
+    if (has_stack && text.length > 0 && memchr(text.data, ';', text.length) &&
+        !memchr(text.data, '\n', text.length))
+        return true; /* the first stack may be longer than the probe */
     for (struct slice line, stack, count;
          matches + others < DETECTED_LINES && (line = take_filled_line(&text)).length > 0;) {
         if (line.data[0] == '#')
             continue;
-        if (split_line(line, &stack, &count) && line.data[0] != '{') {
+        if (split_line(line, &stack, &count) && !slice_starts_with(line, "{\"")) {
             matches++;
             const char *separator = memchr(stack.data, ';', stack.length);
             has_stack |= separator && !is_space(separator[1]);

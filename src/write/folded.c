@@ -2,9 +2,14 @@
 
 #include "analyze/tree.h"
 
-/* The format has no escapes, so a ';' in a name becomes ':'. */
-static void put_name(struct output *output, struct slice name)
+/* The format has no escapes, so a ';' in a name becomes ':'. Readers skip a line that starts with
+ * '#', so there it is written as a control character would be. */
+static void put_name(struct output *output, struct slice name, bool starts_line)
 {
+    if (!starts_line)
+        output_char(output, ';');
+    else if (slice_take(&name, "#"))
+        output_text(output, "\\x23");
     for (bool has_more = true; has_more;) {
         struct slice part;
         has_more = slice_cut(name, ';', &part, &name);
@@ -44,8 +49,7 @@ enum status folded_write(struct writing *writing)
         uint32_t depth = tree.nodes.items[node].depth;
         struct slice stack;
         path.length = lengths[depth - 1];
-        output_text(&path, depth > 1 ? ";" : "");
-        put_name(&path, call_tree_entity(&tree, node)->label);
+        put_name(&path, call_tree_entity(&tree, node)->label, depth == 1);
         TRY(output_contents(&path, &stack));
         lengths[depth] = stack.length;
         put_line(writing->output, stack, values[node].flat);
