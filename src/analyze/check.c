@@ -15,7 +15,8 @@ static enum dimension dimension_of(struct slice metric)
     if (slice_is(metric, "time") || slice_ends_with(metric, "_time") ||
         slice_contains(metric, "-clock"))
         return DIMENSION_TIME;
-    return slice_contains(metric, "byte") || slice_contains(metric, "memory") ? DIMENSION_BYTES : DIMENSION_NONE;
+    return slice_contains(metric, "byte") || slice_contains(metric, "memory") ? DIMENSION_BYTES
+                                                                              : DIMENSION_NONE;
 }
 
 enum status bound_parse(struct arena *arena, const char *text, const char *origin,
@@ -95,7 +96,8 @@ static enum status fail_without_witness(struct checker *checker, struct check ch
 {
     uint64_t total;
     const char *trace;
-    TRY(total_allocation_metric(checker->arena, checker->run, METRIC_ALLOCATED_BYTES, &total, &trace));
+    TRY(total_allocation_metric(checker->arena, checker->run, METRIC_ALLOCATED_BYTES, &total,
+                                &trace));
     check.verdict = VERDICT_FAILED;
     check.message = "no witness: no alloc_bytes or allocated_bytes in bench.jsonl or a result file";
     if (trace)
@@ -110,7 +112,8 @@ static enum status require_witness(struct checker *checker, struct check check, 
 {
     uint64_t traced;
     const char *trace;
-    TRY(total_allocation_metric(checker->arena, checker->run, METRIC_ALLOCATED_BYTES, &traced, &trace));
+    TRY(total_allocation_metric(checker->arena, checker->run, METRIC_ALLOCATED_BYTES, &traced,
+                                &trace));
     check.has_value = true;
     check.has_limit = trace != NULL;
     check.limit = number_from_integer(traced);
@@ -164,34 +167,54 @@ static bool glob_matches(const char *glob, const char *name)
     return glob[strspn(glob, "*")] == '\0';
 }
 
-static enum status check_series(struct checker *checker, const struct bound *bound,
-                                const struct benchmarks *benchmarks, const char *place)
+/* Adds to `matches` the samples that `bound` is about. */
+static enum status gather_matches(struct arena *arena, const struct bound *bound,
+                                  const struct benchmarks *benchmarks, struct benchmarks *matches)
 {
     ARRAY_EACH (series, benchmarks->series) {
-        if (!slice_equal(series->metric, bound->metric) || series->samples.count == 0)
+        if (!slice_equal(series->metric, bound->metric))
             continue;
         struct slice stem;
-        TRY(arena_copy(checker->arena, without_processor_count(series->name), &stem));
+        TRY(arena_copy(arena, without_processor_count(series->name), &stem));
         if (!glob_matches(bound->glob, series->name.data) && !glob_matches(bound->glob, stem.data))
             continue;
+        ARRAY_EACH (sample, series->samples)
+            TRY(benchmarks_add_sample(arena, matches, series, *sample));
+    }
+    return STATUS_OK;
+}
+
+static enum status name_sources(const struct checker *checker, const struct benchmark *series,
+                                const char **place)
+{
+    uint32_t count = 0;
+    ARRAY_EACH (source, checker->run->sources)
+        if ((benchmarks_find(&(*source)->benchmarks, series) ||
+             benchmarks_find(&(*source)->row_benchmarks, series)) &&
+            count++ == 0)
+            *place = (*source)->path;
+    return count > 1 ? arena_format(checker->arena, place, "%s and %u more", *place, count - 1)
+                     : STATUS_OK;
+}
+
+static enum status check_benchmarks(struct checker *checker, const struct bound *bound)
+{
+    struct benchmarks matches = {0};
+    ARRAY_EACH (source, checker->run->sources) {
+        TRY(gather_matches(checker->arena, bound, &(*source)->benchmarks, &matches));
+        TRY(gather_matches(checker->arena, bound, &(*source)->row_benchmarks, &matches));
+    }
+    ARRAY_EACH (series, matches.series) {
+        const char *place = "";
         struct check check = {.name = series->name,
                               .package = series->package,
                               .metric = series->metric,
                               .limit = bound->limit};
         check.value = number_from_real(median_of(series->samples.items, series->samples.count));
+        TRY(name_sources(checker, series, &place));
         TRY(add_bounded(checker, check, series->unit.data, place));
     }
-    return STATUS_OK;
-}
-
-static enum status check_benchmarks(struct checker *checker, const struct bound *bound)
-{
-    uint32_t earlier = checker->results->checks.count;
-    ARRAY_EACH (source, checker->run->sources) {
-        TRY(check_series(checker, bound, &(*source)->benchmarks, (*source)->path));
-        TRY(check_series(checker, bound, &(*source)->row_benchmarks, (*source)->path));
-    }
-    if (checker->results->checks.count > earlier)
+    if (matches.series.count > 0)
         return STATUS_OK;
     return add_check(checker, (struct check){.name = slice_of(bound->glob),
                                              .metric = bound->metric,

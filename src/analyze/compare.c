@@ -154,11 +154,13 @@ static bool measure_waiting(const struct pairing *pairing, const struct comparis
         return false;
     double base_cpu = estimate_median(&waiting->base_cpu->samples).median;
     double run_cpu = estimate_median(&waiting->run_cpu->samples).median;
+    if (base_cpu <= 0 || run_cpu <= 0)
+        return false;
     double base_ratio = time->base.median / base_cpu, run_ratio = time->run.median / run_cpu;
     bool is_run_slowed = run_ratio > base_ratio;
     const double_array *slowed = is_run_slowed ? run : base;
-    double spread = slowed->items[slowed->count - 1 - slowed->count / 4] -
-                    slowed->items[slowed->count / 4];
+    double spread =
+        slowed->items[slowed->count - 1 - slowed->count / 4] - slowed->items[slowed->count / 4];
     double added_wait = fabs(run_ratio - base_ratio) * (is_run_slowed ? run_cpu : base_cpu);
     waiting->has_moved =
         MAX(base_ratio, run_ratio) > MIN(base_ratio, run_ratio) * (1 + time->threshold / 4);
@@ -211,8 +213,8 @@ static void judge(struct comparison *comparison, double timed_level)
     enum allocation_metric metric;
     double reachable = lowest_p(comparison->base.count, comparison->run.count);
     /* Another counter may be noisy too; where there are samples to tell, they must agree. */
-    bool is_tested = !allocation_metric_find(comparison->metric, &metric) &&
-                     reachable <= SIGNIFICANCE;
+    bool is_tested =
+        !allocation_metric_find(comparison->metric, &metric) && reachable <= SIGNIFICANCE;
     comparison->level = comparison->is_timed ? timed_level : is_tested ? SIGNIFICANCE : 1;
     if (comparison->direction == 0)
         return;

@@ -69,10 +69,16 @@ static void put_reason(struct output *text, const struct comparison *comparison)
         output_format(text, ", widened by %.1f%% of drift between the baselines",
                       comparison->drift * 100);
     if (comparison->verdict == VERDICT_INCONCLUSIVE)
-        output_format(text, ", with too few samples to judge: at least %u runs are needed on each side",
+        output_format(text,
+                      ", with too few samples to judge: at least %u runs are needed on each side",
                       comparison->samples_needed);
     else if (comparison->verdict == VERDICT_UNCHANGED && comparison->direction != 0)
         output_format(text, ", but not significant (p must be %.2g or less)", comparison->level);
+    double reach = fmax(estimate_reach(&comparison->base), estimate_reach(&comparison->run));
+    if (comparison->verdict == VERDICT_REGRESSED && comparison->is_timed &&
+        !comparison->is_judged_by_cpu && reach > fabs(comparison->change) / 3)
+        output_format(text, "; a median is uncertain by %.0f%%, so the machine may have been busy",
+                      reach * 100);
 }
 
 enum status comparison_explain(struct arena *arena, const struct comparison *comparison,

@@ -77,9 +77,11 @@ enum status profile_diff_build(struct profile_diff *diff, struct arena *arena,
         return FAIL(STATUS_INPUT, "%.*s is in %.*s in the baseline, but in %.*s in the new run",
                     SLICE_FORMAT(sample_type), SLICE_FORMAT(units[0]), SLICE_FORMAT(units[1]));
     double finer = (double)MIN(scales[0], scales[1]);
-    *diff = (struct profile_diff){.sample_type = sample_type, .unit = units[scales[1] <= scales[0]]};
+    *diff =
+        (struct profile_diff){.sample_type = sample_type, .unit = units[scales[1] <= scales[0]]};
     struct strings names = {0};
-    TRY(add_side(diff, arena, &names, &tables[0], true, (double)scales[0] / finer / base_run_count));
+    TRY(add_side(diff, arena, &names, &tables[0], true,
+                 (double)scales[0] / finer / base_run_count));
     TRY(add_side(diff, arena, &names, &tables[1], false, (double)scales[1] / finer));
     ARRAY_EACH (function, diff->functions)
         if (__builtin_sub_overflow(function->run, function->base, &function->delta) ||

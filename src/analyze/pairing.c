@@ -167,7 +167,7 @@ static struct slice name_in_run(const struct roster *base, const struct roster *
     if (find_name(&run->names, package, series->name))
         return series->name;
     const struct benchmark *match = find_by_stem(run, package, series->name);
-    if (!match && find_by_stem(base, package, stem)) {
+    if (!match && find_by_stem(base, package, stem) && !find_name(&base->names, package, stem)) {
         match = find_name(&run->names, package, stem);
         if (!match && may_both_have_counts)
             match = find_by_stem(run, package, stem);

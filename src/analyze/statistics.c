@@ -36,6 +36,12 @@ struct estimate estimate_median(const double_array *sorted)
     return estimate;
 }
 
+double estimate_reach(const struct estimate *estimate)
+{
+    double reach = MAX(estimate->high - estimate->median, estimate->median - estimate->low);
+    return reach == 0 ? 0 : reach / fabs(estimate->median);
+}
+
 static bool is_exact(uint32_t a_count, uint32_t b_count)
 {
     return MIN(a_count, b_count) * ((double)a_count + b_count) <= EXACT_SIZE_MAX;

@@ -13,6 +13,8 @@ struct estimate {
 
 void sort_samples(double_array *samples);
 struct estimate estimate_median(const double_array *sorted);
+/* The farther end of the interval, as a fraction of the median; NaN without an interval. */
+double estimate_reach(const struct estimate *estimate);
 
 /* The two-sided p-value of the Mann-Whitney U test, for sorted samples. For small ones it is exact,
  * ties included; for large ones it is the normal approximation, corrected for ties and continuity.

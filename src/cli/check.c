@@ -176,7 +176,9 @@ const struct command check_command = {
     .summary = "hold a run to its budgets and its baseline; exit 1 when it fails",
     .description = "Holds a run against rules from flags and from profctl.json. A rule without\n"
                    "evidence fails, and so does a failed benchmark or a damaged or empty source.",
-    .groups = (const struct flag_group *const[]){&own_flags, &selection_flags, &base_selection_flags, &output_flags, &input_flags, &binary_flags, NULL},
+    .groups =
+        (const struct flag_group *const[]){&own_flags, &selection_flags, &base_selection_flags,
+                                           &output_flags, &input_flags, &binary_flags, NULL},
     .examples =
         (const struct example[]){
             {"profctl check new.txt --baseline old.txt -o report.xml",

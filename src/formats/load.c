@@ -139,8 +139,8 @@ static enum status add_operand(struct loader *loader, const char *path)
     dataset_deinit(&stored.dataset);
     TRY(status);
     TRY(twins_prefer_runs(dataset, first));
-    if (is_run)
-        TRY(twins_resolve(dataset, first, options->diagnostics));
+    TRY(is_run ? twins_resolve(dataset, first, options->diagnostics)
+               : twins_resolve_rows(dataset, first));
     for (uint32_t i = first; i < dataset->sources.count && !options->skips_profiles; i++) {
         const struct source *source = dataset->sources.items[i];
         if (source->profile)

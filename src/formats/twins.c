@@ -214,20 +214,23 @@ static enum status resolve_profiles(struct resolver *resolver, struct source **s
     return STATUS_OK;
 }
 
-/* A console prints three significant digits, or whole nanoseconds. */
-static bool agree(double a, double b, bool is_exact)
+/* A table keeps three significant digits at least, or whole nanoseconds; a console says how much
+ * more it may be off. */
+static bool agree(double a, double b, double slack, bool is_exact)
 {
-    return is_exact ? a == b : fabs(a - b) <= MAX(0.006 * fabs(a), fabs(a) < 100 ? 0 : 0.5);
+    double rounding = MAX(0.006 * fabs(a), fabs(a) < 100 ? 0 : 0.5);
+    return is_exact ? a == b : fabs(a - b) <= rounding + slack;
 }
 
 static bool series_agree(const struct benchmark *a, const struct benchmark *b, bool is_exact)
 {
+    double slack = a->slack + b->slack;
     if (a->samples.count != b->samples.count)
         return !is_exact && MIN(a->samples.count, b->samples.count) == 1 &&
                agree(median_of(a->samples.items, a->samples.count),
-                     median_of(b->samples.items, b->samples.count), false);
+                     median_of(b->samples.items, b->samples.count), slack, false);
     for (uint32_t i = 0; i < a->samples.count; i++)
-        if (!agree(a->samples.items[i], b->samples.items[i], is_exact))
+        if (!agree(a->samples.items[i], b->samples.items[i], slack, is_exact))
             return false;
     return true;
 }
@@ -248,12 +251,16 @@ static bool is_echo(const struct benchmarks *a, const struct benchmarks *b, bool
     return overlaps;
 }
 
-static uint64_t sample_count(const struct benchmarks *benchmarks)
+/* More timings are richer, and of as many the unrounded ones. */
+static uint64_t richness(const struct benchmarks *benchmarks)
 {
     uint64_t count = 0;
-    ARRAY_EACH (series, benchmarks->series)
-        count += series->samples.count;
-    return count;
+    bool is_rounded = false;
+    ARRAY_EACH (series, benchmarks->series) {
+        count += slice_is(series->metric, "time") ? series->samples.count : 0;
+        is_rounded |= series->slack > 0;
+    }
+    return 2 * count + !is_rounded;
 }
 
 static enum status remove_series(struct arena *arena, struct benchmarks *from,
@@ -281,7 +288,7 @@ static enum status resolve_results(struct resolver *resolver, struct source *a, 
     if (!is_echo(left, right, is_exact))
         return STATUS_OK;
     bool keeps_left =
-        a->is_console != b->is_console ? b->is_console : sample_count(left) >= sample_count(right);
+        a->is_console != b->is_console ? b->is_console : richness(left) >= richness(right);
     note_twin(resolver, keeps_left ? b : a, keeps_left ? a : b);
     return remove_series(&resolver->dataset->arena, keeps_left ? right : left,
                          keeps_left ? left : right);
@@ -346,6 +353,21 @@ enum status twins_prefer_runs(struct dataset *dataset, uint32_t first)
             TRY(remove_series(&dataset->arena, &sources[j]->benchmarks, &runs->benchmarks));
             TRY(remove_series(&dataset->arena, &sources[j]->row_benchmarks, &runs->benchmarks));
         }
+    }
+    return STATUS_OK;
+}
+
+enum status twins_resolve_rows(struct dataset *dataset, uint32_t first)
+{
+    struct resolver resolver = {.dataset = dataset};
+    struct source **sources = dataset->sources.items;
+    for (uint32_t i = first; i < dataset->sources.count; i++) {
+        if (sources[i]->row_benchmarks.series.count == 0 || !sources[i]->workload)
+            continue;
+        for (uint32_t j = first; j < i; j++)
+            if (sources[j]->is_console &&
+                slice_is(slice_of(sources[j]->workload), sources[i]->workload))
+                TRY(resolve_results(&resolver, sources[j], sources[i], true));
     }
     return STATUS_OK;
 }

@@ -11,3 +11,5 @@ enum status twins_resolve(struct dataset *dataset, uint32_t first, struct diagno
 /* record.jsonl holds one sample of each run's printed results, so the last run's own are left out.
  * This holds inside a structured.jsonl too. */
 enum status twins_prefer_runs(struct dataset *dataset, uint32_t first);
+/* A structured.jsonl copies every row, so a console's echo of a result row is still in it. */
+enum status twins_resolve_rows(struct dataset *dataset, uint32_t first);

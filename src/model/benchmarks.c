@@ -56,6 +56,7 @@ enum status benchmarks_add_sample(struct arena *arena, struct benchmarks *benchm
 {
     struct benchmark *series;
     TRY(find_or_add(arena, benchmarks, like, &series));
+    series->slack = MAX(series->slack, like->slack);
     return ARRAY_PUSH(arena, series->samples, sample);
 }
 

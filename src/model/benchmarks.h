@@ -12,6 +12,8 @@ struct benchmark {
     struct slice error; /* why it failed */
     bool is_higher_better;
     double_array samples;
+    /* For a console's figures: how far they may lie from those of the same run's result file. */
+    double slack;
 };
 
 /* A zeroed value is empty. Series keep their order of first appearance. */

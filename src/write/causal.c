@@ -29,7 +29,8 @@ void causal_write_text(struct output *output, const struct causal_profile *profi
         output_printable(output, line->location);
         output_text(output, " (");
         output_printable(output, line->point);
-        output_text(output, line->steps.count < TRUSTED_STEPS_MIN ? "), few speed-ups tried\n" : ")\n");
+        output_text(output,
+                    line->steps.count < TRUSTED_STEPS_MIN ? "), few speed-ups tried\n" : ")\n");
     }
 }
 

@@ -160,6 +160,9 @@ static void put_test_case(struct writing *writing, const struct check *check, st
     markup_put_text(output, check->name);
     output_text(output, check->metric.length > 0 ? " " : "");
     markup_put_text(output, check->metric);
+    /* A test tab shows one case of each name, and a metric may have several rules. */
+    if (!check->comparison && check->has_limit && !slice_is(check->metric, "require_witness"))
+        output_format(output, " at most %s", format_number(check->limit).text);
     if (check->is_failure) {
         output_format(output, "\"><failure type=\"%s\" message=\"", verdict_name(check->verdict));
         markup_put_text(output, slice_of(check->message));

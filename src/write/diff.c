@@ -3,7 +3,6 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "codec/markdown.h"
 #include "write/grid.h"
 
 enum status qualified_name(struct arena *arena, struct slice package, struct slice name,
@@ -27,11 +26,10 @@ static struct quantity_text format_median(const struct estimate *estimate, struc
 static struct quantity_text format_interval(const struct estimate *estimate, bool is_timed)
 {
     struct quantity_text result = {""};
-    double reach = MAX(estimate->high - estimate->median, estimate->median - estimate->low);
-    double percent = reach == 0 ? 0 : 100 * reach / fabs(estimate->median);
+    double percent = 100 * estimate_reach(estimate);
     if (percent < 1000)
         snprintf(result.text, sizeof result.text, "\xc2\xb1%.0f%%", percent);
-    else if (estimate->count > 0 && (is_timed || !isnan(reach)))
+    else if (estimate->count > 0 && (is_timed || !isnan(percent)))
         snprintf(result.text, sizeof result.text, "\xc2\xb1?");
     return result;
 }
@@ -42,6 +40,9 @@ static enum status describe_verdict(struct arena *arena, const struct comparison
     *text = comparison->verdict == VERDICT_UNCHANGED ? "~" : verdict_name(comparison->verdict);
     if (comparison->verdict == VERDICT_INCONCLUSIVE)
         TRY(arena_format(arena, text, "%s: needs %u runs", *text, comparison->samples_needed));
+    if (comparison->direction == 0 && !comparison->is_judged_by_cpu &&
+        fabs(comparison->change) > comparison->threshold * 1.001)
+        TRY(arena_format(arena, text, "%s (within the drift of the base runs)", *text));
     if (comparison->is_judged_by_cpu)
         TRY(arena_format(arena, text, "%s (busy machine: by CPU time, %s)", *text,
                          format_change(comparison->cpu_change).text));
@@ -98,7 +99,8 @@ static enum status write_metric(struct writing *writing, struct slice metric, bo
     const comparison_array *comparisons = &writing->diff->comparisons;
     struct grid grid = {.arena = writing->scratch, .alignment = "lrlrlrll"};
     struct slice unit = {0};
-    TRY(grid_add_row(&grid, (const char *[]){metric.data, "base", "", "new", "", "change", "", ""}));
+    TRY(grid_add_row(&grid,
+                     (const char *[]){metric.data, "base", "", "new", "", "change", "", ""}));
     ARRAY_EACH (comparison, *comparisons) {
         if (!slice_equal(comparison->metric, metric))
             continue;
@@ -140,10 +142,10 @@ static enum status add_function(struct grid *grid, struct function_change functi
     TRY(arena_format(grid->arena, &delta, "%s%s", difference > 0 ? "+" : "",
                      format_quantity(difference, unit).text));
     double change = function.base ? difference / fabs((double)function.base) : NAN;
-    return grid_add_row(
-        grid, (const char *[]){format_quantity((double)function.base, unit).text,
-                               format_quantity((double)function.run, unit).text, delta,
-                               format_change(difference ? change : 0).text, function.name.data});
+    return grid_add_row(grid, (const char *[]){format_quantity((double)function.base, unit).text,
+                                               format_quantity((double)function.run, unit).text,
+                                               delta, format_change(difference ? change : 0).text,
+                                               function.name.data});
 }
 
 static uint32_t shown_count(const struct profile_diff *diff, uint64_t limit)

@@ -66,9 +66,9 @@ static enum status read_item(struct harness_scan *scan, struct document *documen
     for (size_t i = 0; is_valid && i < COUNT_OF(readers) && !scan->is_claimed; i++)
         TRY(readers[i](scan, item));
     if (!scan->is_claimed && document->is_recognized)
-        damage_at_line(&scan->source->damage, document->item_line, "this result is %s%s; skipped",
-                       is_valid ? "of no known shape" : "not valid JSON: ",
-                       is_valid ? "" : error.cause);
+        damage_at_line(
+            &scan->source->damage, document->item_line, "this result is %s%s; skipped",
+            is_valid ? "of no known shape" : "not valid JSON: ", is_valid ? "" : error.cause);
     document->is_recognized |= scan->is_claimed;
     document->item.length = 0;
     return STATUS_OK;
@@ -212,8 +212,8 @@ enum status document_continue(struct harness_scan *scan)
         close_document(scan, document);
         return STATUS_OK;
     }
-    bool ends_item = document->is_indented && text.data[0] == '}' &&
-                     document->depth == item_depth(document) + 1;
+    bool ends_item =
+        document->is_indented && text.data[0] == '}' && document->depth == item_depth(document) + 1;
     if (ends_item && text.length > 1 && !strchr(",]} ", text.data[1]))
         text.length = 1;
     text = own_part(document, text, is_indented);

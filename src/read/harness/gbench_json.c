@@ -33,9 +33,10 @@ static enum status add_member(struct harness_scan *scan, struct slice name, enum
         key = SLICE("allocations");
         value = floor(value);
     }
+    struct benchmark like = benchmark_like(name, key);
     if (kind == ENTRY_UNMARKED)
-        return gbench_hold_value(scan, benchmark_like(name, key), value);
-    return (kind == ENTRY_MEDIAN ? scan_add_summary : scan_add)(scan, name, key, value);
+        return gbench_hold_value(scan, like, value);
+    return (kind == ENTRY_MEDIAN ? scan_add_summary : scan_add_like)(scan, like, value);
 }
 
 static enum status add_members(struct harness_scan *scan, struct json item, struct slice name,

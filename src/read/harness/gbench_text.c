@@ -33,10 +33,12 @@ enum status gbench_hold_row(struct harness_scan *scan, struct slice name, double
 }
 
 static enum status hold_times(struct harness_scan *scan, struct slice name, double iterations,
-                              double real_ns, double cpu_ns)
+                              struct shown_time real, double cpu_ns)
 {
+    struct benchmark timed = benchmark_like(name, SLICE("time"));
+    timed.slack = real.rounding_ns;
     TRY(gbench_hold_row(scan, name, iterations));
-    TRY(gbench_hold_value(scan, benchmark_like(name, SLICE("time")), real_ns));
+    TRY(gbench_hold_value(scan, timed, real.ns));
     return gbench_hold_value(scan, benchmark_like(name, SLICE("cpu_time")), cpu_ns);
 }
 
@@ -83,18 +85,6 @@ static enum status hold_counters(struct harness_scan *scan, struct slice name, s
     return STATUS_OK;
 }
 
-static bool take_time(struct slice *text, double *ns)
-{
-    double scale;
-    if (!slice_to_double(slice_take_word(text), ns))
-        return false;
-    struct slice unit = slice_take_word(text);
-    if (unit.length > 2 || !slice_ends_with(unit, "s") || !time_unit_ns(unit, &scale))
-        return false;
-    *ns *= scale;
-    return true;
-}
-
 /* A name may hold spaces, so it is all before the first "TIME UNIT TIME UNIT COUNT". */
 static enum status read_console_row(struct harness_scan *scan)
 {
@@ -102,14 +92,14 @@ static enum status read_console_row(struct harness_scan *scan)
     for (slice_take_word(&text); text.length > 0; slice_take_word(&text)) {
         struct slice name = slice_trim(slice_between(scan->line.text.data, text.data));
         struct slice rest = slice_trim_start(text);
-        double real_ns, cpu_ns;
+        struct shown_time real, cpu;
         uint64_t iterations;
-        if (rest.length == 0 || !is_digit(rest.data[0]) || !take_time(&rest, &real_ns))
+        if (rest.length == 0 || !is_digit(rest.data[0]) || !take_shown_time(&rest, &real))
             continue;
-        if (!take_time(&rest, &cpu_ns) || !slice_to_decimal(slice_take_word(&rest), &iterations))
+        if (!take_shown_time(&rest, &cpu) || !slice_to_decimal(slice_take_word(&rest), &iterations))
             break;
         scan_claim(scan, "gbench-console");
-        TRY(hold_times(scan, name, (double)iterations, real_ns, cpu_ns));
+        TRY(hold_times(scan, name, (double)iterations, real, cpu.ns));
         return hold_counters(scan, name, rest);
     }
     if (scan->gbench && scan->gbench->is_in_console && scan->line.is_unfinished &&
@@ -184,9 +174,11 @@ static enum status read_csv_row(struct harness_scan *scan, const struct csv_reco
                     slice_to_double(csv_cell(header, row, "cpu_time"), &cpu) &&
                     time_unit_ns(csv_cell(header, row, "time_unit"), &scale);
     bool is_skipped = slice_is(outcome, "false") && csv_cell(header, row, "real_time").length == 0;
+    bool is_cut = scan->line.is_unfinished && row->count < header->count;
     if (!is_whole)
-        return is_timeless(name) || is_skipped ? STATUS_OK : scan_reject(scan, "the row");
-    TRY(hold_times(scan, name, iterations, real * scale, cpu * scale));
+        return !is_cut && (is_timeless(name) || is_skipped) ? STATUS_OK
+                                                            : scan_reject(scan, "the row");
+    TRY(hold_times(scan, name, iterations, (struct shown_time){.ns = real * scale}, cpu * scale));
     return hold_csv_counters(scan, name, row);
 }
 
@@ -236,9 +228,9 @@ static enum status settle_name(struct harness_scan *scan, struct slice *name)
     if (!own || !mean)
         return STATUS_OK;
     double count = own->samples.items[0];
-    bool is_aggregate = count == mean->samples.items[0] &&
-                        (median ? count == median->samples.items[0]
-                                : repeated && count == repeated->samples.count);
+    bool is_aggregate =
+        count == mean->samples.items[0] &&
+        (median ? count == median->samples.items[0] : repeated && count == repeated->samples.count);
     if (is_aggregate)
         *name = slice_head(stem, own == median && !repeated ? stem.length : 0);
     return STATUS_OK;

@@ -17,7 +17,17 @@ struct go_streams {
     struct go_stream plain;
     struct strings packages;
     ARRAY(struct go_stream) streams; /* by id in `packages` */
+    /* Packages that failed outside a benchmark. They count only in an output that has benchmarks.
+     */
+    struct benchmarks failed_packages;
+    bool has_benchmarks;
 };
+
+static void claim(struct harness_scan *scan, struct go_stream *stream)
+{
+    scan_claim(scan, stream->format);
+    stream->is_benchmarking = scan->go->has_benchmarks = true;
+}
 
 static struct go_stream new_stream(struct harness_scan *scan, const char *format)
 {
@@ -75,8 +85,7 @@ static enum status add_measurement(struct harness_scan *scan, struct go_stream *
                  {"B/op", "allocated_bytes", 1},
                  {"allocs/op", "allocations", 1},
                  {"MB/s", "bytes_per_second", 1e6}};
-    scan_claim(scan, stream->format);
-    stream->is_benchmarking = true;
+    claim(scan, stream);
     slice_take_word(&text);
     for (double value; to_value(slice_take_word(&text), &value);) {
         struct slice unit = slice_take_word(&text);
@@ -89,11 +98,7 @@ static enum status add_measurement(struct harness_scan *scan, struct go_stream *
             }
         }
         like.package = stream->package;
-        if (isfinite(value))
-            TRY(benchmarks_add_sample(&scan->reading->dataset->arena, &scan->source->benchmarks,
-                                      &like, value));
-        else
-            scan_note_dropped(scan, name, unit);
+        TRY(scan_add_like(scan, like, value));
     }
     stream->running.length = 0;
     return STATUS_OK;
@@ -102,8 +107,8 @@ static enum status add_measurement(struct harness_scan *scan, struct go_stream *
 static enum status add_failure(struct harness_scan *scan, struct go_stream *stream,
                                struct slice name, struct slice error)
 {
-    scan_claim(scan, stream->format);
-    stream->has_failure = stream->is_benchmarking = true;
+    claim(scan, stream);
+    stream->has_failure = true;
     stream->running.length = 0;
     return benchmarks_add_failure(&scan->reading->dataset->arena, &scan->source->benchmarks,
                                   stream->package, name, error);
@@ -160,11 +165,9 @@ static enum status end_package(struct harness_scan *scan, struct go_stream *stre
     struct slice package = slice_take_word(&rest);
     if (has_failed && stream->running.length > 0)
         TRY(add_failure(scan, stream, running_name(stream), SLICE("it never finished")));
-    if (has_failed && !stream->has_failure && package.length > 0) {
-        stream->package = package;
-        TRY(add_failure(scan, stream, package, SLICE("go test failed outside a benchmark")));
-        TRY(arena_copy(scan->scratch, package, &stream->package));
-    }
+    if (has_failed && !stream->has_failure && package.length > 0)
+        TRY(benchmarks_add_failure(scan->scratch, &scan->go->failed_packages, package, package,
+                                   SLICE("go test failed outside a benchmark")));
     stream->has_failure = false;
     stream->running.length = 0;
     return STATUS_OK;
@@ -175,16 +178,14 @@ static enum status read_text(struct harness_scan *scan, struct go_stream *stream
 {
     struct slice rest = text;
     struct slice word = slice_take_word(&rest);
-    if (is_name(word) && !slice_starts_with(rest, " 0"))
+    if (is_name(word))
         TRY(read_named(scan, stream, text, may_be_cut));
     else if (stream->running.length > 0)
         TRY(read_numbers(scan, stream, text, may_be_cut));
     if (scan->is_claimed)
         return STATUS_OK;
-    if (slice_is(word, "goos:")) {
-        scan_claim(scan, stream->format);
-        stream->is_benchmarking = true;
-    }
+    if (slice_is(word, "goos:"))
+        claim(scan, stream);
     if (slice_is(word, "pkg:") && stream == &scan->go->plain)
         return arena_copy(scan->scratch, slice_trim(rest), &stream->package);
     const char *mark = memmem(text.data, text.length, "--- FAIL: ", strlen("--- FAIL: "));
@@ -196,9 +197,9 @@ static enum status read_text(struct harness_scan *scan, struct go_stream *stream
     if (slice_contains(text, "--- SKIP: ") || slice_is(text, "PASS"))
         stream->running.length = 0;
     bool has_failed = slice_is(word, "FAIL");
-    if (stream->is_benchmarking && (has_failed || slice_is(word, "ok")) && rest.length > 0)
-        return end_package(scan, stream, has_failed, rest);
-    return STATUS_OK;
+    bool ends_package = (has_failed || slice_is(word, "ok")) && rest.length > 0 &&
+                        (stream->is_benchmarking || slice_starts_with(text, "FAIL\t"));
+    return ends_package ? end_package(scan, stream, has_failed, rest) : STATUS_OK;
 }
 
 enum status go_line(struct harness_scan *scan)
@@ -207,7 +208,8 @@ enum status go_line(struct harness_scan *scan)
     if (scan->go && scan->go->streams.count > 0 && slice_starts_with(text, "{\"Time\":"))
         return scan->rejects_strays ? STATUS_OK : scan_reject(scan, "the event");
     if (!scan->go && !slice_starts_with(text, "Benchmark") && !slice_starts_with(text, "goos: ") &&
-        !slice_starts_with(text, "pkg: ") && !slice_starts_with(text, "--- FAIL: Benchmark"))
+        !slice_starts_with(text, "pkg: ") && !slice_starts_with(text, "--- FAIL: Benchmark") &&
+        !slice_starts_with(text, "FAIL\t"))
         return STATUS_OK;
     TRY(need_state(scan));
     return read_text(scan, &scan->go->plain, text, scan->line.is_unfinished);
@@ -269,5 +271,10 @@ enum status go_end(struct harness_scan *scan)
         return STATUS_OK;
     ARRAY_EACH (stream, scan->go->streams)
         TRY(end_stream(scan, stream));
-    return end_stream(scan, &scan->go->plain);
+    TRY(end_stream(scan, &scan->go->plain));
+    ARRAY_EACH (failure, scan->go->failed_packages.series)
+        if (scan->go->has_benchmarks)
+            TRY(benchmarks_add_failure(&scan->reading->dataset->arena, &scan->source->benchmarks,
+                                       failure->package, failure->name, failure->error));
+    return STATUS_OK;
 }

@@ -84,8 +84,9 @@ static enum status adopt_summaries(struct harness_scan *scan)
 
 enum status harness_scan_end(struct harness_scan *scan, enum status status)
 {
-    static line_reader *const enders[] = {document_end,  gbench_text_end, go_end,         libtest_end,
-                                          perf_stat_end, tracy_end,       adopt_summaries};
+    static line_reader *const enders[] = {document_end,  gbench_text_end, go_end,
+                                          hyperfine_end, libtest_end,     perf_stat_end,
+                                          tracy_end,     adopt_summaries};
     for (size_t i = 0; i < COUNT_OF(enders) && status == STATUS_OK; i++)
         status = enders[i](scan);
     arena_deinit(&scan->line_arena);

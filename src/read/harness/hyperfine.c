@@ -58,21 +58,34 @@ static enum status read_csv_row(struct harness_scan *scan, struct csv_table *tab
     return scan_add(scan, name, SLICE("cpu_time"), (user + system) * second_ns);
 }
 
-/* The "6.0 ms" that follows `label` in `text`. */
-static bool find_time(struct slice text, const char *label, double *ns)
+/* The "6.0 ms" that follows `label`, which is taken from `text` with all before it. */
+static bool take_time_after(struct slice *text, const char *label, struct shown_time *time)
 {
-    const char *found = memmem(text.data, text.length, label, strlen(label));
+    const char *found = memmem(text->data, text->length, label, strlen(label));
     if (!found)
         return false;
-    double scale;
-    text = slice_between(found + strlen(label), text.data + text.length);
-    if (!slice_to_double(slice_take_word(&text), ns))
-        return false;
-    struct slice unit = slice_take_word(&text);
-    unit.length -= slice_ends_with(unit, ",") || slice_ends_with(unit, "]");
-    bool is_time = time_unit_ns(unit, &scale);
-    *ns *= scale;
-    return is_time;
+    *text = slice_between(found + strlen(label), text->data + text->length);
+    return take_shown_time(text, time);
+}
+
+/* "Time (mean +- sigma): 6.0 ms +- 2.2 ms [User: 3.0 ms, System: 0.4 ms]" */
+static enum status read_time_line(struct harness_scan *scan)
+{
+    struct slice text = scan->line.text, name = scan->hyperfine_command;
+    struct shown_time mean, deviation = {0}, user, system;
+    scan_claim(scan, "hyperfine-console");
+    scan->has_hyperfine_console = true;
+    scan->awaits_hyperfine_time = false;
+    bool has_mean = take_time_after(&text, "):", &mean);
+    take_time_after(&text, "\xc2\xb1", &deviation);
+    if (!has_mean || !take_time_after(&text, "[User:", &user) ||
+        !take_time_after(&text, "System:", &system))
+        return scan_reject(scan, "the time of a result");
+    /* A median lies within one standard deviation of the mean. */
+    struct benchmark timed = benchmark_like(name, SLICE("time"));
+    timed.slack = mean.rounding_ns + deviation.ns + deviation.rounding_ns;
+    TRY(scan_add_summary(scan, timed, mean.ns));
+    return scan_add_summary(scan, benchmark_like(name, SLICE("cpu_time")), user.ns + system.ns);
 }
 
 static enum status read_console_line(struct harness_scan *scan)
@@ -80,21 +93,19 @@ static enum status read_console_line(struct harness_scan *scan)
     struct slice text = scan->line.text, name = scan->hyperfine_command;
     uint64_t position;
     if (slice_take(&text, "Benchmark ") && slice_take_decimal(&text, &position) &&
-        slice_take(&text, ": "))
+        slice_take(&text, ": ")) {
+        scan->awaits_hyperfine_time = true;
         return arena_copy(scan->scratch, text, &scan->hyperfine_command);
-    if (name.length > 0 && slice_starts_with(text, "Warning: Ignoring non-zero exit code"))
-        return scan_add_failure(scan, name, SLICE("it exited with a status other than 0"));
-    if (name.length > 0 && slice_starts_with(text, "Error: Command terminated with non-zero")) {
-        scan_claim(scan, "hyperfine-console");
-        return scan_add_failure(scan, name, SLICE("it exited with a status other than 0"));
     }
-    double mean, user, system;
-    if (name.length == 0 || !slice_starts_with(text, "Time (") || !find_time(text, "):", &mean) ||
-        !find_time(text, "[User:", &user) || !find_time(text, "System:", &system))
+    if (name.length == 0)
+        return STATUS_OK;
+    if (slice_starts_with(text, "Time (mean ") || slice_starts_with(text, "Time (abs "))
+        return read_time_line(scan);
+    if (!slice_starts_with(text, "Warning: Ignoring non-zero exit code") &&
+        !slice_starts_with(text, "Error: Command terminated with non-zero"))
         return STATUS_OK;
     scan_claim(scan, "hyperfine-console");
-    TRY(scan_add_summary(scan, name, SLICE("time"), mean));
-    return scan_add_summary(scan, name, SLICE("cpu_time"), user + system);
+    return scan_add_failure(scan, name, SLICE("it exited with a status other than 0"));
 }
 
 enum status hyperfine_line(struct harness_scan *scan)
@@ -106,4 +117,13 @@ enum status hyperfine_line(struct harness_scan *scan)
     else if (scan->hyperfine_table.separator)
         TRY(read_csv_row(scan, &scan->hyperfine_table));
     return scan->is_claimed ? STATUS_OK : read_console_line(scan);
+}
+
+/* Its error goes to standard error, which may be another file. */
+enum status hyperfine_end(struct harness_scan *scan)
+{
+    if (!scan->has_hyperfine_console || !scan->awaits_hyperfine_time)
+        return STATUS_OK;
+    return scan_add_failure(scan, scan->hyperfine_command,
+                            SLICE("the output ends before its result"));
 }

@@ -8,6 +8,7 @@ struct target {
     struct slice name;
     struct slice metric;
     double scale;
+    bool is_time;
     bool is_throughput; /* operations in `scale` nanoseconds: also kept as a time, to be gated */
 };
 
@@ -20,7 +21,9 @@ static enum status add_value(struct harness_scan *scan, const struct target *tar
     /* The profiler's own allocations leave a fraction of a byte. */
     if (slice_is(target->metric, "allocated_bytes"))
         value = round(value);
-    return scan_add(scan, target->name, target->metric, value * target->scale);
+    struct benchmark like = benchmark_like(target->name, target->metric);
+    like.unit = target->is_time ? SLICE("ns") : like.unit;
+    return scan_add_like(scan, like, value * target->scale);
 }
 
 /* A number, or in sample mode a list of [value, count] pairs, which yields their mean. */
@@ -84,11 +87,26 @@ static enum status name_entry(struct harness_scan *scan, struct json item, struc
     return output_contents(&text, name);
 }
 
+/* "us/op", "ms", or "ops/ms". */
+static enum status read_unit(struct harness_scan *scan, struct json metric, struct target *target)
+{
+    struct slice unit, above, below;
+    TRY(json_text(&scan->line_arena, json_member(metric, "scoreUnit"), &unit));
+    slice_cut(unit, '/', &above, &below);
+    target->is_throughput = slice_is(above, "ops");
+    unit = target->is_throughput ? below : above;
+    target->is_time = time_unit_ns(slice_is(unit, "hr") ? SLICE("h") : unit, &target->scale);
+    return STATUS_OK;
+}
+
 static enum status add_secondary(struct harness_scan *scan, struct slice name, struct json metrics)
 {
     struct json_iterator members = json_iterate(metrics.text);
     for (struct json key, metric; json_next(&members, &key, &metric);) {
-        struct target target = {.name = name, .scale = 1};
+        struct target target = {.name = name};
+        TRY(read_unit(scan, metric, &target));
+        if (!target.is_time || target.is_throughput)
+            target = (struct target){.name = name, .scale = 1};
         TRY(json_text(&scan->line_arena, key, &target.metric));
         slice_take(&target.metric, "\xc2\xb7"); /* the middle dot of older releases */
         if (slice_is(target.metric, "gc.alloc.rate.norm"))
@@ -106,13 +124,9 @@ enum status jmh_item(struct harness_scan *scan, struct json item)
         return STATUS_OK;
     scan_claim(scan, "jmh");
     struct target target = {.metric = SLICE("time")};
-    struct slice unit, above, below;
     TRY(name_entry(scan, item, &target.name));
-    TRY(json_text(&scan->line_arena, json_member(primary, "scoreUnit"), &unit));
-    slice_cut(unit, '/', &above, &below);
-    target.is_throughput = slice_is(above, "ops");
-    unit = target.is_throughput ? below : above;
-    if (!time_unit_ns(slice_is(unit, "hr") ? SLICE("h") : unit, &target.scale))
+    TRY(read_unit(scan, primary, &target));
+    if (!target.is_time)
         return scan_reject(scan, "the unit of a result");
     TRY(add_metric(scan, &target, primary));
     return add_secondary(scan, target.name, json_member(item, "secondaryMetrics"));

@@ -75,7 +75,8 @@ enum status libtest_line(struct harness_scan *scan)
     struct slice text = scan->line.text;
     if (scan->libtest && !scan->rejects_strays && slice_starts_with(text, "{ \"type\": "))
         return scan_reject(scan, "the event");
-    const char *dots = slice_take(&text, "test ") ? memmem(text.data, text.length, " ...", 4) : NULL;
+    const char *dots =
+        slice_take(&text, "test ") ? memmem(text.data, text.length, " ...", 4) : NULL;
     if (dots) {
         TRY(need_state(scan));
         scan->libtest->running.length = 0;

@@ -18,8 +18,7 @@ static enum status add_count(struct harness_scan *scan, struct benchmark like, d
         return scan_add(scan, NAME, SLICE("time"), value);
     if (slice_is(event, "task-clock"))
         TRY(scan_add(scan, NAME, SLICE("cpu_time"), value));
-    return benchmarks_add_sample(&scan->reading->dataset->arena, &scan->source->benchmarks, &like,
-                                 value);
+    return scan_add_like(scan, like, value);
 }
 
 enum status perf_stat_end(struct harness_scan *scan)
@@ -62,6 +61,14 @@ static bool is_word(struct slice text)
     return text.length > 0 && (text.data[0] | 0x20) >= 'a' && (text.data[0] | 0x20) <= 'z';
 }
 
+/* Until a text is known to be perf's, a word proves little. */
+static bool is_unit(const struct harness_scan *scan, struct slice unit)
+{
+    uint64_t scale;
+    return unit.length == 0 || unit_lookup(unit, &scale) != DIMENSION_NONE ||
+           slice_is(unit, "Joules") || (scan->perf_stat && is_word(unit));
+}
+
 /* "[WHERE,]...COUNT,UNIT,EVENT,[VARIANCE%,]RUN TIME,PERCENT,METRIC,METRIC UNIT". An event's own
  * commas are not quoted. */
 static enum status read_record(struct harness_scan *scan, struct csv_record *record)
@@ -78,8 +85,7 @@ static enum status read_record(struct harness_scan *scan, struct csv_record *rec
     for (size_t at = 0; at + 3 <= end && at < 4; at++) {
         struct slice count = slice_trim(fields[at]), unit = fields[at + 1];
         if ((!slice_to_double(count, &value) && !slice_starts_with(count, "<not ")) ||
-            !is_word(fields[at + 2]) ||
-            (unit.length > 0 && !time_unit_ns(unit, &value) && !(scan->perf_stat && is_word(unit))))
+            !is_word(fields[at + 2]) || !is_unit(scan, unit))
             continue;
         scan_claim(scan, "perf-stat");
         csv_join(record, at + 2, end - at - 3);

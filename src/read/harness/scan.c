@@ -33,17 +33,20 @@ static enum status add_to(struct harness_scan *scan, struct arena *arena, struct
     return STATUS_OK;
 }
 
+enum status scan_add_like(struct harness_scan *scan, struct benchmark like, double value)
+{
+    return add_to(scan, &scan->reading->dataset->arena, &scan->source->benchmarks, like, value);
+}
+
 enum status scan_add(struct harness_scan *scan, struct slice name, struct slice metric,
                      double value)
 {
-    return add_to(scan, &scan->reading->dataset->arena, &scan->source->benchmarks,
-                  benchmark_like(name, metric), value);
+    return scan_add_like(scan, benchmark_like(name, metric), value);
 }
 
-enum status scan_add_summary(struct harness_scan *scan, struct slice name, struct slice metric,
-                             double value)
+enum status scan_add_summary(struct harness_scan *scan, struct benchmark like, double value)
 {
-    return add_to(scan, scan->scratch, &scan->summaries, benchmark_like(name, metric), value);
+    return add_to(scan, scan->scratch, &scan->summaries, like, value);
 }
 
 enum status scan_add_list(struct harness_scan *scan, struct slice name, struct slice metric,
@@ -96,6 +99,24 @@ bool time_unit_ns(struct slice unit, double *scale)
     bool is_time = unit_lookup(unit, &whole) == DIMENSION_TIME;
     *scale = (double)whole;
     return is_time;
+}
+
+bool take_shown_time(struct slice *text, struct shown_time *time)
+{
+    double scale;
+    struct slice number = slice_take_word(text), whole, decimals;
+    if (!slice_to_double(number, &time->ns))
+        return false;
+    struct slice unit = slice_take_word(text);
+    unit.length -= slice_ends_with(unit, ",") || slice_ends_with(unit, "]");
+    if (unit.length > strlen("\xc2\xb5s") || !slice_ends_with(unit, "s") ||
+        !time_unit_ns(unit, &scale))
+        return false;
+    time->ns *= scale;
+    time->rounding_ns = scale / 2;
+    if (slice_cut(number, '.', &whole, &decimals))
+        time->rounding_ns /= pow(10, (double)decimals.length);
+    return true;
 }
 
 enum status table_open(struct harness_scan *scan, struct csv_table *table, const char *first,

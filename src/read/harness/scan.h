@@ -9,7 +9,7 @@
 /* A table of separated values that is being read. */
 struct csv_table {
     struct csv_record *header;
-    char separator; /* 0 outside a table */
+    char separator;  /* 0 outside a table */
     bool fills_file; /* it began on the first line, so a stray line is damage */
 };
 
@@ -36,6 +36,8 @@ struct harness_scan {
     struct tracy *tracy;
     struct csv_table hyperfine_table;
     struct slice hyperfine_command;
+    bool has_hyperfine_console;
+    bool awaits_hyperfine_time;
     bool is_in_coz;
 };
 
@@ -47,8 +49,8 @@ enum status scan_reject(struct harness_scan *scan, const char *what);
 /* Each adds one sample; the metric's name tells its unit and which way is better. */
 enum status scan_add(struct harness_scan *scan, struct slice name, struct slice metric,
                      double value);
-enum status scan_add_summary(struct harness_scan *scan, struct slice name, struct slice metric,
-                             double value);
+enum status scan_add_like(struct harness_scan *scan, struct benchmark like, double value);
+enum status scan_add_summary(struct harness_scan *scan, struct benchmark like, double value);
 /* Adds each number of a JSON list, times `scale`. */
 enum status scan_add_list(struct harness_scan *scan, struct slice name, struct slice metric,
                           struct json list, double scale, size_t *count);
@@ -62,6 +64,15 @@ enum status scan_own_name(struct harness_scan *scan, struct slice name, struct s
 
 /* The nanoseconds in `unit`; false when it is no unit of time. */
 bool time_unit_ns(struct slice unit, double *scale);
+
+/* A time as a console shows it. */
+struct shown_time {
+    double ns;
+    double rounding_ns; /* half of its last digit */
+};
+
+/* Takes "NUMBER UNIT"; a comma or bracket may follow the unit. */
+bool take_shown_time(struct slice *text, struct shown_time *time);
 
 /* Opens `table` when the line is a header that starts with the two columns. */
 enum status table_open(struct harness_scan *scan, struct csv_table *table, const char *first,
@@ -78,7 +89,8 @@ line_reader document_continue;
 /* For a line that is a valid JSON object. */
 line_reader document_whole_line, go_event, libtest_event, perf_stat_event;
 /* For the end of the input. */
-line_reader document_end, gbench_text_end, go_end, libtest_end, perf_stat_end, tracy_end;
+line_reader document_end, gbench_text_end, go_end, hyperfine_end, libtest_end, perf_stat_end,
+    tracy_end;
 
 /* Readers of one item of a document's list of results. Each claims an item of its own shape. */
 typedef enum status item_reader(struct harness_scan *scan, struct json item);
