@@ -268,6 +268,14 @@ print(pq.ParquetFile("g.parquet").metadata.row_group(1).column(1).data_page_offs
     assert "checksum" in profctl("report", "g.parquet", "--strict", status=3).stderr
 
 
+def test_a_column_is_never_lost_in_silence():
+    whole = Path(write_trace("t.parquet", story())).read_bytes()
+    damaged = whole.replace(b"exit_code", b"exit_cods", 1)
+    assert "footer is damaged" in profctl("report", "-", stdin=damaged, status=3).stderr
+    renamed = whole.replace(b"exit_code", b"exit_cods")
+    assert "first 'exit_code'" in profctl("report", "-", stdin=renamed).stderr
+
+
 def test_changed_bytes_never_crash():
     write_trace("t.parquet", story())
     pyarrow("""pq.write_table(pq.read_table("t.parquet"), "p.parquet", compression="none",

@@ -105,7 +105,9 @@ static void take_chunk_metadata(struct cursor *cursor, struct parquet_chunk *chu
 {
     uint64_t dictionary_offset = 0;
     for (struct thrift_field field = {0}; thrift_next(cursor, &field);) {
-        if (field.id == 4)
+        if (field.id == 3)
+            chunk->name = thrift_first_binary(cursor, field);
+        else if (field.id == 4)
             chunk->codec = thrift_integer(cursor, field);
         else if (field.id == 5)
             chunk->entry_count = (uint64_t)thrift_integer(cursor, field);
@@ -138,23 +140,32 @@ static void take_chunk(struct cursor *cursor, struct parquet_chunk *chunk)
     }
 }
 
+/* The footer has no checksum, and a column whose name is damaged would pass for a foreign one. */
+static enum status take_chunks(struct footer *footer, size_t count, struct parquet_group *group)
+{
+    bool is_alike = count == footer->file->leaves.count;
+    TRY(ARENA_NEW(footer->arena, group->chunks, footer->file->leaves.count));
+    for (size_t i = 0; i < count && is_alike; i++) {
+        struct parquet_chunk *chunk = &group->chunks[i];
+        take_chunk(&footer->cursor, chunk);
+        is_alike = chunk->refusal || slice_equal(chunk->name, footer->file->leaves.items[i].name);
+    }
+    return is_alike ? STATUS_OK
+                    : FAIL(STATUS_INPUT,
+                           "the footer is damaged: a row group has other columns than the schema");
+}
+
 static enum status take_group(struct footer *footer)
 {
     struct cursor *cursor = &footer->cursor;
     struct parquet_group group = {0};
     for (struct thrift_field field = {0}; thrift_next(cursor, &field);) {
-        if (field.id == 1) {
-            size_t count = thrift_struct_list(cursor, field);
-            if (count != footer->file->leaves.count)
-                return FAIL(STATUS_INPUT, "a row group has other columns than the schema");
-            TRY(ARENA_NEW(footer->arena, group.chunks, count));
-            for (size_t i = 0; i < count; i++)
-                take_chunk(cursor, &group.chunks[i]);
-        } else if (field.id == 3) {
+        if (field.id == 1)
+            TRY(take_chunks(footer, thrift_struct_list(cursor, field), &group));
+        else if (field.id == 3)
             group.row_count = (uint64_t)thrift_integer(cursor, field);
-        } else {
+        else
             thrift_skip(cursor, field);
-        }
     }
     if (!group.chunks)
         cursor_fail(cursor);

@@ -20,6 +20,7 @@ struct parquet_leaf {
 };
 
 struct parquet_chunk {
+    struct slice name; /* of its outermost field */
     uint64_t offset;
     uint64_t size_bytes;
     uint64_t entry_count;

@@ -60,6 +60,18 @@ size_t thrift_struct_list(struct cursor *cursor, struct thrift_field field)
     return cursor->failed ? 0 : count;
 }
 
+struct slice thrift_first_binary(struct cursor *cursor, struct thrift_field field)
+{
+    struct thrift_field item = {0};
+    size_t left = take_list(cursor, &item.type);
+    if (field.type != THRIFT_LIST || left == 0)
+        cursor_fail(cursor);
+    struct slice first = thrift_binary(cursor, item);
+    while (!cursor->failed && --left > 0)
+        thrift_binary(cursor, item);
+    return first;
+}
+
 /* In a container a boolean has a byte of its own. */
 static enum thrift_type as_item(enum thrift_type type)
 {

@@ -34,6 +34,8 @@ int64_t thrift_integer(struct cursor *cursor, struct thrift_field field);
 struct slice thrift_binary(struct cursor *cursor, struct thrift_field field);
 /* Starts a list of structs. Its length is at most the bytes that are left. */
 size_t thrift_struct_list(struct cursor *cursor, struct thrift_field field);
+/* Takes a whole list of binaries, and returns the first. */
+struct slice thrift_first_binary(struct cursor *cursor, struct thrift_field field);
 void thrift_skip(struct cursor *cursor, struct thrift_field field);
 
 /* Set `output` and zero the rest: that starts a struct, which thrift_close() ends. */

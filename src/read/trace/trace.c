@@ -55,6 +55,19 @@ static enum status bind_columns(struct trace_reader *reader)
     return STATUS_OK;
 }
 
+static void note_absent_columns(const struct trace_reader *reader)
+{
+    const char *first = NULL;
+    unsigned count = 0;
+    for (size_t i = 0; i < EVENT_COLUMN_COUNT; i++)
+        if (!parquet_find_leaf(&reader->file, event_columns[i].name) && count++ == 0)
+            first = event_columns[i].name;
+    if (first)
+        note(reader->reading->options->diagnostics,
+             "%s: lacks %u of a trace's columns, first '%s'; they are read as nulls",
+             reader->reading->source->path, count, first);
+}
+
 static enum status refuse_value(struct trace_reader *reader, const struct binding *binding,
                                 const char *fault)
 {
@@ -195,6 +208,7 @@ static enum status read_events(struct trace_reader *reader)
     struct trace *trace = reader->builder.trace;
     TRY(parquet_open(&reader->file, reader->reading->scratch, reader->reading->input));
     TRY(bind_columns(reader));
+    note_absent_columns(reader);
     if (number_at_key(file, TRACE_KEY_FREQUENCY_UNKNOWN) == 0)
         trace->facts.sample_frequency_hz = number_at_key(file, TRACE_KEY_FREQUENCY);
     trace->facts.lost_events = number_at_key(file, TRACE_KEY_LOST_EVENTS);
