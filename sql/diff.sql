@@ -3,9 +3,14 @@
 --   CREATE TEMPORARY VIEW base_samples AS SELECT * FROM samples WHERE labels['branch'] = 'main';
 --   CREATE TEMPORARY VIEW new_samples AS SELECT * FROM samples WHERE labels['branch'] = 'topic';
 WITH sides AS (
-    SELECT sample_type, unit, function, value AS base_value, 0 AS new_value FROM base_samples
+    SELECT *, value AS base_value, 0 AS new_value FROM base_samples
     UNION ALL
-    SELECT sample_type, unit, function, 0 AS base_value, value AS new_value FROM new_samples
+    SELECT *, 0 AS base_value, value AS new_value FROM new_samples
+), named AS (
+    -- Addresses without a name count by their binary.
+    SELECT sample_type, unit, base_value, new_value,
+        CASE WHEN function = '?' THEN object || ':?' ELSE function END AS function
+    FROM sides
 )
 SELECT
     sample_type,
@@ -14,7 +19,7 @@ SELECT
     CAST(sum(base_value) AS BIGINT) AS base,
     CAST(sum(new_value) AS BIGINT) AS new,
     CAST(sum(new_value) - sum(base_value) AS BIGINT) AS delta
-FROM sides
+FROM named
 WHERE base_value <> 0 OR new_value <> 0
 GROUP BY sample_type, unit, function
 ORDER BY sample_type, unit, abs(delta) DESC, function;

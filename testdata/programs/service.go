@@ -1,4 +1,4 @@
-// Usage: service DURATION PROFILE
+// Usage: service CPU_TIME PROFILE
 // Does the work of a small web service, and writes a CPU profile of it.
 package main
 
@@ -17,6 +17,7 @@ import (
 	"regexp"
 	"runtime/pprof"
 	"sort"
+	"syscall"
 	"time"
 )
 
@@ -64,13 +65,20 @@ func request() *http.Request {
 	return httptest.NewRequest("POST", "/orders", bytes.NewReader(body))
 }
 
+// Unlike the clock, this gives as many samples on a busy machine.
+func cpuTime() time.Duration {
+	var usage syscall.Rusage
+	must(syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
 func main() {
 	duration, err := time.ParseDuration(os.Args[1])
 	must(err)
 	file, err := os.Create(os.Args[2])
 	must(err)
 	must(pprof.StartCPUProfile(file))
-	for start := time.Now(); time.Since(start) < duration; {
+	for cpuTime() < duration {
 		serve(httptest.NewRecorder(), request())
 	}
 	pprof.StopCPUProfile()

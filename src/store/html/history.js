@@ -6,13 +6,14 @@ page.panel("history", ({ history, dimension, scale, cumulative }, section) => {
   const { points } = history;
   const MARGIN = { left: 84, right: 28, top: 18, bottom: 32 };
   const isFunction = history.kind === "function";
-  const view = { key: !isFunction ? "value" : cumulative ? "cum" : "flat", share: false, byTime: false };
+  const functionKey = cumulative ? "cum" : "flat";
+  const view = { key: isFunction ? functionKey : "value", share: false, byTime: false };
   const chart = element("div", { className: "card chart" });
   const runs = element("div", { className: "card runs" });
   const summary = element("span", { className: "summary" });
 
-  const valueOf = (point) =>
-    point.error ? null : view.share ? (100 * point[view.key]) / (point.total || 1) : point[view.key] * scale;
+  const factorOf = (point) => (view.share ? 100 / (point.total || 1) : scale);
+  const valueOf = (point) => (point.error ? null : point[view.key] * factorOf(point));
   const show = (value) => (view.share ? `${value.toFixed(2)}%` : page.format(value, dimension));
   const when = (point) => point.time.slice(0, 19).replace("T", " ");
   const labelsOf = (point) => Object.entries(point.labels).map((pair) => pair.join("=")).join("  ");
@@ -59,7 +60,8 @@ page.panel("history", ({ history, dimension, scale, cumulative }, section) => {
     points.forEach((point, i) => {
       if (x(i) < free || x(i) > chart.clientWidth - 40) return;
       const text = isShort ? when(point).slice(5, 16) : point.time.slice(0, 10);
-      svg.append(shape("text", { x: x(i), y: chart.clientHeight - 12, "text-anchor": "middle" }, text));
+      const place = { x: x(i), y: chart.clientHeight - 12, "text-anchor": "middle" };
+      svg.append(shape("text", place, text));
       free = x(i) + 110;
     });
   }
@@ -68,12 +70,14 @@ page.panel("history", ({ history, dimension, scale, cumulative }, section) => {
     const measured = points.map((point, i) => ({ point, i })).filter(({ point }) => !point.error);
     const trace = (pick) => measured.map(({ point, i }) => `${x(i)},${y(pick(point))}`);
     if (history.kind === "benchmark") {
-      const outline = [...trace((point) => point.max * scale), ...trace((point) => point.min * scale).reverse()];
+      const lows = trace((point) => point.min * scale);
+      const outline = [...trace((point) => point.max * scale), ...lows.reverse()];
       svg.append(shape("polygon", { class: "range", points: outline.join(" ") }));
     }
     svg.append(shape("polyline", { class: "line", points: trace(valueOf).join(" ") }));
     points.forEach((point, i) => {
-      if (point.error) svg.append(shape("text", { class: "failure", x: x(i) - 4, y: y(0) - 4 }, "×"));
+      if (point.error)
+        svg.append(shape("text", { class: "failure", x: x(i) - 4, y: y(0) - 4 }, "×"));
       else if (points.length <= 200)
         svg.append(shape("circle", { class: "point", cx: x(i), cy: y(valueOf(point)), r: 3.5 }));
     });
@@ -84,11 +88,13 @@ page.panel("history", ({ history, dimension, scale, cumulative }, section) => {
     svg.append(marker);
     svg.onpointermove = (event) => {
       const at = event.clientX - svg.getBoundingClientRect().left;
-      const i = points.reduce((best, _, j) => (Math.abs(x(j) - at) < Math.abs(x(best) - at) ? j : best), 0);
+      const distance = (j) => Math.abs(x(j) - at);
+      const i = points.reduce((best, _, j) => (distance(j) < distance(best) ? j : best), 0);
       const point = points[i];
       for (const [name, value] of [["cx", x(i)], ["cy", y(valueOf(point) ?? 0)], ["r", 6]])
         marker.setAttribute(name, value);
-      const lines = [point.error ?? show(valueOf(point)), rangeOf(point), when(point), labelsOf(point)];
+      const heading = point.error ?? show(valueOf(point));
+      const lines = [heading, rangeOf(point), when(point), labelsOf(point)];
       page.showTooltip(event, ...lines.filter(Boolean));
     };
     svg.onpointerleave = () => {
@@ -105,7 +111,7 @@ page.panel("history", ({ history, dimension, scale, cumulative }, section) => {
     const span = place(points.length - 1);
     const x = (i) => MARGIN.left + 12 + width * (span ? place(i) / span : 0.5);
     const y = (value) => MARGIN.top + (height * (ticks.at(-1) - value)) / (ticks.at(-1) - ticks[0]);
-    const svg = shape("svg", { role: "img", "aria-label": "The value of each run; the table lists them" });
+    const svg = shape("svg", { role: "img", "aria-label": "The runs that the table lists" });
     drawAxes(svg, ticks, x, y);
     drawSeries(svg, x, y);
     followPointer(svg, x, y);
@@ -113,15 +119,16 @@ page.panel("history", ({ history, dimension, scale, cumulative }, section) => {
   }
 
   function list() {
-    const row = (tag, cells) =>
-      element("tr", {}, ...cells.map((cell, i) => element(tag, { className: i % 4 ? "" : "text" }, cell)));
+    const cell = (tag, content, i) => element(tag, { className: i % 4 ? "" : "text" }, content);
+    const row = (tag, contents) => element("tr", {}, ...contents.map((c, i) => cell(tag, c, i)));
     const body = element("tbody");
     let previous = null;
     for (const point of points) {
       const value = valueOf(point);
       const detail = isFunction ? page.format(point.total * scale, dimension) : rangeOf(point);
       const shown = value === null ? "failed" : show(value);
-      body.prepend(row("td", [when(point), shown, change(previous, value), detail, labelsOf(point)]));
+      const contents = [when(point), shown, change(previous, value), detail, labelsOf(point)];
+      body.prepend(row("td", contents));
       previous = value ?? previous;
     }
     const what = history.kind === "benchmark" ? "Median" : "Value";
@@ -130,7 +137,8 @@ page.panel("history", ({ history, dimension, scale, cumulative }, section) => {
     runs.replaceChildren(element("table", {}, head, body));
     const values = points.map(valueOf).filter((value) => value !== null);
     if (values.length === 0) return;
-    summary.replaceChildren(`${show(values[0])} → ${show(values.at(-1))} `, change(values[0], values.at(-1)));
+    const [first, last] = [values[0], values.at(-1)];
+    summary.replaceChildren(`${show(first)} → ${show(last)} `, change(first, last));
   }
 
   function choices(name, options) {

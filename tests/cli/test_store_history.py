@@ -1,0 +1,72 @@
+"""`db history`, as text and as a page."""
+
+import browser
+import pytest
+from profiles import make_pprof
+from stores import add, add_stacks, make_run
+from support import profctl, profctl_json, write
+
+HOSTILE = "</script><img src=x onerror=alert(1)>"
+
+
+@pytest.fixture
+def store():
+    for day, ns in [(3, 800), (1, 100), (2, 400)]:
+        make_pprof(f"{make_run('run', ns, 64 * day)}/cpu.pb", [("main;f;f", ns), ("main;f;g", 50)])
+        add("store", "run", time=f"2026-01-0{day}", commit=f"c{day}", note=HOSTILE)
+    return "store"
+
+
+def values(*arguments):
+    return [point["value"] for point in profctl_json("db", "history", *arguments)["points"]]
+
+
+def test_a_benchmark(store):
+    lines = profctl("db", "history", store, "BenchmarkParse").stdout.splitlines()
+    assert lines[0] == "BenchmarkParse: time in 3 runs"
+    assert lines[1].startswith("▁▄█ ")
+    assert all(word in lines[5] for word in ("2026-01-02", "400", "+300.0%", "commit=c2"))
+    assert values(store, "BenchmarkParse-4", "--where=commit!=c2") == [100, 800]
+
+
+def test_a_failed_run_is_shown(store):
+    write("failed.txt", "pkg: app\nBenchmarkOther-4 1 5 ns/op\n--- FAIL: BenchmarkParse-4\nFAIL\n")
+    add(store, "failed.txt", time="2026-01-04")
+    assert values(store, "BenchmarkParse") == [100, 400, 800, None]
+
+
+def test_an_allocation_metric(store):
+    assert values(store, "allocated_bytes", "--since=2026-01-02") == [128, 192]
+
+
+def test_a_function(store):
+    add_stacks(store, {"main;g": 1}, time="2026-01-04")
+    add_stacks(store, {"another;program": 1}, time="2026-01-05", service="web")
+    add(store, make_pprof("cut.pb", [("main;f;g", 9)], drop="g"), time="2026-01-06")
+    assert values(store, "f") == [100, 400, 800, 0, 9]
+    assert values(store, "f", "--cum") == [150, 450, 850, 0, 9]
+
+
+def test_a_wrong_name_gets_a_suggestion(store):
+    result = profctl("db", "history", store, "BenchmarkPrase-4", status=3)
+    assert "did you mean BenchmarkParse-4?" in result.stderr
+
+
+def test_the_page(store):
+    profctl("db", "history", store, "BenchmarkParse", "-o", "benchmark.html")
+    profctl("db", "history", store, "f", "-o", "function.html")
+    with browser.chromium() as driver:
+
+        def find(selector):
+            return driver.find_elements("css selector", selector)
+
+        browser.visit(driver, "benchmark.html")
+        low, middle, high = (-float(point.get_attribute("cy")) for point in find("circle.point"))
+        assert (middle - low) / (high - low) == pytest.approx(3 / 7)
+        assert HOSTILE in find("tbody td:last-child")[0].get_attribute("textContent")
+        assert find("img") == []
+        browser.visit(driver, "function.html")
+        driver.find_element("xpath", "//button[.='Cumulative']").click()
+        shown = [cell.text for cell in find("tbody td:nth-child(2)")]
+        assert shown == ["850 ns", "450 ns", "150 ns"]
+        assert browser.complaints(driver) == []
