@@ -1,6 +1,7 @@
 /* Machine words: the header 0, 3, 0, period in microseconds, 0; then count, depth and addresses for
  * each stack; then 0, 1, 0; then the maps as text. */
 #include "base/cursor.h"
+#include "base/path.h"
 #include "read/gperftools/gperftools.h"
 
 struct words {
@@ -46,8 +47,42 @@ static bool take_record(struct words *words, uint64_t *count, struct words *stac
     return !words->cursor.failed && !(*count == 0 && depth == 1 && take_word(&first) == 0);
 }
 
+/* The address after the leaf's, or 0. */
+static uint64_t take_first_caller(struct words stack)
+{
+    take_word(&stack);
+    return take_word(&stack);
+}
+
+/* Some unwinders leave the C library's signal trampoline under each leaf. As in pprof, it is the
+ * first caller of all but a 32nd of the stacks; but one in the program is a true caller. */
+static enum status find_trampoline(struct address_space *space, struct words records,
+                                   uint64_t *trampoline)
+{
+    struct map counts = {0};
+    struct words stack;
+    uint64_t record_count = 0, most = 0, common = 0;
+    for (uint64_t weight; take_record(&records, &weight, &stack); record_count++) {
+        uint64_t caller = take_first_caller(stack), count = 0;
+        map_get(&counts, caller, &count);
+        TRY(map_put(space->arena, &counts, caller, ++count));
+        common = count > most ? caller : common;
+        most = MAX(most, count);
+    }
+    *trampoline = 0;
+    ARRAY_EACH (region, space->regions) {
+        struct slice name = path_base(profile_text(space->profile, region->mapping.path));
+        if (record_count > 1 && most >= record_count - record_count / 32 &&
+            common >= region->mapping.start && common < region->mapping.limit &&
+            (slice_starts_with(name, "libc.") || slice_starts_with(name, "libc-") ||
+             slice_starts_with(name, "libpthread") || slice_is(name, "[vdso]")))
+            *trampoline = common;
+    }
+    return STATUS_OK;
+}
+
 static enum status add_record(struct address_space *space, index_array *locations,
-                              struct words stack, uint64_t count)
+                              struct words stack, uint64_t count, uint64_t trampoline)
 {
     struct profile *profile = space->profile;
     int64_t values[2];
@@ -59,7 +94,9 @@ static enum status add_record(struct address_space *space, index_array *location
     for (size_t level = 0; cursor_left(&stack.cursor) > 0; level++) {
         uint64_t address = take_word(&stack);
         pc = level == 0 ? address : pc;
-        if (level == 1 && address == pc)
+        if (level == 1 && address == trampoline && trampoline != 0)
+            continue;
+        if (level <= 2 && locations->count == 1 && address == pc)
             continue; /* some unwinders list the interrupted pc again */
         uint32_t location;
         TRY(address_space_locate(space, address, level > 0, &location));
@@ -99,8 +136,10 @@ enum status gperftools_cpu_read(struct reading *reading)
             "the profile is cut short or damaged; its later samples and memory map are lost");
     else
         TRY(gperftools_read_maps(reading, slice_skip(bytes, cursor_offset(&end.cursor)), &space));
+    uint64_t trampoline;
+    TRY(find_trampoline(&space, words, &trampoline));
     for (index_array locations = {0}; take_record(&words, &count, &stack);) {
-        enum status status = add_record(&space, &locations, stack, count);
+        enum status status = add_record(&space, &locations, stack, count, trampoline);
         if (status != STATUS_OK)
             return FAIL(status, "%s: byte %zu: %s", source->path, cursor_offset(&stack.cursor),
                         failure_message());
