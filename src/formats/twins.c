@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/path.h"
+#include "model/events.h"
 
 enum relation {
     SEPARATE,
@@ -137,14 +138,24 @@ static enum relation relate(const struct summary *a, const struct summary *b)
                : UNCERTAIN;
 }
 
+static bool counts_events(const struct profile *profile)
+{
+    ARRAY_EACH (type, profile->sample_types)
+        if (event_type_find(profile_text(profile, type->type)) != EVENT_FOREIGN)
+            return true;
+    return false;
+}
+
 /* Names come first: a recording whose binary is gone says less than the text made from it.
- * A trace yields, since it then keeps all but the samples that it repeats. */
+ * A trace yields, since it then keeps all but the samples that it repeats; but not to a profile
+ * that was made from its events. */
 static bool is_richer(const struct summary *a, const struct summary *b)
 {
     if (are_dumps_of_one_process(a->source, b->source))
         return strcmp(a->source->name, b->source->name) > 0;
     if (is_format(a->source, "trace") != is_format(b->source, "trace"))
-        return is_format(b->source, "trace");
+        return is_format(a->source, "trace") ? counts_events(b->source->profile)
+                                             : !counts_events(a->source->profile);
     if (a->source->origins.count > 1 || b->source->origins.count > 1)
         return a->source->origins.count < b->source->origins.count;
     if (fabs(a->named_share - b->named_share) > 0.25)

@@ -182,6 +182,18 @@ def test_a_profile_beside_its_trace_counts_each_sample_once():
         assert profctl_json("report", source, "--events")["total"] == len(story())
 
 
+def test_a_trace_outranks_the_profile_made_from_it():
+    Path("run").mkdir()
+    write_trace("t.parquet", story(), time_ns=10**18)
+    profctl("convert", "t.parquet", "-o", "run/events.pb.gz")
+    Path("t.parquet").rename("run/events.parquet")
+    profctl("ingest", "run")
+    window = "--since", "+25ms", "--until", "+33ms", "--strict"
+    for source in ["run", "run/structured.jsonl"]:
+        assert report_rows(source, "--sample-type", "samples") == {"parse": 30, "hash": 10}
+        assert report_rows(source, *window) == {"parse": 5, "hash": 3}
+
+
 def test_a_real_recording():
     loop = "i=0; while [ $i -lt 50000 ]; do i=$((i + 1)); done; echo done"
     profctl("record", "--cpu", "--events", "-o", "run", "--", "sh", "-c", loop)
