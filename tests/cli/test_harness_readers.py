@@ -88,6 +88,34 @@ def test_a_cut_in_the_last_result_is_named_and_the_rest_is_kept(format_name, las
     assert len(made_rows(cut)) > 1
 
 
+@pytest.mark.parametrize("format_name", ["gbench-console", "go-test", "libtest", "tracy-csv"])
+def test_a_missing_last_line_end_is_only_a_note(format_name):
+    run = ingest_text(text_of(format_name).rstrip(), "--strict")
+    assert "may be cut" in run.stderr and made_rows(run) == made_rows(Ingested(sample(format_name)))
+
+
+@pytest.mark.parametrize(
+    "format_name, old, new",
+    [
+        ("gbench-json", '"aggregate"', '"summary"'),
+        ("gbench-csv", ",us,", ",parsec,"),
+        ("libtest-json", '"median"', '"mean"'),
+        ("hyperfine-csv", "seq 1000", '"seq\n1000"'),
+        ("hyperfine-csv", "seq 1000", ""),
+        ("jmh", "ops/ms", "ops/week/core"),
+        ("tracy-csv", "900000", "900 000"),
+    ],
+)
+def test_a_result_that_cannot_be_understood_is_damage(format_name, old, new):
+    run = ingest_text(text_of(format_name).replace(old, new))
+    assert "damaged" in run.stderr and run.rows("damage")
+
+
+def test_half_a_rate_is_no_value():
+    run = ingest_text("BM_A   5 ns   5 ns   100 items_per_second=13.8")
+    assert "cut short" in run.stderr and run.metric("items_per_second") == {}
+
+
 def test_gbench_json_and_csv():
     entries = [
         entry

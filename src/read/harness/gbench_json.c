@@ -79,8 +79,10 @@ enum status gbench_item(struct harness_scan *scan, struct json item)
     if (json_member(item, "skipped").type == JSON_TRUE || json_member(item, "big_o").type ||
         json_member(item, "rms").type)
         return STATUS_OK;
-    if (!json_equals(type, "aggregate"))
+    if (!type.type || json_equals(type, "iteration"))
         return add_members(scan, item, name, type.type ? ENTRY_REPETITION : ENTRY_UNMARKED);
+    if (!json_equals(type, "aggregate"))
+        return scan_reject(scan, "the run_type of a result");
     if (!slice_ends_with(name, "_median"))
         return STATUS_OK;
     return add_members(scan, item, slice_head(name, name.length - strlen("_median")), ENTRY_MEDIAN);

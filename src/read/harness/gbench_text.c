@@ -69,6 +69,8 @@ static enum status hold_counter(struct harness_scan *scan, struct slice name, st
              : down ? pow(1000, -(double)(down - small + 1))
                     : 1;
     bool is_rate = slice_take(&text, "/s");
+    if (scan->line.is_unfinished && like.is_higher_better && !is_rate)
+        return scan_reject(scan, "the last counter");
     like.is_higher_better |= is_rate;
     return text.length == 0 || slice_is(text, "s") ? gbench_hold_value(scan, like, value)
                                                    : STATUS_OK;

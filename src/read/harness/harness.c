@@ -1,3 +1,5 @@
+#include <inttypes.h>
+
 #include "read/harness/scan.h"
 
 /* Those that end a table on a foreign line go first, so that they see it. */
@@ -48,6 +50,18 @@ static enum status read_text(struct harness_scan *scan)
     return STATUS_OK;
 }
 
+/* A harness ends every line, but an editor or a shell may drop the last line end. So where no
+ * reader saw a cut, the doubt is only a note. */
+static void note_unfinished(const struct harness_scan *scan)
+{
+    struct slice text = scan->line.text;
+    if (scan->format && text.length > 0 && !slice_ends_with(text, "}") &&
+        !slice_ends_with(text, "]") && !is_damaged(&scan->source->damage))
+        note(scan->source->damage.diagnostics,
+             "%s:%" PRIu64 ": the last line has no line end, so it may be cut", scan->source->path,
+             scan->line.number);
+}
+
 enum status harness_scan_line(struct harness_scan *scan, struct line line, bool is_object,
                               bool *is_claimed)
 {
@@ -61,6 +75,8 @@ enum status harness_scan_line(struct harness_scan *scan, struct line line, bool 
     enum status status = STATUS_OK;
     if (!scan->is_claimed && scan->line.text.length > 0)
         status = is_object ? read_object(scan) : read_text(scan);
+    if (line.is_unfinished)
+        note_unfinished(scan);
     if (scan->line_arena.blocks)
         arena_deinit(&scan->line_arena);
     *is_claimed = scan->is_claimed;

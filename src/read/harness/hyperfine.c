@@ -9,7 +9,8 @@ static enum status check_exit_codes(struct harness_scan *scan, struct slice name
     struct json_iterator items = json_iterate(codes.text);
     for (struct json code; codes.type == JSON_ARRAY && json_next(&items, NULL, &code);) {
         const char *error = "it was ended by a signal";
-        if (slice_is(code.text, "0"))
+        double value;
+        if (json_double(code, &value) && value == 0)
             continue;
         if (code.type == JSON_NUMBER)
             TRY(arena_format(&scan->line_arena, &error, "it exited with status %.*s",
@@ -42,11 +43,23 @@ enum status hyperfine_item(struct harness_scan *scan, struct json item)
     return check_exit_codes(scan, name, json_member(item, "exit_codes"));
 }
 
+static bool has_open_quote(struct slice text)
+{
+    bool is_open = false;
+    for (size_t at = 0; at < text.length; at++)
+        is_open ^= text.data[at] == '"';
+    return is_open;
+}
+
 static enum status read_csv_row(struct harness_scan *scan, struct csv_table *table)
 {
     struct csv_record row;
     double median, user, system;
+    /* A command of several lines, whose start is lost to a reader of lines. */
+    if (has_open_quote(scan->line.text) && (table->fills_file || scan->line.text.data[0] == '"'))
+        return scan_reject(scan, "a row whose command spans lines (name it with -n)");
     if (!csv_split(scan->line.text, table->separator, &row) || row.count != table->header->count ||
+        csv_bare(row.fields[0]).length == 0 ||
         !slice_to_double(csv_cell(table->header, &row, "median"), &median) ||
         !slice_to_double(csv_cell(table->header, &row, "user"), &user) ||
         !slice_to_double(csv_cell(table->header, &row, "system"), &system))
@@ -94,6 +107,7 @@ static enum status read_console_line(struct harness_scan *scan)
     uint64_t position;
     if (slice_take(&text, "Benchmark ") && slice_take_decimal(&text, &position) &&
         slice_take(&text, ": ")) {
+        TRY(hyperfine_end(scan));
         scan->awaits_hyperfine_time = true;
         return arena_copy(scan->scratch, text, &scan->hyperfine_command);
     }

@@ -99,10 +99,13 @@ enum status libtest_event(struct harness_scan *scan)
     if (!is_result)
         return json_equals(json_member(event, "event"), "failed") ? hold_failure(scan, name)
                                                                   : STATUS_OK;
-    double ns, megabytes = 0;
-    if (name.length == 0 || !json_double(json_member(event, "median"), &ns))
+    double ns = 0, megabytes = 0;
+    bool is_whole = name.length > 0 && json_double(json_member(event, "median"), &ns);
+    if (!is_whole && !json_member(event, "deviation").type)
         return STATUS_OK;
     scan_claim(scan, "libtest-json");
+    if (!is_whole)
+        return scan_reject(scan, "the name or median of a result");
     json_double(json_member(event, "mib_per_second"), &megabytes);
     return add_result(scan, name, ns, megabytes);
 }

@@ -63,8 +63,10 @@ static enum status read_zone(struct harness_scan *scan, const struct zone *zone,
             json_put_unsigned(&json, NULL, whole);
         else if (slice_to_double(cell, &real))
             json_put_double(&json, NULL, real);
-        else
+        else if (slice_contains(cell, "nan") || slice_contains(cell, "inf") || cell.length == 0)
             json_put_null(&json, NULL);
+        else
+            return scan_reject(scan, "a number in the row");
     }
     return end_zone(scan, &json, zone->name, mean_ns);
 }
