@@ -66,6 +66,19 @@ def test_addresses_alone_are_a_warning(tmp_path):
     assert "neither a symbol nor a mapping" in profctl("report", path).stderr
 
 
+def test_an_offset_in_the_vdso_is_no_warning(tmp_path):
+    path = write(tmp_path / "out.txt", "  1.000001: \n\t             f86 ([vdso])\n\n")
+    assert profctl_json("report", path, "--strict")["rows"][0]["object"] == "[vdso]"
+
+
+@pytest.mark.parametrize(
+    "line", ["0000000000001339 00000000000000e5 T main", "ffffffff81000000 T _text"]
+)
+def test_a_list_of_symbols_is_no_script(tmp_path, line):
+    path = write(tmp_path / "out.txt", f"{line}\n" * 2)
+    assert "no known format" in profctl("report", path, status=3).stderr
+
+
 @pytest.fixture(scope="module")
 def recording(tmp_path_factory):
     folder = tmp_path_factory.mktemp("recording")

@@ -174,7 +174,8 @@ static enum status locate_raw(struct script *script, const struct pending_frame 
     const struct announced_mapping *mapped =
         tasks_find_mapping(&script->tasks, process, frame->address);
     bool is_jit = is_perf_map(object);
-    bool is_offset = script->sample.has_chain && slice_starts_with(object, "/") && !is_jit;
+    bool is_image = (slice_starts_with(object, "/") && !is_jit) || slice_is(object, "[vdso]");
+    bool is_offset = script->sample.has_chain && is_image;
     bool is_placed = is_kernel || is_jit || (mapped && !is_offset);
     if (is_placed && !frame->is_unknown)
         return tasks_locate(&script->tasks, process, frame->address, is_return_address, id);
