@@ -1,6 +1,7 @@
 """Stacks that `perf record --call-graph dwarf` copied, of programs without frame pointers."""
 
 import collections
+import platform
 import re
 import struct
 
@@ -125,13 +126,13 @@ def test_a_missing_binary_never_gives_short_stacks_in_silence(tmp_path):
     assert re.search(r"warning: .* stacks lack their outer frames", profctl("report", path).stderr)
 
 
-def copied_sample(machine, binary, registers, words):
+def copied_sample(machine, binary, registers, words, abi=2):
     """`registers` is {perf's number: value}, and `words` the stack."""
     mask = sum(1 << number for number in registers)
     recording = Recording(fields=REGS_USER | STACK_USER, registers=mask)
     recording.machine(machine)
     recording.mmap(1, 7, 0x10000, 0x10000, str(binary))
-    values = [2, *(value for _, value in sorted(registers.items()))]
+    values = [abi, *(value for _, value in sorted(registers.items()))]
     values += [8 * len(words), *words, 8 * len(words)]
     recording.sample(2, 7, USER, tail=struct.pack(f"<{len(values)}Q", *values))
     return recording
@@ -159,6 +160,24 @@ def test_aarch64_returns_through_the_link_register(tmp_path):
     registers = {30: at["outer"] + 8, 31: 0x9000, 32: at["leaf"]}
     path = copied_sample("aarch64", app, registers, [signed, 0]).save(tmp_path / "perf.data")
     assert stack_counts(path, "--strict") == {("leaf", "outer", "_start"): 1}
+
+
+X86_PROGRAM = """
+    .type _start, @function; .type leaf, @function
+    _start: .cfi_startproc; .cfi_undefined eip; call leaf; nop; .cfi_endproc; .size _start, 6
+    leaf: .cfi_startproc; push %ebx; .cfi_def_cfa_offset 8; nop; .cfi_endproc; .size leaf, 2
+"""
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86 assembler")
+def test_a_32_bit_program_has_words_of_four_bytes(tmp_path):
+    app = tmp_path / "app"
+    flags = ["-m32", "-nostdlib", "-shared", "-x", "assembler", "-", "-o", app]
+    run(tool("gcc"), *flags, stdin=X86_PROGRAM)
+    start = 0x10000 + int(re.search(r"(\w+) t _start", run(tool("nm"), app).stdout)[1], 16)
+    recording = copied_sample("x86_64", app, {7: 0x9000, 8: start + 7}, [start + 5 << 32], abi=1)
+    path = recording.save(tmp_path / "perf.data")
+    assert stack_counts(path, "--strict") == {("leaf", "_start"): 1}
 
 
 def test_code_without_frame_information_unwinds_by_frame_pointer(tmp_path):
