@@ -43,7 +43,7 @@ def speedup(name: str, our_flags: str, their_flags: str, runs: int) -> float:
     rounds = [(cpu_milliseconds(ours), cpu_milliseconds(theirs)) for _ in range(runs)]
     profctl, perf = (statistics.median(side) for side in zip(*rounds, strict=True))
     print(f"  {f'{name} {their_flags}':<28}profctl {profctl:>7.1f} ms   perf {perf:>8.1f} ms")
-    return perf / profctl
+    return float(perf / profctl)
 
 
 def run(results: Results) -> None:

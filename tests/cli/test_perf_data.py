@@ -17,6 +17,7 @@ from perf_support import (
     perf_record,
     perf_script,
     rows_of,
+    stack_counts,
 )
 from support import ROOT, profctl, profctl_json, report_rows, run, shared, tool, write
 
@@ -67,6 +68,33 @@ def test_corpus_top_function(wordfreq_root, name, total, checksum):
     report = profctl_json("report", path, *SAMPLES, "--sysroot", wordfreq_root)
     assert report["total"] == total
     assert (report["rows"][0]["name"], report["rows"][0]["flat"]) == ("checksum", checksum)
+
+
+def test_a_binary_that_is_gone_is_a_warning_with_its_share(tmp_path):
+    recording = two_objects()
+    recording.sample(10, 7, 0x1100, period=1)
+    recording.sample(11, 7, 0x2100, period=3)
+    result = profctl("report", recording.save(tmp_path / "perf.data"))
+    assert "b c:?" in result.stdout
+    assert re.search(r"warning: /gone/b c: .* 75.00% .*--sysroot", result.stderr)
+
+
+def test_corpus_stacks_equal_perfs_folded_stacks(wordfreq_root):
+    """Of the program's own frames: this libc may not be the recorded one."""
+    own = set(re.findall(r" [tT] (\w+)", shared("corpus/perf/wordfreq.nm.txt").read_text()))
+    expected, found = collections.Counter(), collections.Counter()
+    for line in shared("corpus/perf/wordfreq.folded").read_text().splitlines():
+        stack, count = line.rsplit(" ", 1)
+        expected[tuple(name for name in stack.split(";")[::-1] if name in own)] += int(count)
+    path = shared("corpus/perf/wordfreq.perf.data")
+    for stack, count in stack_counts(path, "--sysroot", wordfreq_root).items():
+        found[tuple(name for name in stack if name in own)] += count
+    assert found == expected
+
+
+def test_corpus_script_equals_perf_report():
+    rows = report_rows(shared("corpus/perf/wordfreq.script.txt"), *SAMPLES)
+    assert (rows["checksum"], rows["fib"], rows["__strcmp_avx2"]) == (138, 96, 28)
 
 
 def test_corpus_recursion_counts_once(wordfreq_root):
@@ -300,11 +328,12 @@ def expected_by_perf(recording, event):
         period, name, _, path = line.split()
         if name.startswith(event):
             periods[path.strip("()").rsplit("/")[-1]] += int(period)
+    assert periods
     return periods
 
 
 @pytest.mark.parametrize(
-    "flags", ["-g", "-z", "-z -m 2 --call-graph dwarf", "--buildid-mmap", "--threads"]
+    "flags", ["-g", "-z", "-z -m 32 --call-graph dwarf", "--buildid-mmap", "--threads"]
 )
 def test_real_recordings_equal_perf(tmp_path, program, flags):
     path = tmp_path / "perf.data"

@@ -48,8 +48,15 @@ def test_saved_forms_read_like_the_clean_file(tmp_path, form):
     assert rows_of("sample", path, "--strict") == rows_of("sample", clean)
 
 
-def test_a_cut_sample_is_skipped(tmp_path):
-    path = write(tmp_path / "out.txt", TEXT[: TEXT.index("main+0x20") + 2])
+@pytest.mark.parametrize("after", ["cycles:u:\n", "kallsyms])\n"])
+def test_a_cut_between_the_lines_of_a_sample_is_mentioned(tmp_path, after):
+    path = write(tmp_path / "out.txt", TEXT[: TEXT.rindex(after) + len(after)])
+    assert "may be cut" in profctl("report", path).stderr
+
+
+@pytest.mark.parametrize("shift", [2, -8], ids=["in-a-name", "in-the-padding"])
+def test_a_cut_sample_is_skipped(tmp_path, shift):
+    path = write(tmp_path / "out.txt", TEXT[: TEXT.index("main+0x20") + shift])
     assert report_rows(path) == {"mix": 1000}
     assert "out.txt:10: the last line is cut short" in profctl("report", path).stderr
 

@@ -19,7 +19,7 @@ from perf_support import (
 from support import ROOT, profctl, run, tool
 
 FLAGS = ["-O2", "-g", "-fomit-frame-pointer", "-fno-builtin", "-pthread"]
-COPY = "-e cpu-clock:u -F 2000 --call-graph dwarf"
+COPY = "-e cpu-clock:u -F 2000 -m 2M --call-graph dwarf"
 
 
 def build(path, *flags):

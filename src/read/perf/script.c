@@ -41,6 +41,7 @@ struct script {
     struct pending_sample sample;
     ARRAY(struct pending_frame) frames; /* leaf first */
     uint64_t lost_count, nameless_count;
+    bool has_chains;
 };
 
 static bool is_frame_line(struct slice line, struct script_frame *frame)
@@ -272,7 +273,7 @@ static enum status add_chain_frame(struct script *script, const struct script_fr
     }
     if (!script->sample.has_chain)
         script->frames.count = 0;
-    script->sample.has_chain = true;
+    script->has_chains = script->sample.has_chain = true;
     return add_frame(script, frame);
 }
 
@@ -292,9 +293,10 @@ static enum status add_line(struct script *script, struct line line)
     struct slice text = line.text;
     struct script_frame frame;
     struct script_header header;
-    if (slice_trim(text).length == 0 || text.data[0] == '#')
+    bool is_cut = line.is_unfinished && text.length > 0 && !slice_ends_with(text, ")");
+    if (slice_starts_with(text, "#") || (slice_trim(text).length == 0 && !is_cut))
         return close_sample(script);
-    if (line.is_unfinished && !slice_ends_with(text, ")")) {
+    if (is_cut) {
         damage_at_line(damage, line.number, "the last line is cut short; its sample is skipped");
         script->sample.is_open &= !script->sample.has_chain && text.data[0] != '\t';
         return STATUS_OK;
@@ -322,7 +324,8 @@ static enum status finish(struct script *script)
 {
     const struct read_options *options = script->reading->options;
     const char *path = script->reading->source->path;
-    if (script->sample.is_open && script->sample.has_chain)
+    bool awaits_chain = script->has_chains && script->frames.count == 0;
+    if (script->sample.is_open && (script->sample.has_chain || awaits_chain))
         note(options->diagnostics, "%s: no blank line ends the last stack, so it may be cut", path);
     TRY(reading_locate(script->reading, script->sample.line, close_sample(script)));
     if (script->tally.sample_count == 0)

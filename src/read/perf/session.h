@@ -42,7 +42,7 @@ struct perf_session;
 
 /* Needs perf_session_close() after a failure too. */
 enum status perf_session_open(const struct perf_session_options *options,
-                              struct perf_session **session);
+                              struct perf_session **opened);
 void perf_session_close(struct perf_session *session);
 
 /* `name` may be empty. `ids` are the event's PERF_EVENT_IOC_ID values, as 64-bit words; a lone

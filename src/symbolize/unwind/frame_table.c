@@ -202,8 +202,8 @@ static enum status make_rule(struct arena *arena, const struct frame_section *se
 {
     struct recovery saved[MACHINE_REGISTERS_MAX];
     uint32_t count = 0;
-    for (uint16_t number = 0; number < MACHINE_REGISTERS_MAX; number++) {
-        saved[count] = recovery_of(section, &row->columns[number], number);
+    for (unsigned number = 0; number < MACHINE_REGISTERS_MAX; number++) {
+        saved[count] = recovery_of(section, &row->columns[number], (uint16_t)number);
         count += saved[count].kind != RECOVER_REGISTER || saved[count].base != number;
     }
     struct frame_rule *rule = arena_allocate(arena, 1, sizeof *rule + count * sizeof *saved);
