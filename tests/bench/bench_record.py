@@ -42,7 +42,11 @@ def measure_cpu(results: Results) -> None:
             (own_seconds(program), own_seconds(perf), own_seconds(ours, "cpu/stdout.txt"))
             for _ in range(15)
         ]
-        for what, top, bottom in ("perf / alone", 1, 0), ("--cpu / alone", 2, 0), ("--cpu / perf", 2, 1):
+        for what, top, bottom in (
+            ("perf / alone", 1, 0),
+            ("--cpu / alone", 2, 0),
+            ("--cpu / perf", 2, 1),
+        ):
             ratio = round(statistics.median(times[top] / times[bottom] for times in rounds), 2)
             label = f"record: the program's CPU time at {rate} Hz, {what}"
             results.add(label, ratio, at_most=1 if bottom else None)
@@ -53,7 +57,10 @@ def measure_cpu(results: Results) -> None:
 
 def measure_allocations(results: Results) -> None:
     program = build("allocate")
-    for what, arguments in ("one thread", ["deep", "2000000"]), ("8 threads", ["threads", "250000"]):
+    for what, arguments in (
+        ("one thread", ["deep", "2000000"]),
+        ("8 threads", ["threads", "250000"]),
+    ):
         command = [program, *arguments]
         costs = compare(
             {

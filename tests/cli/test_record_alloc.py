@@ -106,7 +106,10 @@ def test_a_wrapper_does_not_hide_what_is_not_counted(stage):
         result = stage.record("--force", "--alloc", "--", *command, "family", status=3)
         assert f"{command[-1].name}: did not load" in result.stderr
         assert not Path("run/heap.pb.gz").exists()
-    assert "warning" in stage.record("--force", "--alloc", "--", "env", static, "kill", status=137).stderr
+    assert (
+        "warning"
+        in stage.record("--force", "--alloc", "--", "env", static, "kill", status=137).stderr
+    )
     assert metrics() == []
     for command in ["sh", "-c", '"$0" family; true'], [dynamic, "spawn"]:
         result = stage.record("--force", "--alloc", "--", *command, static)
