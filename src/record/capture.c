@@ -210,6 +210,7 @@ enum status capture_run(struct capture_tools *tools, struct recording *recording
                  .working_directory = recording->working_directory,
                  .streams = {-1, -1, -1},
                  .relay = &tools->relay,
+                 .spawner = &tools->spawner,
                  .prepare = tools->options->wants_syscalls ? tracer_install_filter : NULL},
         .sampler = recording->sampler,
     };

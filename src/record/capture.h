@@ -11,6 +11,7 @@ struct capture_tools {
     const struct record_options *options;
     struct arena arena;
     struct relay relay;
+    struct child spawner;
     struct preload preload;
     /* Repeated runs must all get the same input: a file from this offset, else nothing. */
     bool is_repeated;

@@ -181,9 +181,26 @@ enum status run_directory_log_run(const struct record_options *options, struct r
     return status;
 }
 
+/* The program's vdso is ours, unless it has 32 bits. */
+static enum status identify_vdso(const struct symbolize_options *options, struct profile *profile)
+{
+    struct binary vdso;
+    if (binary_open_vdso(&vdso, options) != STATUS_OK)
+        return STATUS_OK;
+    uint32_t build_id;
+    enum status status = profile_intern(profile, vdso.file.build_id, &build_id);
+    binary_close(&vdso);
+    TRY(status);
+    ARRAY_EACH (mapping, profile->mappings)
+        if (slice_is(profile_text(profile, mapping->path), "[vdso]") && mapping->start > UINT32_MAX)
+            mapping->build_id = build_id;
+    return STATUS_OK;
+}
+
 static enum status symbolize(const struct record_options *options, struct recording *recording,
                              struct profile *profile)
 {
+    TRY(identify_vdso(&options->read.symbolize, profile));
     TRY(symbolize_profile(&options->read.symbolize, profile));
     return symbolize_warn(profile, recording->directory, options->read.diagnostics);
 }

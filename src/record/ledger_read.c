@@ -14,8 +14,9 @@ struct ledger_reader {
     struct recording *recording;
     struct profile *profile;
     struct arena scratch;
-    struct map spaces;   /* by the offset of their maps */
-    struct map jit_maps; /* by process */
+    ARRAY(struct address_space *) spaces;
+    ARRAY(struct jit_map *) jit_maps; /* null for a process without one */
+    struct map space_by_offset, jit_map_by_process;
 };
 
 static struct ledger_reader new_reader(const struct shared_ledger *ledger,
@@ -60,7 +61,7 @@ static bool next_entry(struct ledger_reader *reader, struct slice *entry)
     return reader->offset <= reader->used_bytes;
 }
 
-/* Maps each process whose latest program is not counted to the entry that says so. */
+/* Maps each process whose latest program is not counted to the offset that says so. */
 static enum status find_missed(struct ledger_reader *reader, struct map *missed, bool *was_loaded)
 {
     for (struct slice entry; next_entry(reader, &entry);) {
@@ -72,7 +73,8 @@ static enum status find_missed(struct ledger_reader *reader, struct map *missed,
         if (kind == LEDGER_LOADED)
             map_remove(missed, program->process_id, &(uint64_t){0});
         else if (kind == LEDGER_LAUNCHED || kind == LEDGER_OWN_MALLOC)
-            TRY(map_put(&reader->scratch, missed, program->process_id, (uint64_t)program));
+            TRY(map_put(&reader->scratch, missed, program->process_id,
+                        (uint64_t)(entry.data - reader->start)));
     }
     return STATUS_OK;
 }
@@ -103,7 +105,7 @@ static enum status check_programs(struct ledger_reader *reader, pid_t process)
     bool is_main = map_get(&missed, (uint64_t)process, &found);
     for (size_t i = 0; found == 0; i++)
         found = missed.entries[i].key != 0 ? missed.entries[i].value : 0;
-    const struct ledger_program *program = (const void *)found;
+    const struct ledger_program *program = (const void *)(reader->start + found);
     if (is_main)
         return FAIL(STATUS_INPUT,
                     "%.*s: %s, so its allocations cannot be counted; leave --alloc out",
@@ -134,8 +136,8 @@ static enum status find_space(struct ledger_reader *reader, uint64_t offset,
                               struct address_space **space)
 {
     uint64_t known;
-    if (map_get(&reader->spaces, offset, &known)) {
-        *space = (struct address_space *)known;
+    if (map_get(&reader->space_by_offset, offset, &known)) {
+        *space = reader->spaces.items[known];
         return STATUS_OK;
     }
     TRY(ARENA_NEW(&reader->scratch, *space, 1));
@@ -148,7 +150,8 @@ static enum status find_space(struct ledger_reader *reader, uint64_t offset,
         for (struct slice line; slice_take_until(&text, '\n', &line);)
             TRY(maps_add_line(*space, line, 0, &(bool){0}));
     }
-    return map_put(&reader->scratch, &reader->spaces, offset, (uint64_t)*space);
+    TRY(map_put(&reader->scratch, &reader->space_by_offset, offset, reader->spaces.count));
+    return ARRAY_PUSH(&reader->scratch, reader->spaces, *space);
 }
 
 static enum status name_jit_code(struct ledger_reader *reader, uint32_t process_id, uint32_t id)
@@ -159,16 +162,18 @@ static enum status name_jit_code(struct ledger_reader *reader, uint32_t process_
     if (location_is_named(location) || reader->options->read.symbolize.is_disabled ||
         (slice_starts_with(file, "/") && !slice_starts_with(file, "/memfd:")))
         return STATUS_OK;
-    uint64_t known;
-    if (!map_get(&reader->jit_maps, process_id, &known)) {
+    uint64_t known = reader->jit_maps.count;
+    if (!map_get(&reader->jit_map_by_process, process_id, &known)) {
         const char *path;
         struct jit_map *map = NULL;
         TRY(jit_map_find(&reader->scratch, reader->recording->directory, process_id, &path));
         if (path)
             TRY(jit_map_load(&reader->scratch, path, reader->options->read.diagnostics, &map));
-        TRY(map_put(&reader->scratch, &reader->jit_maps, process_id, known = (uint64_t)map));
+        TRY(map_put(&reader->scratch, &reader->jit_map_by_process, process_id, known));
+        TRY(ARRAY_PUSH(&reader->scratch, reader->jit_maps, map));
     }
-    return known ? jit_map_name_location((struct jit_map *)known, reader->profile, id) : STATUS_OK;
+    const struct jit_map *names = reader->jit_maps.items[known];
+    return names ? jit_map_name_location(names, reader->profile, id) : STATUS_OK;
 }
 
 static enum status read_stack(struct ledger_reader *reader, const struct ledger_stack *header,

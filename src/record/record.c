@@ -141,7 +141,11 @@ enum status record_all(struct record_options *options, struct recording *recordi
         TRY(check_recording(options, &recordings[i]));
     struct capture_tools tools = {.options = options};
     TRY(relay_open(&tools.relay));
-    enum status status = run_and_save(&tools, recordings, count, exit_code);
+    enum status status = spawner_open(&tools.spawner);
+    if (status == STATUS_OK) {
+        status = run_and_save(&tools, recordings, count, exit_code);
+        spawn_cancel(&tools.spawner);
+    }
     preload_remove(&tools.preload);
     relay_close(&tools.relay);
     arena_deinit(&tools.arena);

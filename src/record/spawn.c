@@ -2,10 +2,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -77,65 +79,168 @@ enum status program_find(struct arena *arena, const char *working_directory, con
                 name, name);
 }
 
-static enum status build_environment(struct arena *arena, text_array added, text_array *whole)
+/* The pointers of `plan` hold in the spawner too, which is a copy of this process. */
+struct request {
+    struct spawn_plan plan;
+    char environment[32 * 1024]; /* strings, up to an empty one */
+};
+
+/* With a request go the child's end of its channel, and then each stream that is set. */
+struct parcel {
+    struct msghdr message;
+    struct iovec body;
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(4 * sizeof(int))];
+};
+
+static void parcel_init(struct parcel *parcel, struct request *request)
 {
-    for (char **entry = environ; *entry; entry++) {
-        bool is_replaced = false;
-        ARRAY_EACH (other, added)
-            is_replaced |= strncmp(*entry, *other, strcspn(*other, "=") + 1) == 0;
-        if (!is_replaced)
-            TRY(ARRAY_PUSH(arena, *whole, *entry));
-    }
-    ARRAY_EACH (entry, added)
-        TRY(ARRAY_PUSH(arena, *whole, *entry));
-    return ARRAY_PUSH(arena, *whole, NULL);
+    *parcel = (struct parcel){.body = {request, sizeof *request}};
+    parcel->message = (struct msghdr){.msg_iov = &parcel->body,
+                                      .msg_iovlen = 1,
+                                      .msg_control = parcel->control,
+                                      .msg_controllen = sizeof parcel->control};
 }
 
 /* Returns an errno value, if at all. */
-static int become_program(const struct spawn_plan *plan, const char **arguments,
-                          const char **environment)
+static int become_program(struct request *request, const int *streams)
 {
+    const struct spawn_plan *plan = &request->plan;
     for (int i = 0; i < 3; i++)
-        if (plan->streams[i] >= 0 && (dup2(plan->streams[i], i) < 0 || fcntl(i, F_SETFD, 0) < 0))
+        if (plan->streams[i] >= 0 && (dup2(*streams++, i) < 0 || fcntl(i, F_SETFD, 0) < 0))
             return errno;
     if (plan->working_directory && chdir(plan->working_directory) != 0)
         return errno;
-    signal(SIGPIPE, SIG_DFL);
-    signal(SIGXFSZ, SIG_DFL);
-    if (plan->relay)
-        sigprocmask(SIG_SETMASK, &plan->relay->earlier_mask, NULL);
+    for (char *entry = request->environment; *entry; entry += strlen(entry) + 1)
+        if (putenv(entry) != 0)
+            return errno;
+    struct arena arena = {0};
+    char **arguments;
+    if (ARENA_NEW(&arena, arguments, plan->arguments.count + 1) != STATUS_OK)
+        return ENOMEM;
+    memcpy(arguments, plan->arguments.items, plan->arguments.count * sizeof *arguments);
     int error = plan->prepare ? plan->prepare() : 0;
     if (error != 0)
         return error;
-    execvpe(plan->path, (char **)arguments, (char **)environment);
+    execvp(plan->path, arguments);
     return errno;
+}
+
+static _Noreturn void await_release(struct request *request, const int *descriptors)
+{
+    if (recv(descriptors[0], &(char){0}, 1, 0) == 1) {
+        signal(SIGPIPE, SIG_DFL);
+        signal(SIGXFSZ, SIG_DFL);
+        if (request->plan.relay)
+            sigprocmask(SIG_SETMASK, &request->plan.relay->earlier_mask, NULL);
+        int error = become_program(request, descriptors + 1);
+        send(descriptors[0], &error, sizeof error, MSG_NOSIGNAL);
+    }
+    _exit(127);
+}
+
+/* Answers each request with the child's id, or with minus an errno value. */
+static _Noreturn void serve(int channel)
+{
+    for (;;) {
+        struct request request;
+        struct parcel parcel;
+        parcel_init(&parcel, &request);
+        if (recvmsg(channel, &parcel.message, MSG_CMSG_CLOEXEC) != sizeof request ||
+            parcel.message.msg_flags & MSG_CTRUNC)
+            _exit(0);
+        const struct cmsghdr *header = (const void *)parcel.control;
+        const int *descriptors = (const void *)CMSG_DATA(header);
+        pid_t id = (pid_t)syscall(SYS_clone, CLONE_PARENT | SIGCHLD, 0, 0, 0, 0);
+        if (id == 0) {
+            close(channel);
+            await_release(&request, descriptors);
+        }
+        id = id < 0 ? -errno : id;
+        for (size_t i = 0; CMSG_LEN(i * sizeof(int)) < header->cmsg_len; i++)
+            close(descriptors[i]);
+        send(channel, &id, sizeof id, MSG_NOSIGNAL);
+    }
+}
+
+static enum status fail_to_start(int error)
+{
+    return FAIL(STATUS_LIMIT, "cannot start a process: %s", strerror(error));
+}
+
+enum status spawner_open(struct child *spawner)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+        return fail_to_start(errno);
+    pid_t id = fork();
+    int error = errno;
+    if (id <= 0)
+        close(ends[0]);
+    if (id == 0)
+        serve(ends[1]);
+    close(ends[1]);
+    if (id < 0)
+        return fail_to_start(error);
+    *spawner = (struct child){id, ends[0]};
+    return STATUS_OK;
+}
+
+/* These two return the child's id, or minus an errno value. */
+static pid_t ask_spawner(struct request *request, const int *descriptors, size_t count)
+{
+    const struct child *spawner = request->plan.spawner;
+    struct parcel parcel;
+    parcel_init(&parcel, request);
+    struct cmsghdr *header = (void *)parcel.control;
+    header->cmsg_len = CMSG_LEN(count * sizeof(int));
+    header->cmsg_level = SOL_SOCKET;
+    header->cmsg_type = SCM_RIGHTS;
+    memcpy(CMSG_DATA(header), descriptors, count * sizeof(int));
+    parcel.message.msg_controllen = CMSG_SPACE(count * sizeof(int));
+    pid_t id;
+    if (sendmsg(spawner->channel, &parcel.message, MSG_NOSIGNAL) < 0)
+        return -errno;
+    return recv(spawner->channel, &id, sizeof id, 0) == sizeof id ? id : -ECHILD;
+}
+
+static pid_t fork_here(struct request *request, const int *descriptors, int our_end)
+{
+    pid_t id = fork();
+    if (id != 0)
+        return id < 0 ? -errno : id;
+    close(our_end);
+    await_release(request, descriptors);
 }
 
 enum status spawn_hold(struct arena *arena, const struct spawn_plan *plan, struct child *child)
 {
-    const char **arguments;
-    text_array environment = {0};
-    TRY(ARENA_NEW(arena, arguments, plan->arguments.count + 1));
-    memcpy(arguments, plan->arguments.items, plan->arguments.count * sizeof *arguments);
-    TRY(build_environment(arena, plan->environment, &environment));
+    struct request *request;
+    TRY(ARENA_NEW(arena, request, 1));
+    request->plan = *plan;
+    size_t used_bytes = 0;
+    ARRAY_EACH (entry, plan->environment) {
+        size_t size_bytes = strlen(*entry) + 1;
+        if (used_bytes + size_bytes >= sizeof request->environment)
+            return fail_to_start(E2BIG);
+        memcpy(request->environment + used_bytes, *entry, size_bytes);
+        used_bytes += size_bytes;
+    }
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
-        return FAIL(STATUS_LIMIT, "%s: cannot be started: %s", plan->path, strerror(errno));
-    *child = (struct child){fork(), ends[0]};
-    int error = errno;
-    if (child->id == 0) {
-        close(ends[0]);
-        if (recv(ends[1], &(char){0}, 1, 0) == 1) {
-            error = become_program(plan, arguments, environment.items);
-            send(ends[1], &error, sizeof error, MSG_NOSIGNAL);
-        }
-        _exit(127);
-    }
+        return fail_to_start(errno);
+    int descriptors[4] = {ends[1]};
+    size_t count = 1;
+    for (size_t i = 0; i < COUNT_OF(plan->streams); i++)
+        if (plan->streams[i] >= 0)
+            descriptors[count++] = plan->streams[i];
+    *child = (struct child){plan->spawner ? ask_spawner(request, descriptors, count)
+                                          : fork_here(request, descriptors, ends[0]),
+                            ends[0]};
     close(ends[1]);
     if (child->id > 0)
         return STATUS_OK;
     close(ends[0]);
-    return FAIL(STATUS_LIMIT, "%s: cannot be started: %s", plan->path, strerror(error));
+    return fail_to_start(-child->id);
 }
 
 void spawn_release(const struct child *child)

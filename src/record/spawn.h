@@ -27,6 +27,8 @@ struct spawn_plan {
     const char *working_directory; /* null keeps ours */
     int streams[3];                /* the standard descriptors; -1 keeps ours */
     const struct relay *relay;
+    /* Null forks from here. Else the relay, path, arguments and directory must be older than it. */
+    const struct child *spawner;
     /* Runs in the child just before exec, and returns 0 or an errno value. May be null. */
     int (*prepare)(void);
 };
@@ -39,6 +41,10 @@ struct child {
 /* Finds `name` as a shell in `working_directory` would. That is absolute, or null for ours. */
 enum status program_find(struct arena *arena, const char *working_directory, const char *name,
                          const char **path);
+/* The kernel starts a child's peak memory from the size of the process that forked it, so children
+ * can be forked for us by a copy of this process, made while it is small. spawn_cancel() ends it.
+ */
+enum status spawner_open(struct child *spawner);
 /* Makes a child that waits for spawn_release(). */
 enum status spawn_hold(struct arena *arena, const struct spawn_plan *plan, struct child *child);
 void spawn_release(const struct child *child);

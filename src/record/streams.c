@@ -152,8 +152,10 @@ struct slice stream_sample_stopped(struct event *event, uint32_t stack_bytes,
     for (unsigned i = 0; i < 64; i++)
         if (mask >> i & 1)
             *at++ = values[i];
-    ssize_t length = process_vm_readv((pid_t)event->pid, &(struct iovec){at + 1, stack_bytes}, 1,
-                                      &(struct iovec){(void *)values[stack], stack_bytes}, 1, 0);
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the address is another process's */
+    struct iovec remote = {(void *)values[stack], stack_bytes};
+    ssize_t length =
+        process_vm_readv((pid_t)event->pid, &(struct iovec){at + 1, stack_bytes}, 1, &remote, 1, 0);
     uint64_t used_bytes = (uint64_t)MAX(length, 0);
     *at = MIN(stack_bytes, (used_bytes + 15) & ~7ULL);
     at += 1 + *at / 8;

@@ -182,14 +182,26 @@ static pid_t event_message(pid_t id)
     return (pid_t)message;
 }
 
-static void note_fork(struct tracer *tracer, pid_t id, union thread thread)
+static bool is_fork(int wait_status)
 {
-    pid_t child = event_message(id);
-    /* The child may not have stopped yet, or may have come and gone. */
+    int cause = wait_status >> 16;
+    return cause == PTRACE_EVENT_FORK || cause == PTRACE_EVENT_VFORK || cause == PTRACE_EVENT_CLONE;
+}
+
+/* The child may not have stopped yet, or may have come and gone. */
+static pid_t adopt_child(struct tracer *tracer, pid_t parent)
+{
+    pid_t child = event_message(parent);
     if (child > 0 && !map_get(&tracer->threads, (uint64_t)child, &(uint64_t){0}) &&
         waitid(P_PID, (id_t)child, &(siginfo_t){0},
                WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL) == 0)
         store(tracer, child, describe_thread(tracer, child));
+    return child;
+}
+
+static void note_fork(struct tracer *tracer, pid_t id, union thread thread)
+{
+    pid_t child = adopt_child(tracer, id);
     struct event event = new_event(EVENT_PROCESS_FORK, id, thread);
     EVENT_SET(&event, parent_pid, (uint32_t)id);
     EVENT_SET(&event, child_pid, (uint32_t)child);
@@ -221,8 +233,7 @@ void tracer_handle(struct tracer *tracer, pid_t id, int wait_status)
         enter_call(tracer, id, &thread);
     else if (WSTOPSIG(wait_status) == SYSCALL_STOP)
         leave_call(tracer, id, &thread);
-    else if (cause == PTRACE_EVENT_FORK || cause == PTRACE_EVENT_VFORK ||
-             cause == PTRACE_EVENT_CLONE)
+    else if (is_fork(wait_status))
         note_fork(tracer, id, thread);
     else if (cause == PTRACE_EVENT_EXEC || cause == PTRACE_EVENT_EXIT)
         thread = describe_thread(tracer, id);
@@ -264,13 +275,17 @@ static void interrupt_thread(pid_t id)
 void tracer_detach_all(struct tracer *tracer)
 {
     for_each_thread(tracer, interrupt_thread);
-    for (int idle_ms = 0, wait_status; idle_ms < DETACH_PATIENCE_MS;) {
+    for (int idle_ms = 0, wait_status; tracer->threads.count > 0 && idle_ms < DETACH_PATIENCE_MS;) {
         pid_t id = waitpid(-1, &wait_status, WNOHANG | __WALL);
-        if (id < 0)
-            break;
-        if (id > 0 && WIFSTOPPED(wait_status))
-            ptrace(PTRACE_DETACH, id, 0, pending_signal(wait_status));
-        else if (id == 0 && ++idle_ms)
+        if (id <= 0) {
             usleep(1000);
+            idle_ms++;
+            continue;
+        }
+        if (is_fork(wait_status))
+            adopt_child(tracer, id);
+        if (WIFSTOPPED(wait_status))
+            ptrace(PTRACE_DETACH, id, 0, pending_signal(wait_status));
+        map_remove(&tracer->threads, (uint64_t)id, &(uint64_t){0});
     }
 }

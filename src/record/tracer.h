@@ -20,6 +20,6 @@ int tracer_attach(struct tracer *tracer, pid_t child, bool is_filtered);
 int tracer_install_filter(void);
 
 /* Records what wait(2) said of a thread, and lets the thread go on. */
-void tracer_handle(struct tracer *tracer, pid_t thread, int wait_status);
+void tracer_handle(struct tracer *tracer, pid_t id, int wait_status);
 void tracer_end_all(const struct tracer *tracer);
 void tracer_detach_all(struct tracer *tracer);

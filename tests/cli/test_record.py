@@ -139,6 +139,14 @@ def test_workloads_take_turns_in_random_order_beside_their_catalog():
         assert read_jsonl(f"below/run/{name}/structured.jsonl")[0]["workload"] == name
 
 
+def test_peak_memory_does_not_include_what_profctl_has_gathered():
+    script = "test -f once || { touch once; dd if=/dev/zero of=/dev/null bs=50M count=1; }"
+    record("--events", "--runs", "2", "--", "sh", "-c", script)
+    after_much = series("run")["process", "peak_memory"][1]
+    record("--force", "--", "sh", "-c", script)
+    assert after_much < series("run")["process", "peak_memory"][0] + (2 << 20)
+
+
 def test_each_run_reads_the_same_input():
     with open(write("input", "abc")) as source:
         command = [PROFCTL, "record", "--runs", "3", "--", "sh", "-c", "cat >>seen"]
