@@ -45,12 +45,13 @@ static enum status read_printed(struct reading *reading, struct json item, uint6
     TRY(json_text(reading->scratch, json_member(item, "unit"), &like.unit));
     TRY(json_text(reading->scratch, json_member(item, "error"), &like.error));
     double median;
-    if (like.error.length > 0)
+    if (like.name.length > 0 && like.error.length > 0)
         return add_failure(reading, &like);
-    if (like.metric.length > 0 && json_double(json_member(item, "median"), &median))
+    if (like.name.length > 0 && like.metric.length > 0 &&
+        json_double(json_member(item, "median"), &median))
         return add_sample(reading, &like, median);
     damage_at_line(&reading->source->damage, line,
-                   "a printed result needs a \"metric\" and a \"median\"; skipped");
+                   "a printed result needs a \"name\", a \"metric\" and a \"median\"; skipped");
     return STATUS_OK;
 }
 

@@ -197,10 +197,21 @@ static enum status identify_vdso(const struct symbolize_options *options, struct
     return STATUS_OK;
 }
 
+/* It is the running kernel, which may hide its addresses from this user. */
+static enum status name_kernel(struct symbolize_options options, struct profile *profile)
+{
+    if (options.is_disabled || options.kallsyms)
+        return STATUS_OK;
+    options.kallsyms = "/proc/kallsyms";
+    enum status status = symbolize_kernel(&options, profile);
+    return status == STATUS_INPUT ? STATUS_OK : status;
+}
+
 static enum status symbolize(const struct record_options *options, struct recording *recording,
                              struct profile *profile)
 {
     TRY(identify_vdso(&options->read.symbolize, profile));
+    TRY(name_kernel(options->read.symbolize, profile));
     TRY(symbolize_profile(&options->read.symbolize, profile));
     return symbolize_warn(profile, recording->directory, options->read.diagnostics);
 }
@@ -227,6 +238,17 @@ static enum status save_trace(struct recording *recording)
                                                            &recording->facts, &replacement.output));
 }
 
+static enum status comment_on_losses(struct recording *recording)
+{
+    struct profile *profile = &recording->cpu;
+    const char *text;
+    uint32_t id;
+    TRY(arena_format(&profile->arena, &text, "%" PRIu64 " samples were lost",
+                     recording->lost_samples));
+    TRY(profile_intern(profile, slice_of(text), &id));
+    return ARRAY_PUSH(&profile->arena, profile->comments, id);
+}
+
 enum status run_directory_save_profiles(const struct record_options *options,
                                         struct recording *recording)
 {
@@ -235,6 +257,8 @@ enum status run_directory_save_profiles(const struct record_options *options,
                 "%s: %" PRIu64 " samples or events were lost, as they came faster than they could "
                 "be read; lower --frequency or --stack-bytes",
                 recording->directory, recording->facts.lost_events);
+    if (recording->lost_samples > 0)
+        TRY(comment_on_losses(recording));
     if (is_sampled(options))
         TRY(symbolize(options, recording, &recording->cpu));
     if (options->wants_cpu)

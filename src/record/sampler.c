@@ -167,8 +167,8 @@ enum status sampler_finish(struct sampler *sampler)
     warn_of_stacks(sampler, &summary, summary.short_stacks,
                    "they were deeper than their copy; raise --stack-bytes, up to 64512");
     warn_of_stacks(sampler, &summary, summary.lost_stacks,
-                   "they pass through code with neither frame information nor a frame pointer; "
-                   "for Java, give -XX:+PreserveFramePointer");
+                   "they pass through code that switches stacks, or has neither frame information "
+                   "nor frame pointers");
     return keep_cpu_samples(recording, sampler->streams[STREAM_CPU].type == PERF_TYPE_SOFTWARE);
 }
 

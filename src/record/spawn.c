@@ -142,7 +142,7 @@ static _Noreturn void await_release(struct request *request, const int *descript
 static _Noreturn void serve(int channel)
 {
     for (;;) {
-        struct request request;
+        struct request request = {0};
         struct parcel parcel;
         parcel_init(&parcel, &request);
         if (recvmsg(channel, &parcel.message, MSG_CMSG_CLOEXEC) != sizeof request ||

@@ -108,7 +108,7 @@ def fails_gate(directory: str, name: str) -> bool:
 
 def measure_gate(results: Results) -> None:
     harness = build("harness")
-    steps = {"base": 200000, "same": 200000, "slower": 260000}
+    steps = {"base": 200000, "same": 200000, "slower": 240000}
     workloads = {name: {"command": [harness, str(count)]} for name, count in steps.items()}
     Path("profctl.json").write_text(json.dumps({"workloads": workloads}))
     record: Command = [*RECORD, "--runs", str(RUNS), "-o"]
@@ -125,7 +125,7 @@ def measure_gate(results: Results) -> None:
                 for name in "same", "slower":
                     failures[plan, name] += fails_gate(plan, name)
     for (plan, name), count in failures.items():
-        what = "false alarms" if name == "same" else "detections of +30%"
+        what = "false alarms" if name == "same" else "detections of +20%"
         results.add(f"record: {what}, {plan}, under load", count, unit=f"/{COMPARISONS}")
 
 

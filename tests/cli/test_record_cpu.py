@@ -1,16 +1,17 @@
 """`record --cpu`, `--events` and `--syscalls`, on programs with known answers."""
 
+import gzip
 import json
 import os
 from pathlib import Path
 
 import pytest
 from recording import each_user, home, stage  # noqa: F401
-from support import profctl, profctl_json, report_rows, run, tool
+from support import profctl, profctl_json, report_rows, run, tool, write
 
 # ruff: noqa: F811
 
-STEPS = "50000000"
+STEPS = "25000000"
 DENIALS = pytest.mark.parametrize("denied", [None, "perf_event_open"])
 
 
@@ -71,6 +72,23 @@ def test_jit_code_is_named_for_good(stage, denied):
     assert max(found, key=found.get).endswith("count down")
 
 
+def test_the_kernel_and_the_vdso_are_named(stage):
+    symbols = [line.split() for line in Path("/proc/kallsyms").read_text().splitlines()]
+    names = {words[2] for words in symbols if int(words[0], 16)}
+    command = ["dd", "if=/dev/zero", "of=/dev/null", "bs=1M", "count=3000"]
+    result = stage.record("--cpu", "--", *command)
+    if "timer" in result.stderr or os.getuid() != 0 or not names:
+        pytest.skip("the kernel is hidden here")
+    found = samples("run/cpu.pb.gz", "flat")
+    assert max(found, key=found.get) in names
+    source = write(
+        Path("clock.c").absolute(),
+        "int main() { long t[2]; for (int i = 0; i < 2000000; i++) clock_gettime(1, t); }",
+    )
+    assert "vdso" not in stage.record("--force", "--cpu", "--", stage.build(source)).stderr
+    assert "[vdso]" in report_rows("run", "--by", "object", column="cum")
+
+
 def test_each_sample_counts_once(each_user):
     program = each_user.build("split.c")
     summary = each_user.summary("--cpu", "--events", "--alloc", "--runs", "2", "--", program, STEPS)
@@ -105,7 +123,7 @@ def test_each_event_has_its_fields(each_user):
     assert (fork["parent_pid"], fork["child_pid"], fork["process_name"]) == (pid, child, "events")
     exits = [(row["pid"], row["tgid"], row["exit_code"]) for row in events["process_exit"]]
     assert exits == [(child, child, 7), (pid, pid, 0)]
-    write, written = call(events, "write", fd=40, count=1234)
+    writing, written = call(events, "write", fd=40, count=1234)
     assert written == 1234
     assert call(events, "read", fd=40, count=2000)[1] == 1234
     assert call(events, "read", fd=99)[1] == -9
@@ -119,7 +137,8 @@ def test_each_event_has_its_fields(each_user):
     assert any("main" in row["stack_trace"] for row in having(events["cpu_sample"], pid=pid))
     if summary["sampler"] == "timer":
         pytest.skip("perf_event_open is denied here")
-    assert write["stack_trace"][0] == "[user]" and {"main", "transfer"} <= {*write["stack_trace"]}
+    assert writing["stack_trace"][0] == "[user]"
+    assert {"main", "transfer"} <= {*writing["stack_trace"]}
     [fault] = having(events["page_fault"], address=memory + 5)
     assert fault["stack_trace"][-2:] == ["main", "touch"]
     assert having(events["sched_switch"], prev_pid=pid)
@@ -147,6 +166,9 @@ def test_lost_samples_are_reported(stage):
     if summary["sampler"] == "timer":
         pytest.skip("perf_event_open is denied here")
     assert summary["lost"] > 0 and f"{summary['lost']} samples or events were lost" in result.stderr
+    assert b"%d samples were lost" % summary["lost"] in gzip.decompress(
+        Path("run/cpu.pb.gz").read_bytes()
+    )
 
 
 @pytest.mark.parametrize("flag", ["--events", "--syscalls"])
