@@ -62,6 +62,9 @@ static enum status answer_batch(struct session *session)
         struct resolution found = {0};
         bool is_bad = bad < session->bad_lines.count && session->bad_lines.items[bad] == i;
         bad += is_bad;
+        if (binary->dwarf && i % DWARF_EXPECTED_MAX == 0)
+            TRY(dwarf_expect(binary->dwarf, session->addresses.items + i,
+                             session->addresses.count - i));
         if (!is_bad)
             TRY(binary_find_frames(binary, address, &found));
         if (!session->prints_json)

@@ -137,8 +137,26 @@ static size_t printable_length(struct slice text)
     return length == 2 && lead == 0xc2 && (uint8_t)text.data[1] < 0xa0 ? 0 : length;
 }
 
+/* Whether 8 bytes or more are all printable ASCII, as nearly every name is. */
+static bool is_plain_ascii(struct slice text)
+{
+    const uint64_t ones = UINT64_MAX / 255;
+    uint64_t word, marks = 0;
+    if (text.length < sizeof word)
+        return false;
+    for (size_t at = 0; at < text.length; at += sizeof word) {
+        memcpy(&word, text.data + MIN(at, text.length - sizeof word), sizeof word);
+        marks |= word | (word + ones) | (word - ' ' * ones);
+    }
+    return (marks & 0x80 * ones) == 0;
+}
+
 void output_printable(struct output *output, struct slice text)
 {
+    if (is_plain_ascii(text)) {
+        output_slice(output, text);
+        return;
+    }
     while (text.length > 0) {
         size_t run = 0;
         for (size_t step; run < text.length && (step = printable_length(slice_skip(text, run)));)

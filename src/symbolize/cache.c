@@ -31,6 +31,8 @@ enum status cache_open(struct cache_entry *entry, struct arena *arena, struct sl
 {
     *entry = (struct cache_entry){.fingerprint = fingerprint};
     struct slice base = slice_of(getenv("XDG_CACHE_HOME")), home = slice_of(getenv("HOME"));
+    /* The XDG specification has relative paths ignored. */
+    base = slice_starts_with(base, "/") ? base : SLICE("");
     if (build_id.length == 0 || base.length + home.length == 0)
         return STATUS_OK;
     TRY(arena_format(arena, &entry->path, "%s%s/profctl/%.128s.index",

@@ -161,17 +161,31 @@ enum status dwarf_prepare_all(struct dwarf *dwarf)
     return wants_any ? index_wanted_units(dwarf) : STATUS_OK;
 }
 
+enum status dwarf_expect(struct dwarf *dwarf, const uint64_t *addresses, size_t count)
+{
+    dwarf->next_expected = dwarf->expected_count = 0;
+    count = MIN(count, DWARF_EXPECTED_MAX);
+    for (size_t i = 0; i < count; i++) {
+        struct unit_slot *slot = find_unit(dwarf, addresses[i]);
+        if (want_unit(slot))
+            TRY(index_wanted_units(dwarf));
+        bool has_index = slot && slot->state != UNIT_DAMAGED;
+        dwarf->expected[i] =
+            (struct index_query){addresses[i], has_index ? (const void *)slot->index.data : NULL};
+    }
+    index_find_rows(dwarf->expected, dwarf->expected_count = count);
+    return STATUS_OK;
+}
+
 enum status dwarf_find_frames(struct dwarf *dwarf, uint64_t address, source_frame_array *frames)
 {
     frames->count = 0;
     dwarf->details = (struct dwarf_details){0};
-    struct unit_slot *slot = find_unit(dwarf, address);
-    if (want_unit(slot))
-        TRY(index_wanted_units(dwarf));
-    if (!slot || slot->state == UNIT_DAMAGED)
-        return STATUS_OK;
-    return index_find_frames(dwarf->arena, (const void *)slot->index.data, address, frames,
-                             &dwarf->details);
+    if (dwarf->next_expected == dwarf->expected_count ||
+        dwarf->expected[dwarf->next_expected].address != address)
+        TRY(dwarf_expect(dwarf, &address, 1));
+    return index_add_frames(dwarf->arena, &dwarf->expected[dwarf->next_expected++], frames,
+                            &dwarf->details);
 }
 
 const struct dwarf_details *dwarf_details(const struct dwarf *dwarf)

@@ -43,6 +43,13 @@ enum status dwarf_open_source(struct arena *arena, const struct dwarf_source *so
 enum status dwarf_prepare(struct dwarf *dwarf, const uint64_t *addresses, size_t count);
 enum status dwarf_prepare_all(struct dwarf *dwarf);
 
+enum {
+    DWARF_EXPECTED_MAX = 32
+};
+
+/* Optional: announces the next lookups, in order. Scattered ones are much faster together. */
+enum status dwarf_expect(struct dwarf *dwarf, const uint64_t *addresses, size_t count);
+
 /* Replaces `frames`, which grows in the reader's arena, with those at `address`: innermost first,
  * none when the address is not described. Names are as stored, each followed by a zero byte. */
 enum status dwarf_find_frames(struct dwarf *dwarf, uint64_t address, source_frame_array *frames);

@@ -43,6 +43,12 @@ enum status index_add_file(struct index_draft *draft, uint64_t file, uint32_t *i
     return STATUS_OK;
 }
 
+static inline bool rows_equal(struct index_row a, struct index_row b)
+{
+    return ((a.scope ^ b.scope) | (a.place.file ^ b.place.file) | (a.place.line ^ b.place.line) |
+            (a.place.column ^ b.place.column) | (a.discriminator ^ b.discriminator)) == 0;
+}
+
 /* A row starts wherever the line or the scope changes. */
 static enum status merge_rows(struct index_draft *draft)
 {
@@ -62,7 +68,10 @@ static enum status merge_rows(struct index_draft *draft)
             struct line_row from = lines->items[line++];
             row.place = (struct index_place){0, from.line, from.column};
             row.discriminator = from.discriminator;
-            TRY(index_add_file(draft, from.file, &row.place.file));
+            if (from.file < draft->lines.files.count && draft->file_ids[from.file] != 0)
+                row.place.file = draft->file_ids[from.file];
+            else
+                TRY(index_add_file(draft, from.file, &row.place.file));
         }
         if (address == next_scope && span < spans->count) {
             span += row.scope != 0;
@@ -72,7 +81,7 @@ static enum status merge_rows(struct index_draft *draft)
         uint32_t count = draft->rows.count;
         if (count == 0)
             draft->base_address = address;
-        else if (memcmp(&row, &draft->rows.items[count - 1], sizeof row) == 0)
+        else if (rows_equal(row, draft->rows.items[count - 1]))
             continue;
         if (address - draft->base_address > UINT32_MAX)
             return STATUS_INPUT;

@@ -82,7 +82,14 @@ void index_write(const struct index_draft *draft, char *bytes);
 /* scopes.c */
 enum status read_scopes(struct index_draft *draft, const struct unit *unit);
 
-/* lookup.c: appends the frames. `index` has the size that its header implies. */
-enum status index_find_frames(struct arena *arena, const struct index_header *index,
-                              uint64_t address, source_frame_array *frames,
-                              struct dwarf_details *details);
+/* lookup.c */
+struct index_query {
+    uint64_t address;
+    const struct index_header *index; /* of the size that it implies; null for none */
+    const struct index_row *row;      /* the answer; null for none */
+};
+
+/* At most DWARF_EXPECTED_MAX. */
+void index_find_rows(struct index_query *queries, size_t count);
+enum status index_add_frames(struct arena *arena, const struct index_query *query,
+                             source_frame_array *frames, struct dwarf_details *details);

@@ -21,6 +21,7 @@ struct program {
     uint32_t first_row; /* of the sequence under way */
     ARRAY(struct sequence) sequences;
     span_array spans;
+    bool is_disordered; /* so `rows` cannot serve as they are */
 };
 
 /* Before version 5, directory 0 is the unit's own and files count from 1. */
@@ -127,6 +128,10 @@ static enum status end_sequence(struct program *program, uint64_t end)
         program->rows.count = program->first_row;
         return STATUS_OK;
     }
+    program->is_disordered |=
+        program->rows.items[program->rows.count - 1].address >= end ||
+        (program->spans.count > 0 && start <= program->spans.items[program->spans.count - 1].end);
+    TRY(ARRAY_PUSH(program->arena, program->rows, (struct line_row){end, .file = NO_FILE}));
     program->first_row = program->rows.count;
     struct span span = {start, end, ~program->sequences.count};
     TRY(ARRAY_PUSH(program->arena, program->spans, span));
@@ -162,6 +167,8 @@ static enum status run_program(struct program *program, struct cursor code)
             row.discriminator = 0;
         } else if (opcode == DW_LNS_set_column) {
             row.column = (uint32_t)cursor_uleb(&code);
+        } else if (opcode == DW_LNS_negate_stmt) {
+            continue;
         } else if (opcode == DW_LNS_advance_line) {
             row.line += (uint32_t)cursor_sleb(&code);
         } else if (opcode == 0) {
@@ -224,7 +231,11 @@ enum status read_line_table(struct arena *arena, const struct unit *unit, struct
     struct cursor code = take_length_prefixed(&section, &program.offset_bytes);
     TRY(read_header(&program, &code));
     TRY(run_program(&program, code));
-    return order_rows(&program);
+    if (program.is_disordered)
+        return order_rows(&program);
+    table->rows = program.rows;
+    table->rows.count = program.first_row;
+    return STATUS_OK;
 }
 
 void line_table_path(const struct line_table *table, uint32_t file, struct slice parts[3])

@@ -38,25 +38,77 @@ static struct source_frame frame_at(const struct view *view, struct index_place 
                                  .column = (int32_t)place.column};
 }
 
-static const struct index_row *find_row(const struct view *view, uint64_t address)
+/* Fetches what the rows lead to, one level of all of them at a time. */
+static void fetch_ahead(const struct view *views, const struct index_query *queries, size_t count)
 {
-    uint64_t offset = address - view->header->base_address;
-    if (view->header->row_count == 0 || offset > UINT32_MAX)
-        return NULL;
-    const uint32_t *low = view->starts;
-    for (size_t count = view->header->row_count; count > 1; count -= count / 2)
-        low = low[count / 2] <= offset ? low + count / 2 : low;
-    return &view->rows[low - view->starts];
+    uint32_t ids[DWARF_EXPECTED_MAX];
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch(queries[i].row);
+    for (size_t i = 0; i < count; i++) {
+        const struct index_row *row = queries[i].row;
+        ids[i] = row ? row->scope - 1 : UINT32_MAX;
+        if (!row || ids[i] >= views[i].header->scope_count ||
+            row->place.file - 1 >= views[i].header->file_count) {
+            ids[i] = UINT32_MAX;
+            continue;
+        }
+        __builtin_prefetch(&views[i].scopes[ids[i]]);
+        __builtin_prefetch(&views[i].files[row->place.file - 1]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (ids[i] == UINT32_MAX)
+            continue;
+        __builtin_prefetch(frame_at(&views[i], queries[i].row->place).file.data);
+        ids[i] = views[i].scopes[ids[i]].function;
+        if (ids[i] < views[i].header->function_count)
+            __builtin_prefetch(&views[i].functions[ids[i]]);
+    }
+    for (size_t i = 0; i < count; i++)
+        if (queries[i].row && ids[i] < views[i].header->function_count)
+            __builtin_prefetch(text_of(&views[i], views[i].functions[ids[i]].name).data);
 }
 
-enum status index_find_frames(struct arena *arena, const struct index_header *index,
-                              uint64_t address, source_frame_array *frames,
-                              struct dwarf_details *details)
+/* A search waits for memory at each step, so all go in step and wait together. */
+void index_find_rows(struct index_query *queries, size_t count)
 {
-    struct view view = view_of(index);
-    const struct index_row *row = find_row(&view, address);
+    struct view views[DWARF_EXPECTED_MAX];
+    struct {
+        uint32_t offset, low, left;
+    } searches[DWARF_EXPECTED_MAX];
+    uint32_t most = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct index_header *index = queries[i].index;
+        uint64_t offset = index ? queries[i].address - index->base_address : UINT64_MAX;
+        views[i] = index ? view_of(index) : (struct view){0};
+        searches[i].offset = (uint32_t)offset;
+        searches[i].low = 0;
+        searches[i].left = offset <= UINT32_MAX ? index->row_count : 0;
+        most = MAX(most, searches[i].left);
+    }
+    for (; most > 1; most -= most / 2) {
+        for (size_t i = 0; i < count; i++) {
+            if (searches[i].left == 0)
+                continue;
+            uint32_t half = searches[i].left / 2;
+            bool is_after = views[i].starts[searches[i].low + half] <= searches[i].offset;
+            searches[i].low += half * is_after;
+            searches[i].left -= half;
+        }
+    }
+    for (size_t i = 0; i < count; i++)
+        queries[i].row = searches[i].left > 0 ? &views[i].rows[searches[i].low] : NULL;
+    if (count > 1)
+        fetch_ahead(views, queries, count);
+}
+
+enum status index_add_frames(struct arena *arena, const struct index_query *query,
+                             source_frame_array *frames, struct dwarf_details *details)
+{
+    const struct index_header *index = query->index;
+    const struct index_row *row = query->row;
     if (!row || (row->scope == 0 && row->place.file == 0))
         return STATUS_OK;
+    struct view view = view_of(index);
     details->discriminator = row->discriminator;
     if (row->scope == 0)
         return ARRAY_PUSH(arena, *frames, frame_at(&view, row->place));

@@ -29,6 +29,8 @@ struct dwarf {
     ARRAY(struct unit_slot) units;
     span_array unit_spans; /* under the complement of a unit's position, so that the first wins */
     struct dwarf_details details;
+    struct index_query expected[DWARF_EXPECTED_MAX];
+    size_t expected_count, next_expected;
 };
 
 /* saved.c. Leaves the reader without units when `saved` is not sound. */
