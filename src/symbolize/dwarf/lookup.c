@@ -11,7 +11,7 @@ struct view {
     const char *text;
 };
 
-static struct view view_of(const struct index_header *header)
+static inline struct view view_of(const struct index_header *header)
 {
     struct view view = {header, (const void *)(header + 1)};
     view.rows = (const void *)(view.starts + header->row_count);
@@ -22,14 +22,14 @@ static struct view view_of(const struct index_header *header)
     return view;
 }
 
-static struct slice text_of(const struct view *view, struct index_text text)
+static inline struct slice text_of(const struct view *view, struct index_text text)
 {
     if ((uint64_t)text.offset + text.length >= view->header->text_bytes)
         return SLICE("");
     return (struct slice){view->text + text.offset, text.length};
 }
 
-static struct source_frame frame_at(const struct view *view, struct index_place place)
+static inline struct source_frame frame_at(const struct view *view, struct index_place place)
 {
     bool has_file = place.file - 1 < view->header->file_count;
     return (struct source_frame){.file = has_file ? text_of(view, view->files[place.file - 1])
@@ -38,12 +38,18 @@ static struct source_frame frame_at(const struct view *view, struct index_place 
                                  .column = (int32_t)place.column};
 }
 
+static inline void prefetch(const void *memory)
+{
+    __builtin_prefetch(memory);
+    __asm__ volatile(""); /* or gcc drops a function that only prefetches */
+}
+
 /* Fetches what the rows lead to, one level of all of them at a time. */
 static void fetch_ahead(const struct view *views, const struct index_query *queries, size_t count)
 {
     uint32_t ids[DWARF_EXPECTED_MAX];
     for (size_t i = 0; i < count; i++)
-        __builtin_prefetch(queries[i].row);
+        prefetch(queries[i].row);
     for (size_t i = 0; i < count; i++) {
         const struct index_row *row = queries[i].row;
         ids[i] = row ? row->scope - 1 : UINT32_MAX;
@@ -52,20 +58,20 @@ static void fetch_ahead(const struct view *views, const struct index_query *quer
             ids[i] = UINT32_MAX;
             continue;
         }
-        __builtin_prefetch(&views[i].scopes[ids[i]]);
-        __builtin_prefetch(&views[i].files[row->place.file - 1]);
+        prefetch(&views[i].scopes[ids[i]]);
+        prefetch(&views[i].files[row->place.file - 1]);
     }
     for (size_t i = 0; i < count; i++) {
         if (ids[i] == UINT32_MAX)
             continue;
-        __builtin_prefetch(frame_at(&views[i], queries[i].row->place).file.data);
+        prefetch(frame_at(&views[i], queries[i].row->place).file.data);
         ids[i] = views[i].scopes[ids[i]].function;
         if (ids[i] < views[i].header->function_count)
-            __builtin_prefetch(&views[i].functions[ids[i]]);
+            prefetch(&views[i].functions[ids[i]]);
     }
     for (size_t i = 0; i < count; i++)
         if (queries[i].row && ids[i] < views[i].header->function_count)
-            __builtin_prefetch(text_of(&views[i], views[i].functions[ids[i]].name).data);
+            prefetch(text_of(&views[i], views[i].functions[ids[i]].name).data);
 }
 
 /* A search waits for memory at each step, so all go in step and wait together. */
