@@ -236,7 +236,8 @@ static enum status run(struct invocation *invocation)
 static const struct flag_group addr2line_flags = {
     "As in addr2line",
     (const struct flag[]){
-        {"exe", 'e', "BINARY", "the executable or library (default: a.out); [vdso] is this kernel's"},
+        {"exe", 'e', "BINARY",
+         "the executable or library (default: a.out); [vdso] is this kernel's"},
         {"addresses", 'a', NULL, "print each address before its answer"},
         {"functions", 'f', NULL, "print function names"},
         {"inlines", 'i', NULL, "also print the callers of an inlined function"},

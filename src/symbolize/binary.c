@@ -25,10 +25,10 @@ static enum status load_file(struct binary *binary)
 {
     struct mapped_file mapped;
     TRY(mapped_open(&mapped, binary->path));
-    enum status status = wasm_has_magic(mapped.bytes)
-                             ? wasm_load_binary(binary, mapped.bytes)
-                             : elf_file_open_bytes(&binary->file, &binary->arena, binary->path,
-                                                   mapped.bytes);
+    enum status status =
+        wasm_has_magic(mapped.bytes)
+            ? wasm_load_binary(binary, mapped.bytes)
+            : elf_file_open_bytes(&binary->file, &binary->arena, binary->path, mapped.bytes);
     binary->file.mapped = mapped;
     if (status != STATUS_OK || !binary->file.elf)
         return status;

@@ -243,8 +243,9 @@ static enum status symbolize_in(struct arena *scratch, const struct symbolize_op
         if (location_is_named(location) || location->reason > UNRESOLVED_BINARY_UNREADABLE)
             continue;
         if (has_binaries[location->mapping] && !is_kernel_location(profile, location))
-            TRY(ARRAY_PUSH(scratch, requests,
-                           (struct request){(uint64_t)mapping->path << 32 | mapping->build_id, id}));
+            TRY(ARRAY_PUSH(
+                scratch, requests,
+                (struct request){(uint64_t)mapping->path << 32 | mapping->build_id, id}));
         else
             location->reason = location->mapping ? UNRESOLVED_NO_FILE : UNRESOLVED_NO_MAPPING;
     }

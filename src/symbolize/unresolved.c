@@ -20,10 +20,12 @@ static const char *const remedies[UNRESOLVED_COUNT + 1] = {
     [UNRESOLVED_BINARY_UNREADABLE] = "the file is unreadable; give a copy under --sysroot DIR",
     [UNRESOLVED_NO_MAPPING] = "outside every mapping; give the process's maps with --maps PATH",
     [UNRESOLVED_NO_FILE] = "memory without a file; name JIT code with --perfmap PATH",
-    [UNRESOLVED_NO_SEGMENT] = "outside the file's segments; give the profiled file under --sysroot DIR",
+    [UNRESOLVED_NO_SEGMENT] =
+        "outside the file's segments; give the profiled file under --sysroot DIR",
     [UNRESOLVED_NO_SYMBOL] =
         "no symbol there; install its debug package, give --debug-dir DIR, or set DEBUGINFOD_URLS",
-    [UNRESOLVED_COUNT] = "kernel code; give the profiled boot's /proc/kallsyms with --kallsyms FILE",
+    [UNRESOLVED_COUNT] =
+        "kernel code; give the profiled boot's /proc/kallsyms with --kallsyms FILE",
 };
 
 static int compare_causes(const void *left, const void *right)
@@ -43,7 +45,8 @@ static enum status note_in(struct arena *scratch, const struct profile *profile,
     for (uint32_t i = 0; i < profile->samples.count; i++) {
         double value = fabs((double)profile_values(profile, i)[type]);
         const struct location *leaf =
-            &profile->locations.items[profile->stacks.items[profile->samples.items[i].stack].location];
+            &profile->locations
+                 .items[profile->stacks.items[profile->samples.items[i].stack].location];
         total += value;
         if (value == 0 || location_is_named(leaf) || leaf->reason == UNRESOLVED_NONE)
             continue;

@@ -64,8 +64,9 @@ static void paint_list(struct reference *reference, Dwarf_Attribute ranges, uint
     for (Dwarf_Unsigned i = 0; i < count; i++) {
         unsigned length, kind;
         Dwarf_Bool lacks_addresses;
-        assert_int_equal(dwarf_get_rnglists_entry_fields_a(list, i, &length, &kind, &unused, &unused,
-                                                           &lacks_addresses, &start, &end, &error),
+        assert_int_equal(dwarf_get_rnglists_entry_fields_a(list, i, &length, &kind, &unused,
+                                                           &unused, &lacks_addresses, &start, &end,
+                                                           &error),
                          DW_DLV_OK);
         if (kind != DW_RLE_end_of_list && kind != DW_RLE_base_address)
             paint(reference, start, end, id);

@@ -23,8 +23,9 @@ static enum status add_path(struct index_draft *draft, uint32_t file)
     uint32_t start = draft->text.count;
     for (int i = 0; i < 2; i++)
         if (parts[i].length > 0)
-            TRY(append_text(
-                draft, slice_head(parts[i], parts[i].length - slice_ends_with(parts[i], "/")), '/'));
+            TRY(append_text(draft,
+                            slice_head(parts[i], parts[i].length - slice_ends_with(parts[i], "/")),
+                            '/'));
     TRY(append_text(draft, parts[2].length ? parts[2] : SLICE(""), '\0'));
     TRY(ARRAY_PUSH(draft->arena, draft->files,
                    (struct index_text){start, draft->text.count - 1 - start}));

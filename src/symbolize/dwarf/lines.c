@@ -197,7 +197,8 @@ static enum status append_span(struct program *program, struct span span)
     size_t first = count_keys_up_to(rows, sequence.row_count, sizeof *rows, span.start) - 1;
     size_t count = count_keys_up_to(rows, sequence.row_count, sizeof *rows, span.end - 1) - first;
     TRY(ARRAY_RESERVE(program->arena, *ordered, count + 1));
-    ordered->count -= ordered->count > 0 && ordered->items[ordered->count - 1].address == span.start;
+    ordered->count -=
+        ordered->count > 0 && ordered->items[ordered->count - 1].address == span.start;
     memcpy(ordered->items + ordered->count, rows + first, count * sizeof *rows);
     ordered->items[ordered->count].address = span.start;
     ordered->count += (uint32_t)count;

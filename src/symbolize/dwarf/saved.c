@@ -1,5 +1,5 @@
-/* The saved form: a header, a record for each unit, the units' spans, then their indexes. Each index
- * has its own checksum, so a lookup reads only what it uses. */
+/* The saved form: a header, a record for each unit, the units' spans, then their indexes. Each
+ * index has its own checksum, so a lookup reads only what it uses. */
 #include "symbolize/dwarf/reader.h"
 
 struct saved_header {

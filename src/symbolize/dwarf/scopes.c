@@ -42,7 +42,8 @@ static enum status open_foreign_unit(struct indexer *indexer, const struct dwarf
     struct unit *unit;
     TRY(ARENA_NEW(&indexer->arena, unit, 1));
     TRY(read_unit_header(file, offset, unit));
-    uint64_t layout = unit->address_bytes * 4U + (unit->offset_bytes == 8 ? 2U : 0U) + (unit->version == 2);
+    uint64_t layout =
+        unit->address_bytes * 4U + (unit->offset_bytes == 8 ? 2U : 0U) + (unit->version == 2);
     uint64_t key = key_in(file, unit->abbreviations_offset) << 8 | layout, known;
     if (map_get(&indexer->foreign_by_abbreviations, key, &known))
         unit->abbreviations = indexer->foreign_units.items[known]->abbreviations;

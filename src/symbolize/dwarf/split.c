@@ -33,9 +33,9 @@ static bool narrow_to_unit(struct dwarf_file *file, uint64_t id, uint16_t versio
         return false;
     for (uint64_t i = 0; i < columns; i++) {
         uint64_t column = integer_at(index, i, 4);
-        struct slice *section = column == COLUMN_INFO          ? &sections->info
-                                : column == COLUMN_ABBREV      ? &sections->abbrev
-                                : column == COLUMN_STR_OFFSETS ? &sections->str_offsets
+        struct slice *section = column == COLUMN_INFO                       ? &sections->info
+                                : column == COLUMN_ABBREV                   ? &sections->abbrev
+                                : column == COLUMN_STR_OFFSETS              ? &sections->str_offsets
                                 : column == COLUMN_RNGLISTS && version >= 5 ? &sections->rnglists
                                                                             : NULL;
         if (section)

@@ -128,7 +128,8 @@ enum status list_units(struct arena *arena, struct dwarf_file *file, span_array 
             TRY(ARRAY_PUSH(arena, *damaged, position));
         /* A damaged length must not hide the units after it. */
         offset = unit.end_offset;
-        if (next_set < sets.count && (status != STATUS_OK || sets.items[next_set].unit_offset < offset))
+        if (next_set < sets.count &&
+            (status != STATUS_OK || sets.items[next_set].unit_offset < offset))
             offset = sets.items[next_set].unit_offset;
         else if (status != STATUS_OK && unit.version == 0)
             break;
