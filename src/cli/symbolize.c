@@ -132,27 +132,7 @@ static enum status read_some(char *buffer, size_t capacity, size_t *length)
     return STATUS_OK;
 }
 
-static enum status answer_stream(struct session *session)
-{
-    char *buffer;
-    TRY(ARENA_NEW(&session->invocation->arena, buffer, INPUT_BYTES));
-    uint64_t number = 0;
-    for (size_t kept = 0, got = 1; got > 0;) {
-        if (kept == INPUT_BYTES)
-            return FAIL(STATUS_INPUT, "<stdin>: a line is far too long for an address");
-        TRY(read_some(buffer + kept, INPUT_BYTES - kept, &got));
-        struct slice rest = {buffer, kept + got};
-        for (struct slice line, after; slice_cut(rest, '\n', &line, &after); rest = after)
-            TRY(add_line(session, line_clean((char *)line.data, line.length), ++number));
-        if (got == 0 && rest.length > 0)
-            TRY(add_line(session, line_clean((char *)rest.data, rest.length), ++number));
-        memmove(buffer, rest.data, kept = rest.length);
-        TRY(answer_batch(session));
-    }
-    return STATUS_OK;
-}
-
-static enum status answer_lines(struct session *session, struct input *input)
+static enum status read_lines(struct session *session, struct input *input)
 {
     if (input->stream_damage)
         damage_flaw(&session->damage, 0, "%s", input->stream_damage);
@@ -167,7 +147,62 @@ static enum status answer_lines(struct session *session, struct input *input)
     return answer_batch(session);
 }
 
-/* Nobody waits at the other end of a file, so it may be compressed or in any encoding. */
+/* Closes `input`. */
+static enum status answer_lines(struct session *session, struct input *input)
+{
+    enum status status = read_lines(session, input);
+    input_close(input);
+    return status;
+}
+
+/* Compressed, UTF-16 or with old Mac line ends: a file, which no program sends line by line. */
+static bool is_encoded(struct slice start)
+{
+    const char *line_end = memchr(start.data, '\r', start.length - (start.length > 0));
+    return slice_starts_with(start, "\x1f\x8b") || slice_starts_with(start, "\x28\xb5") ||
+           slice_starts_with(start, "\xff\xfe") || slice_starts_with(start, "\xfe\xff") ||
+           (line_end && !memchr(start.data, '\n', start.length));
+}
+
+/* `buffer` holds the first `length` bytes. */
+static enum status answer_encoded(struct session *session, char *buffer, size_t length)
+{
+    struct output whole;
+    output_init_memory(&whole, &session->invocation->arena);
+    while (length > 0) {
+        output_bytes(&whole, buffer, length);
+        TRY(read_some(buffer, INPUT_BYTES, &length));
+    }
+    struct slice bytes;
+    struct input input;
+    TRY(output_contents(&whole, &bytes));
+    TRY(input_open_memory(&input, "<stdin>", bytes, session->invocation->diagnostics));
+    return answer_lines(session, &input);
+}
+
+static enum status answer_stream(struct session *session)
+{
+    char *buffer;
+    TRY(ARENA_NEW(&session->invocation->arena, buffer, INPUT_BYTES));
+    uint64_t number = 0;
+    for (size_t kept = 0, got = 1; got > 0;) {
+        if (kept == INPUT_BYTES)
+            return FAIL(STATUS_INPUT, "<stdin>: a line is far too long for an address");
+        TRY(read_some(buffer + kept, INPUT_BYTES - kept, &got));
+        struct slice rest = {buffer, kept + got};
+        if (number == 0 && is_encoded(rest))
+            return answer_encoded(session, buffer, rest.length);
+        for (struct slice line, after; slice_cut(rest, '\n', &line, &after); rest = after)
+            TRY(add_line(session, line_clean((char *)line.data, line.length), ++number));
+        if (got == 0 && rest.length > 0)
+            TRY(add_line(session, line_clean((char *)rest.data, rest.length), ++number));
+        memmove(buffer, rest.data, kept = rest.length);
+        TRY(answer_batch(session));
+    }
+    return STATUS_OK;
+}
+
+/* Nobody waits at the other end of a file, so it is answered in large batches. */
 static enum status answer_standard_input(struct session *session)
 {
     struct stat state;
@@ -176,7 +211,6 @@ static enum status answer_standard_input(struct session *session)
         struct input input;
         TRY(input_open(&input, "-", session->invocation->diagnostics));
         status = answer_lines(session, &input);
-        input_close(&input);
     } else {
         status = answer_stream(session);
     }

@@ -18,7 +18,9 @@ class Frame(NamedTuple):
 
 def output_of(command: Sequence[str | Path], addresses: Sequence[int] = ()) -> str:
     lines = "".join(f"{address:#x}\n" for address in addresses)
-    return subprocess.run(command, input=lines, stdout=subprocess.PIPE, text=True, check=True).stdout
+    return subprocess.run(
+        command, input=lines, stdout=subprocess.PIPE, text=True, check=True
+    ).stdout
 
 
 def code_range(binary: str | Path) -> range:

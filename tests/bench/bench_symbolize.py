@@ -69,7 +69,18 @@ def cached(results: Results, name: str, binary: str) -> None:
 
 def under_perf(results: Results) -> None:
     work = "import json\nfor i in range(9000): json.loads(json.dumps({str(k): [k] for k in range(30)}))"
-    record = [tool("perf"), "record", "-N", "-g", "-e", "cpu-clock:u", "-F", "4000", "-o", "perf.data"]
+    record = [
+        tool("perf"),
+        "record",
+        "-N",
+        "-g",
+        "-e",
+        "cpu-clock:u",
+        "-F",
+        "4000",
+        "-o",
+        "perf.data",
+    ]
     if subprocess.run([*record, PYTHON, "-c", work], capture_output=True).returncode != 0:
         raise Unavailable("perf record is not permitted here")
     os.mkdir("bin")

@@ -30,7 +30,8 @@ def drop_in():
 
 @pytest.mark.parametrize("flags", ["", "-f", "-i", "-afi", "-afipC", "-ps", "-fp", "-aip"])
 def test_text_equals_gnu_addr2line(app, drop_in, flags):
-    lines = "".join(f"{a:x}\n" for code in symbols(app).values() for a in code) + "0x9999999\n,\n"
+    lines = "".join(f"{a:x}\n" for code in symbols(app).values() for a in code) + "0x9999999\n"
+    lines += ",\nffffffffffffffff\n"  # how perf and Google's pprof find the end of an answer
     expected = run("addr2line", "-e", app, *flags.split(), stdin=lines).stdout
     assert profctl("symbolize", "-e", app, *flags.split(), stdin=lines).stdout == expected
     assert run(drop_in / "addr2line", "-e", app, *flags.split(), stdin=lines).stdout == expected
@@ -55,7 +56,14 @@ def test_json_gives_frames_or_a_reason(app):
     answer = json.loads(profctl("symbolize", "-e", app, "--json", hex(start)).stdout)
     assert answer["address"] == hex(start) and "reason" not in answer
     assert [frame["inlined"] for frame in answer["frames"]][-1:] == [False]
-    assert set(answer["frames"][0]) == {"function", "linkage_name", "file", "line", "column", "inlined"}
+    assert set(answer["frames"][0]) == {
+        "function",
+        "linkage_name",
+        "file",
+        "line",
+        "column",
+        "inlined",
+    }
     result = profctl("symbolize", "-e", "stripped", "--json", stdin=f"{start:x}\nffffff\nno way\n")
     answers = [json.loads(line) for line in result.stdout.splitlines()]
     assert [a["reason"] for a in answers] == ["no_symbol", "no_segment", "bad_address"]
@@ -69,7 +77,10 @@ def test_a_file_of_addresses_in_any_form(app, form):
     with write("addresses", SAVED_AS[form](lines)).open() as file:
         command = [PROFCTL, "symbolize", "--strict", "-fie", app]
         assert subprocess.check_output(command, stdin=file, text=True) == expected
-    assert profctl("symbolize", "--strict", "-fie", app, stdin=SAVED_AS[form](lines)).stdout == expected
+    assert (
+        profctl("symbolize", "--strict", "-fie", app, stdin=SAVED_AS[form](lines)).stdout
+        == expected
+    )
 
 
 def test_a_pipe_is_answered_line_by_line_until_the_binary_changes():
@@ -119,7 +130,7 @@ int main(void) { spin(); }
 
 
 def test_perf_script_runs_the_drop_in(drop_in):
-    run("gcc", "-O1", "-gdwarf-4", "-fno-omit-frame-pointer", "-static", write("spin.c", SPIN), "-o", "spin")
+    run("gcc", "-O1", "-gdwarf-4", "-fno-omit-frame-pointer", write("spin.c", SPIN), "-o", "spin")
     record = [tool("perf"), "record", "-N", "-o", "perf.data", "-g", "-e", "cpu-clock:u", "./spin"]
     if run(*record, status=None).returncode != 0:
         pytest.skip("perf record is not permitted here")
@@ -133,14 +144,13 @@ def test_perf_script_runs_the_drop_in(drop_in):
 
 def test_pprof_runs_the_drop_in(drop_in):
     program = Landmarks("-gdwarf-4", "-no-pie")
-    profctl("convert", program.trace(inlined=10), "--no-symbolize", "-o", "raw.pb.gz")
     # Go's own pprof reads DWARF itself, so this is the one that comes with gperftools.
-    words = [1, 2, *(int(address, 16) for address in program.stacks["inlined"])]
-    words = [0, 3, 0, 10000, 0, *words, 0, 1, 0]
-    words[7] -= 1
+    leaf, caller = (int(address, 16) for address in program.stacks["inlined"])
+    header, trailer = [0, 3, 0, 10000, 0], [0, 1, 0]
+    words = [*header, 1, 2, leaf - 1, caller, *trailer]
     write("cpu.prof", b"".join(w.to_bytes(8, "little") for w in words) + program.maps.encode())
     command = [tool("google-pprof"), "--text", "--lines", "app", "cpu.prof"]
-    ours = run(*command, f"--tools=addr2line:{drop_in}/addr2line").stdout
+    ours = run(*command, f"--tools=addr2line:{drop_in}/addr2line,/usr/bin/").stdout
     assert list(Path(os.environ["XDG_CACHE_HOME"]).glob("profctl/*.index"))
     assert sorted(ours.splitlines()) == sorted(run(*command).stdout.splitlines())
     assert "innermost (inline)" in ours
@@ -187,5 +197,7 @@ def test_the_library_example(app):
     run("gcc", "-Wall", "-Werror", f"-I{ROOT}/include", example, *library, "-o", "example")
     address = max(zip(map(len, frames(app)), code_range(app), strict=True))[1]
     expected = run("addr2line", "-fipe", app, hex(address)).stdout
-    assert run("./example", app, hex(address)).stdout == re.sub(r" \(inl.*?\) | \(disc.*", "", expected)
+    assert run("./example", app, hex(address)).stdout == re.sub(
+        r" \(inl.*?\) | \(disc.*", "", expected
+    )
     assert example.read_text() in (ROOT / "docs/symbolize.md").read_text()
