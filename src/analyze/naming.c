@@ -128,6 +128,7 @@ enum status naming_init(struct naming *naming, struct arena *arena, const struct
     struct naming_options settled = *options;
     TRY(has_several_builds(arena, profile, &settled.joins_homonyms));
     TRY(ARENA_NEW(arena, naming->first, profile->locations.count + 1UL));
+    TRY(index_reserve(arena, &naming->index, profile->functions.count));
     for (uint32_t id = 0; id < profile->locations.count; id++) {
         TRY(name_location(naming, arena, profile, &profile->locations.items[id], &settled));
         naming->first[id + 1] = naming->ids.count;

@@ -4,26 +4,148 @@
 #include "base/sort.h"
 #include "model/samples.h"
 
-struct node_sum {
-    int64_t value; /* of the samples at and below the node */
-    uint32_t first_child;
-    uint32_t next_sibling;
+enum {
+    INSERTED_ROWS_MAX = 100
+};
+
+/* What a row needs while it is counted, kept small because it is visited at random. */
+struct tally {
+    uint64_t cum;   /* it wraps around while the entity is on the stack */
+    uint32_t depth; /* how often the entity is on the current stack */
+    uint32_t appearance;
+};
+
+/* Each node of the stack tree has a list of its samples, and of its children but the one that
+ * directly follows it. Most lists are empty, so the tree costs four bytes for each node. */
+struct attachment {
+    uint32_t next;
+    uint32_t id; /* of a sample or of a node */
+    bool is_sample;
 };
 
 struct counter {
     const struct profile *profile;
+    uint32_t sample_type;
     struct naming naming;
-    struct table_row *rows; /* by entity */
-    uint32_t *active;       /* by entity: how often it is on the current stack */
-    struct node_sum *nodes;
+    struct tally *tallies;   /* by entity */
+    int64_t *flats;          /* by entity */
+    uint32_t *lists;         /* by node; 0 ends a list */
+    uint32_t *sole_entities; /* by location: a short cut for one with no inlined frame, or 0 */
+    ARRAY(struct attachment) attachments;
+    uint64_t passed; /* the values of the samples that the walk has passed */
 };
 
-static struct table_row empty_row(const struct counter *counter, uint32_t entity,
-                                  enum grouping grouping)
+static enum status attach(struct counter *counter, struct arena *arena, uint32_t node, uint32_t id,
+                          bool is_sample)
+{
+    TRY(ARRAY_PUSH(arena, counter->attachments,
+                   (struct attachment){counter->lists[node], id, is_sample}));
+    counter->lists[node] = counter->attachments.count - 1;
+    return STATUS_OK;
+}
+
+static enum status count_flat(struct counter *counter, struct arena *arena)
+{
+    const struct profile *profile = counter->profile;
+    for (uint32_t i = profile->samples.count; i-- > 0;) {
+        uint32_t stack = profile->samples.items[i].stack;
+        uint32_t location = profile->stacks.items[stack].location;
+        uint32_t leaf = counter->naming.ids.items[counter->naming.first[location]];
+        int64_t value = profile_values(profile, i)[counter->sample_type];
+        counter->flats[leaf] += value;
+        counter->tallies[leaf].appearance = i;
+        if (stack == 0)
+            counter->tallies[leaf].cum += (uint64_t)value;
+        else if (value != 0)
+            TRY(attach(counter, arena, stack, i, true));
+    }
+    return STATUS_OK;
+}
+
+/* A name gains what is passed between entering and leaving its outermost call, so recursion counts
+ * once. */
+static inline void pass(struct tally *tally, uint64_t passed, bool is_entering)
+{
+    if (is_entering)
+        tally->cum -= tally->depth++ == 0 ? passed : 0;
+    else
+        tally->cum += --tally->depth == 0 ? passed : 0;
+}
+
+static inline void visit(struct counter *counter, uint32_t node, bool is_entering)
+{
+    const struct naming *naming = &counter->naming;
+    uint32_t location = counter->profile->stacks.items[node].location;
+    uint32_t sole = counter->sole_entities[location];
+    if (sole != 0) {
+        pass(&counter->tallies[sole], counter->passed, is_entering);
+        return;
+    }
+    for (uint32_t i = naming->first[location]; i < naming->first[location + 1]; i++)
+        pass(&counter->tallies[naming->ids.items[i]], counter->passed, is_entering);
+}
+
+/* Enters each child that directly follows its parent, and yields the last. */
+static uint32_t descend(struct counter *counter, uint32_t node)
+{
+    const struct profile *profile = counter->profile;
+    while (node + 1 < profile->stacks.count && profile->stacks.items[node + 1].parent == node)
+        visit(counter, ++node, true);
+    return node;
+}
+
+static enum status count_cumulative(struct counter *counter, struct arena *arena)
+{
+    const struct profile *profile = counter->profile;
+    const uint32_t *first = counter->naming.first;
+    TRY(ARENA_NEW(arena, counter->sole_entities, profile->locations.count));
+    for (uint32_t id = 0; id < profile->locations.count; id++)
+        if (first[id + 1] - first[id] == 1)
+            counter->sole_entities[id] = counter->naming.ids.items[first[id]];
+    for (uint32_t node = profile->stacks.count - 1; node > 0; node--)
+        if (profile->stacks.items[node].parent != node - 1)
+            TRY(attach(counter, arena, profile->stacks.items[node].parent, node, false));
+    for (uint32_t node = descend(counter, 0); node != 0 || counter->lists[0] != 0;) {
+        if (counter->lists[node] == 0) {
+            visit(counter, node, false);
+            node = profile->stacks.items[node].parent;
+            continue;
+        }
+        struct attachment next = counter->attachments.items[counter->lists[node]];
+        counter->lists[node] = next.next;
+        if (next.is_sample) {
+            counter->passed += (uint64_t)profile_values(profile, next.id)[counter->sample_type];
+        } else {
+            visit(counter, next.id, true);
+            node = descend(counter, next.id);
+        }
+    }
+    return STATUS_OK;
+}
+
+static enum status count_values(struct counter *counter, struct arena *arena)
+{
+    uint32_t count = counter->naming.entities.count, node_count = counter->profile->stacks.count;
+    TRY(ARENA_NEW(arena, counter->tallies, count));
+    TRY(ARENA_NEW(arena, counter->flats, count));
+    TRY(ARENA_NEW(arena, counter->lists, node_count));
+    TRY(ARRAY_PUSH(arena, counter->attachments, (struct attachment){0}));
+    for (uint32_t i = 0; i < count; i++)
+        counter->tallies[i].appearance = UINT32_MAX;
+    TRY(count_flat(counter, arena));
+    TRY(count_cumulative(counter, arena));
+    arena_release(arena, counter->lists, node_count * sizeof *counter->lists);
+    return STATUS_OK;
+}
+
+static struct table_row row_of(const struct counter *counter, uint32_t entity,
+                               enum grouping grouping)
 {
     const struct profile *profile = counter->profile;
     struct table_row row = {.entity = counter->naming.entities.items[entity],
-                            .appearance = UINT32_MAX,
+                            .flat = counter->flats[entity],
+                            .cum = (int64_t)counter->tallies[entity].cum,
+                            .appearance = counter->tallies[entity].appearance,
                             .entity_id = entity};
     if (grouping == BY_LINE) {
         const struct frame *frame = &profile->frames.items[row.entity.frame];
@@ -31,58 +153,6 @@ static struct table_row empty_row(const struct counter *counter, uint32_t entity
         row.line = frame->line;
     }
     return row;
-}
-
-static void count_flat(struct counter *counter, uint32_t sample_type)
-{
-    const struct profile *profile = counter->profile;
-    for (uint32_t i = 0; i < profile->samples.count; i++) {
-        int64_t value = profile_values(profile, i)[sample_type];
-        uint32_t stack = profile->samples.items[i].stack;
-        uint32_t location = profile->stacks.items[stack].location;
-        struct table_row *leaf =
-            &counter->rows[counter->naming.ids.items[counter->naming.first[location]]];
-        leaf->flat += value;
-        leaf->cum += stack == 0 ? value : 0;
-        leaf->appearance = MIN(leaf->appearance, i);
-        counter->nodes[stack].value += value;
-    }
-}
-
-/* A name gains a node's value only where it first appears on the stack, so recursion counts once.
- */
-static void visit(struct counter *counter, uint32_t node, bool is_entering)
-{
-    const struct naming *naming = &counter->naming;
-    uint32_t location = counter->profile->stacks.items[node].location;
-    for (uint32_t i = naming->first[location]; i < naming->first[location + 1]; i++) {
-        uint32_t entity = naming->ids.items[i];
-        if (!is_entering)
-            counter->active[entity]--;
-        else if (counter->active[entity]++ == 0)
-            counter->rows[entity].cum += counter->nodes[node].value;
-    }
-}
-
-static void count_cumulative(struct counter *counter)
-{
-    const struct stack_node *stacks = counter->profile->stacks.items;
-    struct node_sum *nodes = counter->nodes;
-    for (uint32_t node = counter->profile->stacks.count - 1; node > 0; node--) {
-        struct node_sum *parent = &nodes[stacks[node].parent];
-        parent->value += nodes[node].value;
-        nodes[node].next_sibling = parent->first_child;
-        parent->first_child = node;
-    }
-    for (uint32_t node = nodes[0].first_child; node != 0;) {
-        visit(counter, node, true);
-        uint32_t next = nodes[node].first_child;
-        for (; next == 0 && node != 0; node = stacks[node].parent) {
-            visit(counter, node, false);
-            next = nodes[node].next_sibling;
-        }
-        node = next;
-    }
 }
 
 static int compare_by_appearance(const void *a_row, const void *b_row)
@@ -106,6 +176,29 @@ static int compare_by_cum(const void *a_row, const void *b_row)
     return order ? order : compare_by_flat(a, b);
 }
 
+/* A few leading rows are found by insertion, which nearly every row fails at one comparison. */
+static void sort_rows(struct table *table, uint64_t limit,
+                      int (*compare)(const void *, const void *))
+{
+    struct table_row *rows = table->rows.items;
+    if (limit == 0 || limit > INSERTED_ROWS_MAX || limit >= table->rows.count) {
+        ARRAY_SORT(table->rows, compare);
+        return;
+    }
+    qsort(rows, limit, sizeof *rows, compare);
+    for (uint64_t i = limit; i < table->rows.count; i++) {
+        uint64_t place = limit;
+        while (place > 0 && compare(&rows[i], &rows[place - 1]) < 0)
+            place--;
+        if (place == limit)
+            continue;
+        struct table_row row = rows[i];
+        rows[i] = rows[limit - 1];
+        memmove(rows + place + 1, rows + place, (limit - 1 - place) * sizeof *rows);
+        rows[place] = row;
+    }
+}
+
 enum status table_build(struct table *table, struct arena *arena, const struct profile *profile,
                         const struct table_options *options)
 {
@@ -113,28 +206,24 @@ enum status table_build(struct table *table, struct arena *arena, const struct p
     *table = (struct table){.sample_type = profile_text(profile, type.type),
                             .unit = profile_text(profile, type.unit)};
     table->is_histogram = profile->is_histogram && slice_is(table->sample_type, "samples");
-    struct counter counter = {.profile = profile};
+    struct counter counter = {.profile = profile, .sample_type = options->sample_type};
     TRY(naming_init(&counter.naming, arena, profile, &options->naming));
-    uint32_t count = counter.naming.entities.count;
-    TRY(ARENA_NEW(arena, counter.rows, count));
-    TRY(ARENA_NEW(arena, counter.active, count));
-    TRY(ARENA_NEW(arena, counter.nodes, profile->stacks.count));
-    for (uint32_t i = 0; i < count; i++)
-        counter.rows[i] = empty_row(&counter, i, options->naming.grouping);
     TRY(profile_sum_magnitudes(profile, options->sample_type, &table->total));
-    count_flat(&counter, options->sample_type);
-    count_cumulative(&counter);
+    TRY(count_values(&counter, arena));
     if (table->is_histogram)
         table->total = profile->declared_total;
     table->is_histogram &= options->naming.grouping == BY_FUNCTION;
-    for (const struct table_row *row = counter.rows; row < counter.rows + count; row++) {
-        table->unresolved += row->entity.is_unresolved ? row->flat : 0;
-        if (row->flat != 0 || row->cum != 0)
-            TRY(ARRAY_PUSH(arena, table->rows, *row));
+    TRY(ARRAY_RESERVE(arena, table->rows, counter.naming.entities.count));
+    for (uint32_t entity = 0; entity < counter.naming.entities.count; entity++) {
+        struct table_row row = row_of(&counter, entity, options->naming.grouping);
+        table->unresolved += row.entity.is_unresolved ? row.flat : 0;
+        if (row.flat != 0 || row.cum != 0)
+            TRY(ARRAY_PUSH(arena, table->rows, row));
     }
-    ARRAY_SORT(table->rows, table->is_histogram     ? compare_by_appearance
-                            : options->sorts_by_cum ? compare_by_cum
-                                                    : compare_by_flat);
+    sort_rows(table, options->sorted_count,
+              table->is_histogram     ? compare_by_appearance
+              : options->sorts_by_cum ? compare_by_cum
+                                      : compare_by_flat);
     return STATUS_OK;
 }
 

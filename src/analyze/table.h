@@ -8,6 +8,7 @@ struct table_options {
     struct naming_options naming;
     uint32_t sample_type; /* a position */
     bool sorts_by_cum;
+    uint64_t sorted_count; /* how many leading rows must be in order; 0 for all */
 };
 
 struct table_row {

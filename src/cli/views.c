@@ -12,6 +12,9 @@ enum status show_table(struct report *report)
 {
     struct arena *arena = &report->invocation->arena;
     struct table table;
+    if (!flag_given(report->invocation, "top"))
+        report->view.limit = DEFAULT_TABLE_ROWS;
+    report->options.sorted_count = report->view.limit;
     TRY(table_build(&table, arena, report->profile, &report->options));
     const char *categories = flag_value(report->invocation, "cats");
     if (categories) {
@@ -20,8 +23,6 @@ enum status show_table(struct report *report)
         TRY(table_categorize(&table, arena, &rules, categories));
     }
     table.is_histogram &= !report->is_by_label;
-    if (!flag_given(report->invocation, "top"))
-        report->view.limit = DEFAULT_TABLE_ROWS;
     view_write_table(&report->view, &table);
     return STATUS_OK;
 }

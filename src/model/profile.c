@@ -90,17 +90,33 @@ enum status profile_add_label(struct profile *profile, struct label label, uint3
                   id);
 }
 
+static bool is_node(const struct profile *profile, uint32_t id, struct stack_node node)
+{
+    return profile->stacks.items[id].parent == node.parent &&
+           profile->stacks.items[id].location == node.location;
+}
+
+static enum status add_branch(struct profile *profile, struct stack_node node, uint32_t *id)
+{
+    struct index_probe probe =
+        index_probe(hash_integer((uint64_t)node.parent << 32 | node.location));
+    while (index_next(&profile->stack_index, &probe, id))
+        if (is_node(profile, *id, node))
+            return STATUS_OK;
+    *id = profile->stacks.count;
+    TRY(ARRAY_PUSH(&profile->arena, profile->stacks, node));
+    return index_add(&profile->arena, &profile->stack_index, probe, *id);
+}
+
+/* Most nodes directly follow their parent, where they are found without the index. */
 enum status profile_add_stack(struct profile *profile, uint32_t parent, uint32_t location,
                               uint32_t *id)
 {
-    struct index_probe probe = index_probe(hash_integer((uint64_t)parent << 32 | location));
-    while (index_next(&profile->stack_index, &probe, id))
-        if (profile->stacks.items[*id].parent == parent &&
-            profile->stacks.items[*id].location == location)
-            return STATUS_OK;
-    *id = profile->stacks.count;
-    TRY(ARRAY_PUSH(&profile->arena, profile->stacks, (struct stack_node){parent, location}));
-    return index_add(&profile->arena, &profile->stack_index, probe, *id);
+    struct stack_node node = {parent, location};
+    *id = parent + 1;
+    if (*id == profile->stacks.count)
+        return ARRAY_PUSH(&profile->arena, profile->stacks, node);
+    return is_node(profile, *id, node) ? STATUS_OK : add_branch(profile, node, id);
 }
 
 enum status profile_add_stack_leaf_first(struct profile *profile, const uint32_t *locations,

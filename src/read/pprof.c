@@ -20,6 +20,12 @@ enum field {
     FIELD_LAST = 15,
 };
 
+enum sample_field {
+    SAMPLE_LOCATION = 1,
+    SAMPLE_VALUE,
+    SAMPLE_LABEL,
+};
+
 enum wire_type {
     WIRE_VARINT = 0,
     WIRE_64_BITS = 1,
@@ -30,8 +36,10 @@ enum wire_type {
 struct wire_field {
     uint64_t number;
     enum wire_type type;
-    struct slice payload;
+    struct slice payload; /* of a varint too */
 };
+
+typedef ARRAY(uint64_t) number_array;
 
 /* The file's ids, which are nearly always 1, 2, 3…, to the model's. */
 struct id_table {
@@ -48,7 +56,9 @@ struct decoder {
     ARRAY(char) header; /* the remaining fields, as a message of their own */
     uint32_t *strings;  /* by position; 0 until interned */
     struct id_table mappings, functions, locations;
-    index_array path; /* the previous sample's nodes, root first */
+    index_array path;                  /* the previous sample's nodes, root first */
+    number_array location_ids, values; /* these three are the current sample's */
+    ARRAY(struct slice) labels;
     ProtobufCAllocator allocator;
     char *room; /* for the record being unpacked */
     size_t room_bytes, room_used;
@@ -58,14 +68,17 @@ static struct wire_field take_field(struct cursor *cursor)
 {
     uint64_t tag = cursor_uleb(cursor);
     struct wire_field field = {tag >> 3, (enum wire_type)(tag & 7), {0}};
-    if (field.type == WIRE_BYTES)
+    const uint8_t *start = cursor->at;
+    if (field.type == WIRE_BYTES) {
         field.payload = cursor_bytes(cursor, cursor_uleb(cursor));
-    else if (field.type == WIRE_VARINT)
+    } else if (field.type == WIRE_VARINT) {
         cursor_uleb(cursor);
-    else if (field.type == WIRE_64_BITS || field.type == WIRE_32_BITS)
+        field.payload = (struct slice){(const char *)start, (size_t)(cursor->at - start)};
+    } else if (field.type == WIRE_64_BITS || field.type == WIRE_32_BITS) {
         cursor_skip(cursor, field.type == WIRE_64_BITS ? 8 : 4);
-    else
+    } else {
         cursor_fail(cursor);
+    }
     return field;
 }
 
@@ -149,6 +162,18 @@ static void *take_room(void *context, size_t bytes)
 static void keep_room(void *context, void *memory)
 {
     (void)context, (void)memory;
+}
+
+/* The message lasts until the next one is unpacked. */
+static enum status unpack(struct decoder *decoder, const ProtobufCMessageDescriptor *descriptor,
+                          struct slice record, const void **message)
+{
+    decoder->room_used = 0;
+    *message = protobuf_c_message_unpack(descriptor, &decoder->allocator, record.length,
+                                         (const uint8_t *)record.data);
+    if (*message)
+        return STATUS_OK;
+    return decoder->room ? FAIL(STATUS_INPUT, "cannot be decoded") : STATUS_LIMIT;
 }
 
 static enum status intern(struct decoder *decoder, int64_t position, uint32_t *id)
@@ -264,50 +289,94 @@ static enum status add_location(struct decoder *decoder, const void *unpacked)
 }
 
 /* Neighbouring samples tend to share their outer frames, which then need no lookup. */
-static enum status add_stack(struct decoder *decoder, const Pprof__Sample *message, uint32_t *stack)
+static enum status add_stack(struct decoder *decoder, uint32_t *stack)
 {
     struct profile *profile = decoder->profile;
-    size_t depth = message->n_location_ids;
+    uint32_t depth = decoder->location_ids.count, shared = decoder->path.count;
     if (depth > STACK_DEPTH_MAX)
         return FAIL(STATUS_LIMIT, "has a stack deeper than the limit of %d", STACK_DEPTH_MAX);
-    uint32_t shared = decoder->path.count;
     decoder->path.count = 0;
     TRY(ARRAY_RESERVE(decoder->scratch, decoder->path, depth));
-    uint32_t *path = decoder->path.items;
-    *stack = 0;
+    uint32_t *path = decoder->path.items, node = 0;
     for (uint32_t level = 0; level < depth; level++) {
-        uint64_t id = message->location_ids[depth - 1 - level];
+        uint64_t id = decoder->location_ids.items[depth - 1 - level];
         uint32_t location;
         if (!id_find(&decoder->locations, id, &location))
             return FAIL(STATUS_INPUT, "refers to location %" PRIu64 ", which is missing", id);
         if (level >= shared || profile->stacks.items[path[level]].location != location) {
             shared = 0;
-            TRY(profile_add_stack(profile, *stack, location, &path[level]));
+            TRY(profile_add_stack(profile, node, location, &path[level]));
         }
-        *stack = path[level];
+        node = path[level];
     }
-    decoder->path.count = (uint32_t)depth;
+    decoder->path.count = depth;
+    *stack = node;
     return STATUS_OK;
 }
 
-static enum status add_sample(struct decoder *decoder, const void *unpacked)
+static enum status add_label(struct decoder *decoder, struct slice record, uint32_t *labels)
 {
-    const Pprof__Sample *message = unpacked;
+    const void *unpacked;
+    TRY(unpack(decoder, &pprof__label__descriptor, record, &unpacked));
+    const Pprof__Label *message = unpacked;
+    struct label label = {.number = message->number, .next = *labels};
+    TRY(intern(decoder, message->key_text, &label.key));
+    TRY(intern(decoder, message->value_text, &label.text));
+    TRY(intern(decoder, message->unit_text, &label.unit));
+    return profile_add_label(decoder->profile, label, labels);
+}
+
+/* A repeated number comes packed or one by one; either way the payload is varints. */
+static enum status take_numbers(struct arena *arena, struct wire_field field, number_array *numbers)
+{
+    const uint8_t *bytes = (const uint8_t *)field.payload.data;
+    TRY(ARRAY_RESERVE(arena, *numbers, field.payload.length + 1));
+    uint64_t *next = numbers->items + numbers->count, number = 0;
+    unsigned shift = 0;
+    /* Without a branch on each number's length, which cannot be predicted. */
+    for (size_t i = 0; i < field.payload.length && shift < 64; i++) {
+        uint64_t continues = bytes[i] >> 7;
+        *next = number |= (uint64_t)(bytes[i] & 0x7f) << shift;
+        next += 1 - continues;
+        number &= -continues;
+        shift = (shift + 7) & (unsigned)-continues;
+    }
+    numbers->count = (uint32_t)(next - numbers->items);
+    bool is_numeric = field.type == WIRE_VARINT || field.type == WIRE_BYTES;
+    return is_numeric && shift == 0 ? STATUS_OK : FAIL(STATUS_INPUT, "cannot be decoded");
+}
+
+static enum status split_sample(struct decoder *decoder, struct slice record)
+{
+    decoder->location_ids.count = decoder->values.count = decoder->labels.count = 0;
+    for (struct cursor cursor = cursor_over(record); cursor_left(&cursor) > 0;) {
+        struct wire_field field = take_field(&cursor);
+        if (cursor.failed || field.number == 0 ||
+            (field.number == SAMPLE_LABEL && field.type != WIRE_BYTES))
+            return FAIL(STATUS_INPUT, "cannot be decoded");
+        if (field.number == SAMPLE_LOCATION)
+            TRY(take_numbers(decoder->scratch, field, &decoder->location_ids));
+        else if (field.number == SAMPLE_VALUE)
+            TRY(take_numbers(decoder->scratch, field, &decoder->values));
+        else if (field.number == SAMPLE_LABEL)
+            TRY(ARRAY_PUSH(decoder->scratch, decoder->labels, field.payload));
+    }
+    return STATUS_OK;
+}
+
+/* Samples are most of a profile, so they are decoded here and not by protobuf-c. */
+static enum status add_sample(struct decoder *decoder, const void *record)
+{
     struct profile *profile = decoder->profile;
-    if (message->n_values != profile->sample_types.count)
-        return FAIL(STATUS_INPUT, "has %zu values for %u sample types", message->n_values,
+    TRY(split_sample(decoder, *(const struct slice *)record));
+    if (decoder->values.count != profile->sample_types.count)
+        return FAIL(STATUS_INPUT, "has %u values for %u sample types", decoder->values.count,
                     profile->sample_types.count);
     struct sample sample = {.time_ns = SAMPLE_UNTIMED};
-    TRY(add_stack(decoder, message, &sample.stack));
-    for (size_t i = message->n_labels; i > 0; i--) {
-        const Pprof__Label *from = message->labels[i - 1];
-        struct label label = {.number = from->number, .next = sample.labels};
-        TRY(intern(decoder, from->key_text, &label.key));
-        TRY(intern(decoder, from->value_text, &label.text));
-        TRY(intern(decoder, from->unit_text, &label.unit));
-        TRY(profile_add_label(profile, label, &sample.labels));
-    }
-    return profile_append_sample(profile, sample, message->values);
+    TRY(add_stack(decoder, &sample.stack));
+    for (uint32_t i = decoder->labels.count; i > 0; i--)
+        TRY(add_label(decoder, decoder->labels.items[i - 1], &sample.labels));
+    return profile_append_sample(profile, sample, (const int64_t *)decoder->values.items);
 }
 
 static enum status add_header(struct decoder *decoder, const void *unpacked)
@@ -333,19 +402,18 @@ static enum status add_header(struct decoder *decoder, const void *unpacked)
 struct record_kind {
     enum field field;
     const char *name;
-    const ProtobufCMessageDescriptor *descriptor;
+    const ProtobufCMessageDescriptor *descriptor; /* null gives `add` the record's slice */
     enum status (*add)(struct decoder *decoder, const void *unpacked);
 };
 
 static enum status read_record(struct decoder *decoder, const struct record_kind *kind,
                                struct slice record, size_t offset)
 {
-    decoder->room_used = 0;
-    const ProtobufCMessage *message = protobuf_c_message_unpack(
-        kind->descriptor, &decoder->allocator, record.length, (const uint8_t *)record.data);
-    enum status status = message         ? kind->add(decoder, message)
-                         : decoder->room ? FAIL(STATUS_INPUT, "cannot be decoded")
-                                         : STATUS_LIMIT;
+    const void *message = &record;
+    enum status status =
+        kind->descriptor ? unpack(decoder, kind->descriptor, record, &message) : STATUS_OK;
+    if (status == STATUS_OK)
+        status = kind->add(decoder, message);
     if (status == STATUS_OK)
         return STATUS_OK;
     return FAIL(status, "%s: byte %zu: a %s %s%s", decoder->reading->source->path, offset,
@@ -366,6 +434,17 @@ static enum status read_origins(struct decoder *decoder)
     return STATUS_OK;
 }
 
+/* Indexes that start large enough are never rehashed. */
+static enum status reserve_indexes(struct decoder *decoder)
+{
+    struct profile *profile = decoder->profile;
+    struct arena *arena = &profile->arena;
+    TRY(index_reserve(arena, &profile->strings.index, decoder->records[FIELD_STRING].count));
+    TRY(index_reserve(arena, &profile->function_index, decoder->records[FIELD_FUNCTION].count));
+    TRY(index_reserve(arena, &profile->frame_index, decoder->records[FIELD_LOCATION].count));
+    return index_reserve(arena, &profile->stack_index, decoder->records[FIELD_SAMPLE].count);
+}
+
 enum status pprof_read(struct reading *reading)
 {
     /* Each kind refers only to those before it. */
@@ -374,7 +453,7 @@ enum status pprof_read(struct reading *reading)
         {FIELD_MAPPING, "mapping", &pprof__mapping__descriptor, add_mapping},
         {FIELD_FUNCTION, "function", &pprof__function__descriptor, add_function},
         {FIELD_LOCATION, "location", &pprof__location__descriptor, add_location},
-        {FIELD_SAMPLE, "sample", &pprof__sample__descriptor, add_sample},
+        {FIELD_SAMPLE, "sample", NULL, add_sample},
     };
     static const struct record_kind header = {0, "header field", &pprof__profile__descriptor,
                                               add_header};
@@ -386,6 +465,7 @@ enum status pprof_read(struct reading *reading)
         return FAIL(STATUS_INPUT, "%s: byte %zu: the profile has no string table; it is cut short",
                     reading->source->path, decoder.bytes.length);
     TRY(reading_new_profile(reading, &decoder.profile));
+    TRY(reserve_indexes(&decoder));
     TRY(ARENA_NEW(decoder.scratch, decoder.strings, decoder.records[FIELD_STRING].count));
     for (const struct record_kind *kind = kinds; kind < kinds + COUNT_OF(kinds); kind++)
         ARRAY_EACH (record, decoder.records[kind->field])

@@ -110,6 +110,9 @@ def test_every_view_keeps_the_totals(seed):
     total = sum(value for _, value in stacks)
     table = expected_table(stacks)
     assert report_table(path) == table
+    for column, key in enumerate(["flat", "cum"]):
+        top = profctl_json("report", path, "--top=3", "--sort", key)["rows"]
+        assert [row[key] for row in top] == sorted(v[column] for v in table.values())[:-4:-1]
     for view in ("--peek", "--list"):
         functions = profctl_json("report", path, view, "")["functions"]
         assert {f["name"]: (f["flat"], f["cum"]) for f in functions} == table

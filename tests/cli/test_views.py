@@ -4,7 +4,7 @@ import re
 
 import pytest
 from landmarks import SOURCE, Landmarks
-from profiles import folded, make_pprof, pprof_report, pprof_top, report_table, table_of, walk
+from profiles import folded, make_pprof, message, pprof_report, pprof_top, report_table, table_of, walk
 from support import jsonl, profctl, profctl_json, report_rows, shared, write
 
 # Each file, with a pattern that matches some of its stacks and not all.
@@ -174,6 +174,24 @@ def test_a_very_deep_stack_fits_every_view():
 def test_a_root_in_braces_is_not_taken_for_json():
     write("php", "{main};run 2\n{main} 1\n")
     assert folded("php", "--strict") == {"{main};run": 2, "{main}": 1}
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        [(1, b"\x81")],
+        [(1, b"\x81" + b"\x80" * 9 + b"\x00")],
+        [(1, 1), (3, 7)],
+        [(1, 1), (3, b"\x08")],
+    ],
+)
+def test_a_damaged_sample_is_refused(fields):
+    whole = make_pprof("p.pb", [("f", 1)]).read_bytes()
+    write("p.pb", whole + message((2, message((1, b"\x81\x00"), (2, b"\x82\x01"), (9, 9)))))
+    assert report_rows("p.pb") == {"f": 131}
+    write("p.pb", whole + message((2, message(*fields, (2, 1)))))
+    error = profctl("report", "p.pb", status=3).stderr
+    assert f"p.pb: byte {len(whole) + 2}: a sample cannot be decoded" in error
 
 
 def test_max_nodes_folds_the_rest_into_other(small):

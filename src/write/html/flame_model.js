@@ -58,6 +58,10 @@ class CallTree {
     }
     return nodes;
   }
+
+  callsOf(id) {
+    return this.outermost((other) => other === id);
+  }
 }
 
 // One sample type. Widths sum magnitudes, so that negative values take room too.
@@ -128,7 +132,7 @@ class CalleeFrame extends Frame {
   // Function 0 gives the whole profile.
   static root(tree, measure, id) {
     const root = new CalleeFrame(tree, measure, null, id);
-    for (const node of id ? tree.outermost((other) => other === id) : [0]) root.add(node);
+    for (const node of id ? tree.callsOf(id) : [0]) root.add(node);
     return root;
   }
 
@@ -167,7 +171,7 @@ class CallerFrame extends Frame {
     const root = new CallerFrame(tree, measure, null, id);
     if (id) {
       root.column = "cum";
-      for (const node of tree.outermost((other) => other === id)) root.add(node, tree.parents[node]);
+      for (const node of tree.callsOf(id)) root.add(node, tree.parents[node]);
       return root;
     }
     for (let node = 0; node < tree.count; node++) {

@@ -75,7 +75,8 @@ class TopTable {
     const sign = isAscending ? 1 : -1;
     this.ids.sort((a, b) => sign * compare(keys[a], keys[b]) || this.cum[b] - this.cum[a] || a - b);
     for (const cell of this.head.children) cell.removeAttribute("aria-sort");
-    this.head.children[position].setAttribute("aria-sort", isAscending ? "ascending" : "descending");
+    const direction = isAscending ? "ascending" : "descending";
+    this.head.children[position].setAttribute("aria-sort", direction);
     this.filter(this.isMatch);
   }
 
@@ -105,7 +106,9 @@ class TopTable {
 
   cell({ kind = "", text }, value) {
     const cell = page.element("td", { className: kind }, text(value));
-    if (kind === "share") cell.style.setProperty("--share", page.percent(Math.abs(value), this.total));
+    if (kind === "share") {
+      cell.style.setProperty("--share", page.percent(Math.abs(value), this.total));
+    }
     if (kind === "change" && value !== 0) cell.classList.add(value > 0 ? "more" : "less");
     return cell;
   }

@@ -87,7 +87,7 @@ const page = (() => {
   addEventListener("resize", () => current?.hooks.draw?.());
   addEventListener("keydown", (event) => {
     if (event.ctrlKey || event.metaKey || event.altKey) return;
-    if (event.target.matches("input[type=search], select, dialog, dialog *")) return;
+    if (document.activeElement.matches("input[type=search], select, dialog, dialog *")) return;
     if (current?.hooks.key?.(event)) event.preventDefault();
     else if (event.key === "t") setTheme(!isDark());
   });
