@@ -240,8 +240,13 @@ static enum status run(struct invocation *invocation)
     TRY(read_profile_flags(invocation, &options));
     TRY(arena_format(&invocation->arena, &options.arguments.items[0], "%.*s",
                      SLICE_FORMAT(path_base(slice_of(path)))));
-    TRY(check_writable(flag_value(invocation, "cpuprofile")));
-    TRY(check_writable(flag_value(invocation, "memprofile")));
+    const char *cpu_path = flag_value(invocation, "cpuprofile");
+    const char *memory_path = flag_value(invocation, "memprofile");
+    if (cpu_path && memory_path && strcmp(cpu_path, memory_path) == 0 &&
+        strcmp(cpu_path, "/dev/null") != 0)
+        return FAIL(STATUS_USAGE, "--cpuprofile and --memprofile name the same file");
+    TRY(check_writable(cpu_path));
+    TRY(check_writable(memory_path));
     struct input input;
     TRY(input_open(&input, path, invocation->diagnostics));
     enum status status = profile_module(invocation, &input, &options);

@@ -50,6 +50,11 @@ static struct page *find_page(struct page **buckets, const char *path)
 
 static void count_line(struct page **buckets, char *line)
 {
+    unsigned spaces = 0;
+    for (size_t i = 0, length = strlen(line); i < length; i++)
+        spaces += line[i] == ' ';
+    if (spaces != 4)
+        abort();
     strtok(line, " ");
     strtok(NULL, " ");
     struct page *page = find_page(buckets, strtok(NULL, " "));

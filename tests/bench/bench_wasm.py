@@ -1,6 +1,7 @@
 """What profiling costs a WebAssembly guest, beside the same module under the same Node.js."""
 
 import json
+import os
 import subprocess
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,6 +13,11 @@ PYTHON = TOOLS / "python-wasm"
 # Rounds of each workload, for about a second of the unprofiled run.
 COMPILED = {"C": ("c", 40), "Rust": ("rs", 30), "Go": ("go", 15)}
 PYTHON_ROUNDS = 12
+
+
+def run_script(name: str, *arguments: str | Path) -> None:
+    environment = os.environ | {"PROFCTL_TOOLS": str(TOOLS)}
+    subprocess.run([ROOT / "scripts" / name, *arguments], check=True, env=environment)
 
 
 def measure(name: str, guest: Command, mounts: Mapping[str, Path]) -> list[Cost]:
@@ -36,11 +42,10 @@ def add_slowdowns(results: Results, language: str, costs: list[Cost]) -> None:
 def run(results: Results) -> None:
     tool("node")
     for language, (extension, rounds) in COMPILED.items():
-        source = SOURCES / f"workload.{extension}"
-        subprocess.run([ROOT / "scripts/build-guest", source, "guest.wasm"], check=True)
+        run_script("build-guest", SOURCES / f"workload.{extension}", "guest.wasm")
         add_slowdowns(results, language, measure(language, ["guest.wasm", str(rounds)], {}))
 
-    subprocess.run([ROOT / "scripts/build-python-wasm"], check=True)
+    run_script("build-python-wasm")
     python, mounts = PYTHON / "python.wasm", {"/lib": PYTHON / "lib", "/app": SOURCES}
     workload: Command = [python, "/app/workload.py", str(PYTHON_ROUNDS)]
     add_slowdowns(results, "Python", measure("Python", workload, mounts))

@@ -51,7 +51,8 @@ function serve({ host, port }, recorder, render) {
   return {
     /** @type {Promise<string>} its URL */
     listening: new Promise((resolve, reject) => {
-      server.on("error", reject).listen(port, host, () => {
+      server.on("error", (error) => reject(new Error(`cannot serve profiles: ${error.message}`)));
+      server.listen(port, host, () => {
         const bound = /** @type {import("node:net").AddressInfo} */ (server.address());
         const name = bound.family === "IPv6" ? `[${bound.address}]` : bound.address;
         resolve(`http://${name}:${bound.port}${PREFIX}`);

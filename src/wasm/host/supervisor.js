@@ -83,7 +83,7 @@ async function run(job) {
     const server = job.listen && require("./server.js").serve(job.listen, recorder, render);
     if (server) channel.send("listening", await server.listening);
     const outcome = await superviseGuest({ ...job, treeMemory, codes }, recorder);
-    if (outcome.refusal) throw new Error(outcome.refusal);
+    if (outcome.refusal) throw new Error(`Node.js cannot run it: ${outcome.refusal}`);
     const patience = new Promise((resolve) => setTimeout(resolve, FAREWELL_MS));
     await Promise.race([server?.finish(), patience]);
     if (outcome.trap) channel.send("trap", outcome.trap);
