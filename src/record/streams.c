@@ -101,7 +101,9 @@ struct slice stream_copy_record(const struct perf_event_attr *attr, enum stream 
 {
     const uint64_t *words = (const uint64_t *)record.data;
     size_t count = record.length / 8;
-    if (((const struct perf_event_header *)words)->type != PERF_RECORD_SAMPLE) {
+    struct perf_event_header header;
+    memcpy(&header, words, sizeof header);
+    if (header.type != PERF_RECORD_SAMPLE) {
         memcpy(copy->words, words, record.length);
         copy->words[count - 1] = stream + 1;
         return (struct slice){(const char *)copy->words, record.length};
@@ -119,7 +121,8 @@ struct slice stream_copy_record(const struct perf_event_attr *attr, enum stream 
     copy->words[at] = kept_bytes;
     if (kept_bytes > 0)
         copy->words[count++] = used_bytes;
-    ((struct perf_event_header *)copy->words)->size = (uint16_t)(8 * count);
+    header.size = (uint16_t)(8 * count);
+    memcpy(copy->words, &header, sizeof header);
     return (struct slice){(const char *)copy->words, 8 * count};
 }
 
