@@ -104,7 +104,7 @@ static enum status restore_names(struct stored_names *stored, struct source *sou
     }
     ARRAY_EACH (copy, stored->dataset.sources)
         if ((*copy)->profile && (*copy)->hash == source->hash)
-            return symbolize_from_stored(source->profile, (*copy)->profile);
+            return symbolize_from_stored(source, (*copy)->profile);
     return STATUS_OK;
 }
 
@@ -118,10 +118,18 @@ static enum status symbolize_sources(struct loader *loader, uint32_t first,
         if (!source->profile)
             continue;
         TRY(symbolize_profile(&options->symbolize, source->profile));
-        if (stored->path && lacks_names(source->profile))
+        if (stored->path && (source->lost_share > 0 || lacks_names(source->profile)))
             TRY(restore_names(stored, source));
     }
     return STATUS_OK;
+}
+
+static enum status tell_what_is_lacking(const struct source *source,
+                                        struct diagnostics *diagnostics)
+{
+    ARRAY_EACH (caveat, source->caveats)
+        (caveat->is_warning ? warning : note)(diagnostics, "%s", caveat->text);
+    return symbolize_warn(source->profile, source->path, diagnostics);
 }
 
 static enum status add_operand(struct loader *loader, const char *path)
@@ -141,11 +149,9 @@ static enum status add_operand(struct loader *loader, const char *path)
     TRY(twins_prefer_runs(dataset, first));
     TRY(is_run ? twins_resolve(dataset, first, options->diagnostics)
                : twins_resolve_rows(dataset, first));
-    for (uint32_t i = first; i < dataset->sources.count && !options->skips_profiles; i++) {
-        const struct source *source = dataset->sources.items[i];
-        if (source->profile)
-            TRY(symbolize_warn(source->profile, source->path, options->diagnostics));
-    }
+    for (uint32_t i = first; i < dataset->sources.count && !options->skips_profiles; i++)
+        if (dataset->sources.items[i]->profile)
+            TRY(tell_what_is_lacking(dataset->sources.items[i], options->diagnostics));
     return STATUS_OK;
 }
 

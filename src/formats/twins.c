@@ -15,8 +15,8 @@ enum relation {
 /* What can be compared between profiles of different formats. */
 struct summary {
     struct source *source;
-    int64_t *totals; /* by sample type */
-    double named_share;
+    int64_t *totals;    /* by sample type */
+    double whole_share; /* of its samples, those with a named leaf and with their callers */
     int rank;
 };
 
@@ -51,9 +51,10 @@ static enum status summarize(struct arena *scratch, struct source *source, struc
             summary->totals[type] = (int64_t)((uint64_t)summary->totals[type] +
                                               (uint64_t)profile_values(profile, i)[type]);
         uint32_t leaf = profile->stacks.items[profile->samples.items[i].stack].location;
-        summary->named_share +=
+        summary->whole_share +=
             location_is_named(&profile->locations.items[leaf]) / (double)profile->samples.count;
     }
+    summary->whole_share *= 1 - source->lost_share;
     return STATUS_OK;
 }
 
@@ -146,8 +147,8 @@ static bool counts_events(const struct profile *profile)
     return false;
 }
 
-/* Names come first: a recording whose binary is gone says less than the text made from it.
- * A trace yields, since it then keeps all but the samples that it repeats; but not to a profile
+/* Names and callers come first: a recording whose binary is gone says less than the text made from
+ * it. A trace yields, since it then keeps all but the samples that it repeats; but not to a profile
  * that was made from its events. */
 static bool is_richer(const struct summary *a, const struct summary *b)
 {
@@ -158,8 +159,8 @@ static bool is_richer(const struct summary *a, const struct summary *b)
                                              : !counts_events(a->source->profile);
     if (a->source->origins.count > 1 || b->source->origins.count > 1)
         return a->source->origins.count < b->source->origins.count;
-    if (fabs(a->named_share - b->named_share) > 0.25)
-        return a->named_share > b->named_share;
+    if (fabs(a->whole_share - b->whole_share) > 0.25)
+        return a->whole_share > b->whole_share;
     return a->rank >= b->rank;
 }
 

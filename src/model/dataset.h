@@ -28,6 +28,13 @@ struct witness {
     uint64_t line; /* 0 when it comes from a harness's result */
 };
 
+/* What a reader has to say of its profile's stacks or names. It waits until the profile is known to
+ * be used, since another form of the recording may have what this one lacks. */
+struct caveat {
+    bool is_warning; /* else a note */
+    const char *text;
+};
+
 /* One artifact. Its text and tables are owned by the dataset's arena. */
 struct source {
     const char *path;     /* for messages */
@@ -37,9 +44,11 @@ struct source {
     uint64_t hash;        /* of the artifact's plain bytes; set for a source with a profile */
     bool is_console;      /* stdout.txt or stderr.txt: its damage and its witness do not count */
     bool is_from_ingest;
-    ARRAY(uint64_t) origins; /* the hashes of what profctl converted it from */
+    ARRAY(uint64_t) origins;  /* the hashes of what profctl converted it from */
     uint64_t first_sample_ns; /* on perf's clock, which its files and texts share; else 0 */
     struct damage damage;
+    ARRAY(struct caveat) caveats;
+    double lost_share; /* of its stacks, those whose callers another form may have */
 
     struct profile *profile; /* or null */
     struct trace *trace;     /* or null; its stacks are in `profile` */

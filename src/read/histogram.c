@@ -142,8 +142,8 @@ enum status histogram_read(struct reading *reading)
     for (uint32_t location = 1; location < profile->locations.count; location++)
         needs_maps |= !location_is_named(&profile->locations.items[location]);
     if (!maps_path && needs_maps && !reading->options->symbolize.is_disabled)
-        warning(reading->options->diagnostics,
-                "%s: no maps file is beside it, so native code has no names; give --maps PATH",
-                reading->source->path);
+        TRY(reading_caveat(
+            reading, true,
+            "no maps file is beside it, so native code has no names; give --maps PATH"));
     return STATUS_OK;
 }

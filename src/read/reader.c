@@ -1,6 +1,8 @@
 #include "read/reader.h"
 
 #include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
 
 struct slice take_filled_line(struct slice *text)
 {
@@ -20,6 +22,19 @@ enum status reading_new_profile(struct reading *reading, struct profile **profil
     TRY(dataset_new_profile(reading->dataset, profile));
     reading->source->profile = *profile;
     return STATUS_OK;
+}
+
+enum status reading_caveat(struct reading *reading, bool is_warning, const char *format, ...)
+{
+    char cause[MESSAGE_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(cause, sizeof cause, format, arguments);
+    va_end(arguments);
+    struct arena *arena = &reading->dataset->arena;
+    struct caveat caveat = {is_warning};
+    TRY(arena_format(arena, &caveat.text, "%s: %s", reading->source->path, cause));
+    return ARRAY_PUSH(arena, reading->source->caveats, caveat);
 }
 
 enum status reading_locate(const struct reading *reading, uint64_t line, enum status status)

@@ -50,7 +50,7 @@ struct reading {
     struct source *source;   /* to be filled; a container of many may add further sources */
     struct arena *scratch;   /* freed when the reader returns */
     const char *row_kind;    /* the `kind` of rows that are copied from this artifact, or null */
-    bool is_log;           /* prose between its JSON lines is no damage */
+    bool is_log;             /* prose between its JSON lines is no damage */
     struct row_stream stream;
 };
 
@@ -58,5 +58,8 @@ struct reading {
 void reading_lines(struct reading *reading, struct lines *lines);
 /* Gives the source an empty profile. */
 enum status reading_new_profile(struct reading *reading, struct profile **profile);
+/* Adds a caveat to the source, with its path in front. */
+enum status reading_caveat(struct reading *reading, bool is_warning, const char *format, ...)
+    PRINTF_LIKE(3);
 /* Puts the file and line before the latest failure's cause, unless `status` is STATUS_OK. */
 enum status reading_locate(const struct reading *reading, uint64_t line, enum status status);

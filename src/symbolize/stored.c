@@ -1,5 +1,7 @@
-/* Carries names from a stored copy of a profile over to a fresh reading of its source. */
+/* Carries names and stacks from a stored copy of a profile over to a fresh reading of its source.
+ */
 #include "base/map.h"
+#include "model/events.h"
 #include "model/import.h"
 #include "symbolize/symbolize.h"
 
@@ -53,11 +55,18 @@ static enum status replace_mappings(struct import *import, const uint32_t *adopt
     return STATUS_OK;
 }
 
-static enum status carry_names(struct arena *scratch, struct profile *profile,
-                               const struct profile *stored)
+/* The stored copy was made with more at hand, and what it lacked was said then. */
+static void forget_caveats(struct source *source)
 {
-    struct import import;
-    TRY(import_init(&import, scratch, stored, profile));
+    source->caveats.count = 0;
+    source->lost_share = 0;
+}
+
+static enum status carry_names(struct import *import, struct source *source)
+{
+    struct arena *scratch = import->scratch;
+    struct profile *profile = import->to;
+    const struct profile *stored = import->from;
     struct index by_address = {0};
     for (uint32_t id = 1; id < stored->locations.count; id++)
         TRY(index_add(scratch, &by_address,
@@ -76,18 +85,68 @@ static enum status carry_names(struct arena *scratch, struct profile *profile,
             bool was_looked_up = candidate->reason > UNRESOLVED_BINARY_UNREADABLE;
             if (is_same_place(profile, location, stored, candidate) &&
                 (location_is_named(candidate) || was_looked_up)) {
-                TRY(adopt(&import, location, *candidate, adopted));
+                if (is_doubtful || (location->mapping == 0 && candidate->mapping != 0))
+                    forget_caveats(source);
+                TRY(adopt(import, location, *candidate, adopted));
                 break;
             }
         }
     }
-    return replace_mappings(&import, adopted, mapping_count);
+    return replace_mappings(import, adopted, mapping_count);
 }
 
-enum status symbolize_from_stored(struct profile *profile, const struct profile *stored)
+static bool is_deeper(const struct profile *stored, uint32_t theirs, const struct profile *profile,
+                      uint32_t ours)
+{
+    for (; theirs != 0 && ours != 0; ours = profile->stacks.items[ours].parent)
+        theirs = stored->stacks.items[theirs].parent;
+    return theirs != 0;
+}
+
+/* What a sample and its event have in common. */
+static uint64_t moment_key(uint64_t offset_ns, uint32_t stack)
+{
+    return hash_integer(offset_ns) + stack;
+}
+
+/* Two readings of one recording have the same samples in the same order. */
+static enum status carry_stacks(struct import *import, struct source *source)
+{
+    struct profile *profile = import->to;
+    const struct profile *stored = import->from;
+    struct map deepened = {0};
+    if (stored->samples.count != profile->samples.count)
+        return STATUS_OK;
+    for (uint32_t i = 0; i < profile->samples.count; i++) {
+        struct sample *ours = &profile->samples.items[i], theirs = stored->samples.items[i];
+        if (ours->time_ns != theirs.time_ns ||
+            !is_deeper(stored, theirs.stack, profile, ours->stack))
+            continue;
+        TRY(import_stack(import, &theirs.stack));
+        TRY(map_put(import->scratch, &deepened, moment_key((uint64_t)ours->time_ns, ours->stack),
+                    theirs.stack));
+        ours->stack = theirs.stack;
+        forget_caveats(source);
+    }
+    for (uint32_t i = 0; source->trace && i < source->trace->events.count; i++) {
+        struct event *event = &source->trace->events.items[i];
+        uint64_t stack;
+        if (map_get(&deepened, moment_key(event->ts_ns - source->first_sample_ns, event->stack),
+                    &stack))
+            event->stack = (uint32_t)stack;
+    }
+    return STATUS_OK;
+}
+
+enum status symbolize_from_stored(struct source *source, const struct profile *stored)
 {
     struct arena scratch = {0};
-    enum status status = carry_names(&scratch, profile, stored);
+    struct import import;
+    enum status status = import_init(&import, &scratch, stored, source->profile);
+    if (status == STATUS_OK)
+        status = carry_names(&import, source);
+    if (status == STATUS_OK)
+        status = carry_stacks(&import, source);
     arena_deinit(&scratch);
     return status;
 }

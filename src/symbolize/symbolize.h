@@ -1,15 +1,17 @@
 /* Names a profile's raw addresses. */
 #pragma once
 
+#include "model/dataset.h"
 #include "symbolize/binary.h"
 
 /* Gives each location without a name one, or a reason. What is wrong with a binary is kept on its
  * mappings rather than reported, since a stored copy of the profile may still have the names. */
 enum status symbolize_profile(const struct symbolize_options *options, struct profile *profile);
 
-/* Takes from `stored`, an earlier symbolization of the same recording, the names that `profile`
- * lacks or has from a binary that changed since. */
-enum status symbolize_from_stored(struct profile *profile, const struct profile *stored);
+/* Takes from `stored`, an earlier symbolization of the same recording, the names that the source's
+ * profile lacks or has from a binary that changed since, and the stacks that could not be unwound
+ * without that binary. The source's caveats go when `stored` answers them. */
+enum status symbolize_from_stored(struct source *source, const struct profile *stored);
 
 /* Warns of each binary that is missing or changed, with the share of `source` that it affects. */
 enum status symbolize_warn(const struct profile *profile, const char *source,

@@ -126,6 +126,25 @@ def test_a_missing_binary_never_gives_short_stacks_in_silence(tmp_path):
     assert re.search(r"warning: .* stacks lack their outer frames", profctl("report", path).stderr)
 
 
+def test_stacks_outlive_the_binary_in_a_directory(tmp_path):
+    """Through what ingest stored, and else through the text of `perf script`."""
+    app, directory = build(tmp_path / "app"), tmp_path / "run"
+    directory.mkdir()
+    path = record(directory, app, "calls")
+    stacks, text = stack_counts(path), perf_script(path, "--no-inline")
+    assert share_with(stacks, "spin", "main", "_start") == 1
+    profctl("convert", directory, "-o", tmp_path / "before.parquet")
+    profctl("ingest", directory)
+    app.unlink()
+    profctl("ingest", directory, "--strict")
+    assert stack_counts(directory, "--strict") == stacks
+    profctl("convert", directory, "-o", tmp_path / "after.parquet", "--strict")
+    assert (tmp_path / "after.parquet").read_bytes() == (tmp_path / "before.parquet").read_bytes()
+    (directory / "structured.jsonl").unlink()
+    (directory / "script.txt").write_text(text)
+    assert share_with(stack_counts(directory, "--strict"), "spin", "main") == 1
+
+
 def copied_sample(machine, binary, registers, words, abi=2):
     """`registers` is {perf's number: value}, and `words` the stack."""
     mask = sum(1 << number for number in registers)

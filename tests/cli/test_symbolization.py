@@ -129,9 +129,8 @@ def test_names_outlive_the_binary(fate):
         run("gcc", "-O0", SOURCE, "-o", "app")
     if fate == "maps deleted":
         os.remove("run/cpu.maps")
-    else:
-        profctl("ingest", "run", "--strict")
-        assert Path("run/structured.jsonl").read_bytes() == stored
+    profctl("ingest", "run", "--strict")
+    assert fate == "maps deleted" or Path("run/structured.jsonl").read_bytes() == stored
     for source in ("run", "run/structured.jsonl"):
         assert [profctl("report", source, *view).stdout for view in views] == before
 

@@ -15,6 +15,8 @@ enum {
     BUILD_ID_BYTES = 20,
     BUILD_ID_HAS_SIZE = 1 << 15,
     UPDATE_NAME = 2,
+    /* Below this share, stacks that end early are a note: a few always do, as a process starts. */
+    UNWINDING_WARNING_PERCENT = 5,
 };
 
 enum feature {
@@ -306,6 +308,39 @@ static enum status read_records(struct perf_file *file)
                           take_record, file);
 }
 
+static enum status tell_of_early_ends(struct reading *reading, uint64_t count, uint64_t total,
+                                      const char *cause)
+{
+    if (count == 0)
+        return STATUS_OK;
+    return reading_caveat(reading, 100 * count >= UNWINDING_WARNING_PERCENT * total,
+                          "%" PRIu64 " of %" PRIu64 " stacks lack their outer frames: %s", count,
+                          total, cause);
+}
+
+static enum status tell_of_stacks(struct reading *reading, const struct perf_summary *summary)
+{
+    reading->source->lost_share = (double)(summary->lost_stacks + summary->deferred_stacks) /
+                                  (double)MAX(summary->samples, 1);
+    if (summary->foreign_stacks > 0)
+        TRY(reading_caveat(reading, true,
+                           "%" PRIu64 " copied stacks were not unwound: their registers (%s) are "
+                           "not supported; record with --call-graph fp",
+                           summary->foreign_stacks, summary->machine_name.data));
+    if (summary->deferred_stacks > 0)
+        TRY(reading_caveat(reading, true,
+                           "%" PRIu64 " stacks lack their user frames, since deferred call chains "
+                           "are not supported; record without `defer`, or give the output of "
+                           "`perf script`",
+                           summary->deferred_stacks));
+    TRY(tell_of_early_ends(reading, summary->short_stacks, summary->copied_stacks,
+                           "the copy of the stack ended; record with --call-graph dwarf,65528"));
+    return tell_of_early_ends(reading, summary->lost_stacks - summary->foreign_stacks,
+                              summary->copied_stacks,
+                              "unwinding met code whose binary or frame information is missing; "
+                              "give --sysroot DIR or --debug-dir DIR");
+}
+
 static enum status read_file(struct perf_file *file)
 {
     struct source *source = file->reading->source;
@@ -329,6 +364,7 @@ static enum status read_file(struct perf_file *file)
     else if (is_empty)
         warning(file->damage->diagnostics,
                 "%s: holds no samples; record for longer, or at a higher rate (-F)", source->path);
+    TRY(tell_of_stacks(file->reading, &summary));
     source->first_sample_ns = summary.first_time_ns;
     if (file->wall_ns != 0 && summary.first_time_ns != 0)
         source->profile->time_ns =

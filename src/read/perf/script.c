@@ -337,10 +337,10 @@ static enum status finish(struct script *script)
                 "%s: the kernel lost %" PRIu64 " samples; record with a larger buffer (-m)", path,
                 script->lost_count);
     if (script->nameless_count > 0 && !options->symbolize.is_disabled)
-        warning(options->diagnostics,
-                "%s: %" PRIu64 " samples have neither a symbol nor a mapping; give the perf.data, "
-                "or run `perf script -F +sym,+dso`",
-                path, script->nameless_count);
+        TRY(reading_caveat(script->reading, true,
+                           "%" PRIu64 " samples have neither a symbol nor a mapping; give the "
+                           "perf.data, or run `perf script -F +sym,+dso`",
+                           script->nameless_count));
     if (script->tally.first_time_ns > RELATIVE_START_NS)
         script->reading->source->first_sample_ns = script->tally.first_time_ns;
     TRY(tasks_finish(&script->tasks, &options->symbolize, path, options->perfmap_path));

@@ -12,8 +12,6 @@ enum {
     EVENTS_MAX = 4096,
     NANOSECONDS = 1000000000,
     LOST_BY_FILTER = 1 << 15, /* PERF_RECORD_MISC_LOST_SAMPLES_BPF: dropped on purpose */
-    /* Below this share, stacks that end early are a note: a few always do, as a process starts. */
-    UNWINDING_WARNING_PERCENT = 5,
 };
 
 struct recorded_event {
@@ -285,17 +283,6 @@ enum status perf_session_end_round(struct perf_session *session)
     return record_queue_end_round(&session->queue);
 }
 
-static void report_unwinding(const struct perf_session *session, uint64_t count, const char *cause)
-{
-    const struct damage *damage = session->options.damage;
-    uint64_t total = session->stacks.copied_count;
-    if (count > 0)
-        (100 * count >= UNWINDING_WARNING_PERCENT * total ? warning : note)(
-            damage->diagnostics,
-            "%s: %" PRIu64 " of %" PRIu64 " stacks lack their outer frames: %s", damage->path,
-            count, total, cause);
-}
-
 static void report(const struct perf_session *session, const struct perf_summary *summary)
 {
     struct diagnostics *diagnostics = session->options.damage->diagnostics;
@@ -315,20 +302,6 @@ static void report(const struct perf_session *session, const struct perf_summary
                 "%s: %" PRIu64 " records were too far out of time order to be sorted, so some "
                 "samples may have the wrong mapping or thread name",
                 path, session->queue.late_count);
-    if (session->stacks.foreign_count > 0)
-        warning(diagnostics,
-                "%s: %" PRIu64 " copied stacks were not unwound: their registers (%s) are not "
-                "supported; record with --call-graph fp",
-                path, session->stacks.foreign_count, session->stacks.machine_name.data);
-    if (session->stacks.deferred_count > 0)
-        warning(diagnostics,
-                "%s: %" PRIu64 " stacks lack their user frames, since deferred call chains are not "
-                "supported; record without `defer`, or give the output of `perf script`",
-                path, session->stacks.deferred_count);
-    report_unwinding(session, summary->short_stacks,
-                     "the copy of the stack ended; record with --call-graph dwarf,65528");
-    report_unwinding(session, summary->lost_stacks,
-                     "unwinding met code whose binary or frame information is missing");
 }
 
 static uint64_t sample_frequency_hz(const struct perf_session *session)
@@ -359,6 +332,9 @@ enum status perf_session_finish(struct perf_session *session, struct perf_summar
         .copied_stacks = session->stacks.copied_count,
         .short_stacks = session->stacks.short_count,
         .lost_stacks = session->stacks.lost_count + session->stacks.foreign_count,
+        .foreign_stacks = session->stacks.foreign_count,
+        .deferred_stacks = session->stacks.deferred_count,
+        .machine_name = session->stacks.machine_name,
     };
     if (!options->is_live)
         report(session, summary);

@@ -34,8 +34,11 @@ struct perf_summary {
     uint64_t first_time_ns;       /* of the first sample, on the records' clock */
     uint64_t sample_frequency_hz; /* of the CPU event; 0 when it has no fixed rate */
     uint64_t copied_stacks;
-    uint64_t short_stacks; /* were deeper than the copy */
-    uint64_t lost_stacks;  /* met code that could not be unwound */
+    uint64_t short_stacks;     /* were deeper than the copy */
+    uint64_t lost_stacks;      /* met code that could not be unwound */
+    uint64_t foreign_stacks;   /* of the lost ones, those with registers that we do not know */
+    uint64_t deferred_stacks;  /* have only their kernel frames */
+    struct slice machine_name; /* lasts until the session is closed */
 };
 
 struct perf_session;
@@ -58,7 +61,7 @@ enum status perf_session_add_event(struct perf_session *session, const struct pe
 enum status perf_session_feed(struct perf_session *session, struct slice record, uint64_t offset);
 /* Says that every ring was drained once since the last call. */
 enum status perf_session_end_round(struct perf_session *session);
-/* Fills the profile's samples. Unless `is_live`, warns of what was lost. */
+/* Fills the profile's samples. Unless `is_live`, warns of records that were lost. */
 enum status perf_session_finish(struct perf_session *session, struct perf_summary *summary);
 
 /* The `sample_regs_user` that unwinding needs on this machine; 0 when it cannot unwind here. */
