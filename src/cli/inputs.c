@@ -48,18 +48,29 @@ enum status symbolize_options_from_flags(struct invocation *invocation,
     return flag_values(invocation, "debug-dir", &options->debug_directories);
 }
 
+/* The table, the tree and the other views of functions show no label. */
+static bool is_report_without_labels(const struct invocation *invocation)
+{
+    static const char *const showing[] = {"by", "tags", "traces", "events", "output", "to"};
+    for (size_t i = 0; i < COUNT_OF(showing); i++)
+        if (flag_given(invocation, showing[i]))
+            return false;
+    return strcmp(invocation->command->name, "report") == 0;
+}
+
 enum status read_options_from_flags(struct invocation *invocation, struct read_options *options)
 {
     *options = (struct read_options){.format = flag_value(invocation, "from"),
                                      .maps_path = flag_value(invocation, "maps"),
                                      .perfmap_path = flag_value(invocation, "perfmap"),
+                                     .skips_labels = is_report_without_labels(invocation),
                                      .diagnostics = invocation->diagnostics};
     const struct format *format;
     if (options->format)
         TRY(format_find_reader(options->format, &format));
     /* -o may name a directory, and a command that wants a file says itself what is wrong. */
-    options->wants_events =
-        output_format_from_flags(invocation, &format) == STATUS_OK && format && format->needs_events;
+    options->wants_events = output_format_from_flags(invocation, &format) == STATUS_OK && format &&
+                            format->needs_events;
     return symbolize_options_from_flags(invocation, &options->symbolize);
 }
 

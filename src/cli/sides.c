@@ -8,6 +8,7 @@ enum status side_load(struct side *side, struct invocation *invocation, struct r
 {
     TRY(selection_from_flags(invocation, prefix, &side->selection));
     options.selection = side->selection;
+    options.skips_labels = true;
     enum status status = load_inputs(&side->loaded, &options, paths, count);
     terminal_clear_progress();
     return status;

@@ -18,6 +18,8 @@ struct read_options {
     bool keeps_rows;
     /* The caller has no use for profiles; a reader may leave them out. */
     bool skips_profiles;
+    /* The caller uses labels only to select, so a reader may leave out the others. */
+    bool skips_labels;
     /* The caller wants events, so a reader of a profile that has them fills `source->trace`. */
     bool wants_events;
     /* What the caller will select, so that a reader may skip the rest; null for all. */

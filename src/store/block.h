@@ -60,7 +60,7 @@ enum status block_finish(struct block_writer *writer, struct slice *bytes);
 /* What the manifest says of a block. */
 struct listing {
     uint64_t number;
-    uint64_t level; /* how many merges made it */
+    uint64_t additions; /* how many `db add`s it stands for; 0 when that is not known */
     uint64_t size_bytes;
 };
 

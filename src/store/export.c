@@ -112,7 +112,8 @@ static enum status put_partition(void *context, struct partition *partition)
 {
     const struct exporter *file = context;
     struct exporter exporter = {file->exporting, file->writer, &partition->tables};
-    TRY(partition_apply_labels(partition));
+    ARRAY_EACH (member, partition->members)
+        TRY(partition_apply_labels(partition, member, NULL));
     TRY(naming_init(&exporter.naming, &partition->tables.arena, &partition->tables,
                     &(struct naming_options){0}));
     ARRAY_EACH (member, partition->members)

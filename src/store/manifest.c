@@ -67,7 +67,7 @@ static enum status parse_line(struct arena *arena, struct slice line, struct man
     } else if (slice_is(word, "expired")) {
         *is_valid = take_number(&line, &manifest->expired_ns) && manifest->expired_ns <= INT64_MAX;
     } else if (slice_is(word, "block")) {
-        *is_valid = take_number(&line, &listing.number) && take_number(&line, &listing.level) &&
+        *is_valid = take_number(&line, &listing.number) && take_number(&line, &listing.additions) &&
                     take_number(&line, &listing.size_bytes) &&
                     listing.number < manifest->next_number;
         return *is_valid ? ARRAY_PUSH(arena, manifest->blocks, listing) : STATUS_OK;
@@ -158,7 +158,7 @@ enum status manifest_write(struct arena *arena, const char *directory,
         output_format(&output, "expired %" PRIu64 "\n", manifest->expired_ns);
     ARRAY_EACH (listing, manifest->blocks)
         output_format(&output, "block %" PRIu64 " %" PRIu64 " %" PRIu64 "\n", listing->number,
-                      listing->level, listing->size_bytes);
+                      listing->additions, listing->size_bytes);
     struct slice text;
     TRY(output_contents(&output, &text));
     output_format(&output, "checksum %016" PRIx64 "\n", hash_bytes(text.data, text.length));

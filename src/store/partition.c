@@ -77,9 +77,28 @@ struct chunk_reader {
     const struct block *block;
     struct section_key key;
     struct partition *partition;
+    member_visitor *visit; /* or null */
+    void *context;
     struct arena scratch;
     index_array stacks;
 };
+
+/* Samples that are not kept go to `passing`. */
+static enum status get_member(struct columns_in *in, struct chunk_reader *reader,
+                              struct entry *entry, struct arena *passing)
+{
+    struct partition *partition = reader->partition;
+    struct arena *arena = &partition->tables.arena;
+    struct member member = {entry};
+    TRY(samples_decode(in, entry->is_selected && !reader->visit ? arena : passing, &reader->stacks,
+                       partition->extensions.count, &member));
+    if (!entry->is_selected)
+        return STATUS_OK;
+    if (!reader->visit)
+        return ARRAY_PUSH(arena, partition->members, member);
+    TRY(reader->visit(reader->context, &member));
+    return ARRAY_PUSH(arena, partition->members, (struct member){entry});
+}
 
 static enum status get_members(struct columns_in *in, void *context, unsigned *last_column)
 {
@@ -93,11 +112,10 @@ static enum status get_members(struct columns_in *in, void *context, unsigned *l
         ARRAY_EACH (placement, entry->profile.placements)
             if (placement->mapping == 0 || placement->mapping >= tables->mappings.count)
                 return FAIL(STATUS_INPUT, "an entry names a mapping that the partition lacks");
-        struct member member = {entry};
-        TRY(samples_decode(in, entry->is_selected ? &tables->arena : &reader->scratch,
-                           &reader->stacks, tables->labels.count, &member));
-        if (entry->is_selected)
-            TRY(ARRAY_PUSH(&tables->arena, reader->partition->members, member));
+        struct arena passing = {0};
+        enum status status = get_member(in, reader, entry, &passing);
+        arena_deinit(&passing);
+        TRY(status);
     }
     return STATUS_OK;
 }
@@ -111,11 +129,15 @@ static enum status load_chunk(struct chunk_reader *reader)
     return block_decode(reader->block, reader->key, &reader->scratch, get_members, reader);
 }
 
-enum status partition_load(const struct block *block, uint32_t number, struct partition *partition)
+enum status partition_stream(const struct block *block, uint32_t number,
+                             struct partition *partition, member_visitor *visit, void *context)
 {
     *partition = (struct partition){0};
     TRY(profile_init(&partition->tables));
     TRY(symbols_decode(block, number, &partition->tables));
+    partition->extensions.count = partition->tables.labels.count;
+    TRY(ARENA_NEW(&partition->tables.arena, partition->extensions.items,
+                  partition->extensions.count));
     uint32_t loaded = 0;
     ARRAY_EACH (entry, block->entries) {
         uint32_t chunk = entry->profile.chunk;
@@ -126,13 +148,19 @@ enum status partition_load(const struct block *block, uint32_t number, struct pa
                         block->path);
         if (chunk == loaded)
             continue;
-        struct chunk_reader reader = {block, {.partition = number, .chunk = chunk}, partition};
+        struct chunk_reader reader = {
+            block, {.partition = number, .chunk = chunk}, partition, visit, context};
         enum status status = load_chunk(&reader);
         arena_deinit(&reader.scratch);
         TRY(status);
         loaded = chunk;
     }
     return STATUS_OK;
+}
+
+enum status partition_load(const struct block *block, uint32_t number, struct partition *partition)
+{
+    return partition_stream(block, number, partition, NULL, NULL);
 }
 
 enum status partition_place(struct partition *partition)
@@ -165,39 +193,42 @@ static bool has_label(const struct profile *tables, uint32_t labels, struct slic
     return false;
 }
 
-static enum status extend_labels(struct profile *tables, const pair_array *added, uint32_t *labels)
+static bool selects_by(const struct selection *selection, struct slice key)
+{
+    ARRAY_EACH (condition, selection->conditions)
+        if (slice_equal(condition->key, key))
+            return true;
+    return false;
+}
+
+static enum status extend_labels(struct profile *tables, const pair_array *added,
+                                 const struct selection *only, uint32_t *labels)
 {
     uint32_t own = *labels;
     for (uint32_t i = added->count; i-- > 0;) {
-        if (has_label(tables, own, added->items[i].key))
+        struct slice key = added->items[i].key;
+        if (has_label(tables, own, key) || (only && !selects_by(only, key)))
             continue;
         struct label label = {.next = *labels};
-        TRY(profile_intern(tables, added->items[i].key, &label.key));
+        TRY(profile_intern(tables, key, &label.key));
         TRY(profile_intern(tables, added->items[i].value, &label.text));
         TRY(profile_add_label(tables, label, labels));
     }
     return STATUS_OK;
 }
 
-enum status partition_apply_labels(struct partition *partition)
+enum status partition_apply_labels(struct partition *partition, struct member *member,
+                                   const struct selection *only)
 {
-    struct profile *tables = &partition->tables;
-    struct extension {
-        const struct member *member;
-        uint32_t labels;
-    } * extensions;
-    TRY(ARENA_NEW(&tables->arena, extensions, tables->labels.count));
-    ARRAY_EACH (member, partition->members) {
-        const struct entry *entry = member->entry;
-        for (uint32_t i = 0; i < entry->profile.sample_count && entry->labels.count > 0; i++) {
-            uint32_t *labels = &member->samples[i].labels;
-            struct extension *extension = &extensions[*labels];
-            if (extension->member != member) {
-                *extension = (struct extension){member, *labels};
-                TRY(extend_labels(tables, &entry->labels, &extension->labels));
-            }
-            *labels = extension->labels;
+    const struct entry *entry = member->entry;
+    for (uint32_t i = 0; i < entry->profile.sample_count && entry->labels.count > 0; i++) {
+        uint32_t *labels = &member->samples[i].labels;
+        struct extension *extension = &partition->extensions.items[*labels];
+        if (extension->entry != entry) {
+            *extension = (struct extension){entry, *labels};
+            TRY(extend_labels(&partition->tables, &entry->labels, only, &extension->labels));
         }
+        *labels = extension->labels;
     }
     return STATUS_OK;
 }

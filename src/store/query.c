@@ -17,15 +17,18 @@ struct sum {
 };
 
 struct job {
+    const struct query *query;
     const struct block *block;
     uint32_t number;
     struct partition partition;
     ARRAY(struct sum) sums;
-    const char *damage;
+    const char *damage;  /* its sums are then left out */
+    const char *failure; /* of summing, which is no fault of the block */
 };
 
 struct query {
     const struct selection *selection;
+    const struct selection *label_filter; /* null to keep all of a run's labels */
     ARRAY(struct job) jobs;
     /* The merged profile's start. The caller selects again by it, so it lies within the range. */
     int64_t start_ns;
@@ -87,12 +90,13 @@ static enum status find_sum(struct job *job, const struct entry *entry, struct p
     return describe(*profile, tables, &entry->profile);
 }
 
-static enum status add_member(const struct query *query, struct job *job,
-                              const struct member *member)
+static enum status add_member(struct job *job, struct member *member)
 {
+    const struct query *query = job->query;
     const struct entry *entry = member->entry;
     const struct profile_header *header = &entry->profile;
     struct profile *sum;
+    TRY(partition_apply_labels(&job->partition, member, query->label_filter));
     TRY(find_sum(job, entry, &sum));
     TRY(add_exactly(&sum->duration_ns, header->duration_ns));
     TRY(add_exactly(&sum->declared_total, header->declared_total));
@@ -111,20 +115,38 @@ static enum status add_member(const struct query *query, struct job *job,
     return STATUS_OK;
 }
 
+static enum status visit_member(void *context, struct member *member)
+{
+    struct job *job = context;
+    enum status status = job->failure ? STATUS_OK : add_member(job, member);
+    if (status != STATUS_INPUT)
+        return status;
+    return arena_format(&job->partition.tables.arena, &job->failure, "%s", failure_message());
+}
+
+static void drop_sums(struct job *job)
+{
+    ARRAY_EACH (sum, job->sums)
+        arena_deinit(&sum->profile.arena);
+    job->sums.count = 0;
+}
+
 static enum status run_job(void *context, size_t position, unsigned worker)
 {
     (void)worker;
     const struct query *query = context;
     struct job *job = &query->jobs.items[position];
     const struct profile *tables = &job->partition.tables;
-    enum status status = partition_load(job->block, job->number, &job->partition);
-    if (status == STATUS_INPUT)
+    enum status status =
+        partition_stream(job->block, job->number, &job->partition, visit_member, job);
+    if (status == STATUS_INPUT) {
+        drop_sums(job);
         return arena_format(&job->partition.tables.arena, &job->damage, "%s", failure_message());
+    }
     TRY(status);
+    if (job->failure)
+        return FAIL(STATUS_INPUT, "%s: %s", job->block->path, job->failure);
     TRY(partition_place(&job->partition));
-    TRY(partition_apply_labels(&job->partition));
-    ARRAY_EACH (member, job->partition.members)
-        TRY(add_member(query, job, member));
     ARRAY_EACH (sum, job->sums) {
         sum->profile.strings = tables->strings;
         sum->profile.mappings = tables->mappings;
@@ -263,7 +285,7 @@ static enum status plan(struct query *query, struct store *store, struct reading
         index_array numbers;
         TRY(block_selected_partitions(block, reading->scratch, &numbers));
         ARRAY_EACH (number, numbers)
-            TRY(ARRAY_PUSH(reading->scratch, query->jobs, (struct job){block, *number}));
+            TRY(ARRAY_PUSH(reading->scratch, query->jobs, (struct job){query, block, *number}));
     }
     return STATUS_OK;
 }
@@ -271,6 +293,9 @@ static enum status plan(struct query *query, struct store *store, struct reading
 enum status store_query(struct store *store, struct reading *reading)
 {
     struct query query = {reading->options->selection};
+    static const struct selection everything;
+    if (reading->options->skips_labels)
+        query.label_filter = query.selection ? query.selection : &everything;
     place_array places;
     TRY(store_selected(store, &places));
     TRY(plan(&query, store, reading, &places));
@@ -281,8 +306,7 @@ enum status store_query(struct store *store, struct reading *reading)
     if (status == STATUS_OK)
         status = merge_sums(&query, reading);
     ARRAY_EACH (job, query.jobs) {
-        ARRAY_EACH (sum, job->sums)
-            arena_deinit(&sum->profile.arena);
+        drop_sums(job);
         partition_deinit(&job->partition);
     }
     return status;

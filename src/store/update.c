@@ -16,11 +16,13 @@
 #include "store/store.h"
 #include "store/verify.h"
 
-/* `add` merges the latest blocks when this many are of one level. The other two bound that work,
- * whatever the store's size. */
+/* `add` merges the latest blocks, going back for as long as a block holds at most MERGE_RATIO times
+ * the additions of those after it. So a store has few blocks, and a run is rewritten few times. The
+ * last two bound that work, whatever the store's size. */
 enum {
-    MERGE_WIDTH = 8,
-    MERGE_LEVEL_MAX = 3,
+    MERGE_RATIO = 4,
+    MERGE_MIN_BLOCKS = 4,
+    MERGE_MAX_ADDITIONS = 512,
     MERGE_MAX_BYTES = 4 * 1024 * 1024,
 };
 
@@ -123,9 +125,9 @@ static enum status finish(struct update *update, enum status status)
     return status == STATUS_OK ? STATUS_OK : FAIL(status, "%s", message);
 }
 
-static enum status append_block(struct update *update, struct slice bytes, uint64_t level)
+static enum status append_block(struct update *update, struct slice bytes, uint64_t additions)
 {
-    struct listing listing = {update->manifest.next_number++, level, bytes.length};
+    struct listing listing = {update->manifest.next_number++, additions, bytes.length};
     const char *path;
     TRY(block_path(&update->arena, update->path, listing.number, &path));
     TRY(store_put_file(update->path, path, bytes));
@@ -162,10 +164,9 @@ static enum status load_for_merge(struct block *block, struct compaction *compac
 }
 
 static enum status merge_blocks(struct update *update, struct block *blocks, uint32_t count,
-                                uint64_t level, struct compaction *compaction,
-                                struct builder *builder)
+                                struct compaction *compaction, struct builder *builder)
 {
-    uint64_t expired = compaction->expired;
+    uint64_t expired = compaction->expired, additions = 0;
     for (uint32_t i = 0; i < count; i++)
         TRY(load_for_merge(&blocks[i], compaction, &update->manifest.expired_ns));
     if (count == 1 && compaction->expired == expired)
@@ -173,17 +174,18 @@ static enum status merge_blocks(struct update *update, struct block *blocks, uin
     for (uint32_t i = 0; i < count; i++) {
         progress(update->diagnostics, "compacting", i, count);
         TRY(builder_add_block(builder, &blocks[i]));
+        additions += blocks[i].listing.additions;
     }
     if (builder->entries.count == 0)
         return STATUS_OK;
     struct slice bytes;
     TRY(builder_encode(builder, &bytes));
-    return append_block(update, bytes, level);
+    return append_block(update, bytes, additions);
 }
 
 /* Appends to the manifest the one block, if any, that stands for `listings`. */
 static enum status merge(struct update *update, const struct listing *listings, uint32_t count,
-                         uint64_t level, struct compaction *compaction)
+                         struct compaction *compaction)
 {
     struct block *blocks;
     TRY(ARENA_NEW(&update->arena, blocks, count));
@@ -193,37 +195,38 @@ static enum status merge(struct update *update, const struct listing *listings, 
     for (; opened < count && status == STATUS_OK; opened++)
         status = store_open_block(&update->arena, update->path, listings[opened], &blocks[opened]);
     if (status == STATUS_OK)
-        status = merge_blocks(update, blocks, count, level, compaction, &builder);
+        status = merge_blocks(update, blocks, count, compaction, &builder);
     builder_deinit(&builder);
     while (opened > 0)
         block_close(&blocks[--opened]);
     return status;
 }
 
-static bool is_merge_due(const struct manifest *manifest)
+static uint32_t count_mergeable(const struct manifest *manifest)
 {
-    if (manifest->blocks.count < MERGE_WIDTH)
-        return false;
-    const struct listing *latest = manifest->blocks.items + manifest->blocks.count - MERGE_WIDTH;
-    uint64_t bytes = 0;
-    for (size_t i = 0; i < MERGE_WIDTH; i++) {
-        bytes += latest[i].size_bytes;
-        if (latest[i].level != latest[0].level)
-            return false;
+    uint32_t count = 0;
+    for (uint64_t additions = 0, bytes = 0; count < manifest->blocks.count; count++) {
+        const struct listing *block = &manifest->blocks.items[manifest->blocks.count - 1 - count];
+        uint64_t added = MAX(block->additions, 1);
+        if (added > MERGE_RATIO * MAX(additions, 1) || added > MERGE_MAX_ADDITIONS - additions ||
+            block->size_bytes > MERGE_MAX_BYTES - bytes)
+            break;
+        additions += added;
+        bytes += block->size_bytes;
     }
-    return latest[0].level < MERGE_LEVEL_MAX && bytes <= MERGE_MAX_BYTES;
+    return count;
 }
 
 static enum status merge_latest(struct update *update)
 {
-    while (is_merge_due(&update->manifest)) {
-        update->manifest.blocks.count -= MERGE_WIDTH;
-        const struct listing *latest =
-            update->manifest.blocks.items + update->manifest.blocks.count;
-        TRY(merge(update, latest, MERGE_WIDTH, latest->level + 1, &(struct compaction){0}));
-        TRY(commit(update));
-    }
-    return STATUS_OK;
+    struct manifest *manifest = &update->manifest;
+    uint32_t count = count_mergeable(manifest);
+    if (count < MERGE_MIN_BLOCKS)
+        return STATUS_OK;
+    manifest->blocks.count -= count;
+    TRY(merge(update, manifest->blocks.items + manifest->blocks.count, count,
+              &(struct compaction){0}));
+    return commit(update);
 }
 
 static enum status add(struct update *update, struct slice block_bytes)
@@ -237,7 +240,7 @@ static enum status add(struct update *update, struct slice block_bytes)
         start_manifest(&update->manifest);
         TRY(commit(update));
     }
-    TRY(append_block(update, block_bytes, 0));
+    TRY(append_block(update, block_bytes, 1));
     TRY(commit(update));
     /* The addition stands, so a failure now must not make a script add it again. */
     if (merge_latest(update) != STATUS_OK)
@@ -341,7 +344,7 @@ static enum status merge_groups(struct update *update, struct compaction *compac
         for (end = first + 1; end < old.blocks.count && end - first < COMPACT_MAX_BLOCKS &&
                               (bytes += old.blocks.items[end].size_bytes) <= COMPACT_MAX_BYTES;)
             end++;
-        TRY(merge(update, old.blocks.items + first, end - first, MERGE_LEVEL_MAX, compaction));
+        TRY(merge(update, old.blocks.items + first, end - first, compaction));
     }
     return STATUS_OK;
 }

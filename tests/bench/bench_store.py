@@ -37,7 +37,7 @@ def measure_sizes(results: Results, paths: list[Path]) -> None:
     add_each("short", paths)
     gzipped = sum(path.stat().st_size for path in paths)
     what = f"store: {PROFILE_COUNT} Go CPU profiles, gzipped size / store's"
-    results.add(f"{what}, as added", gzipped / store_bytes("short"))
+    results.add(f"{what}, as added", gzipped / store_bytes("short"), at_least=10)
     cpu_seconds([PROFCTL, "db", "compact", "short"])
     results.add(f"{what}, compacted", gzipped / store_bytes("short"), at_least=10)
 

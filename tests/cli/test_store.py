@@ -221,17 +221,23 @@ def test_expiry_drops_symbols():
 
 
 def test_add_merges_only_the_latest_blocks():
-    add_stacks("store", {"main;old": 1})
-    add_stacks("store", {"main;old": 1})
-    profctl("db", "compact", "store")
+    for _ in range(17):
+        add_stacks("store", {"main;old": 1})
     (old,) = blocks("store")
     whole = old.read_bytes()
-    old.write_bytes(b"an addition never reads this")
-    for _ in range(9):
+    old.write_bytes(b"more than four times as large as what follows, so it is not read")
+    for _ in range(4):
         assert add_stacks("store", {"main;new": 1}).stderr == ""
     old.write_bytes(whole)
-    assert len(blocks("store")) == 3
-    assert report_rows("store") == {"old": 2, "new": 9}
+    assert len(blocks("store")) == 2
+    assert report_rows("store") == {"old": 17, "new": 4}
+
+
+def test_a_sum_that_overflows_is_an_error_and_no_damage():
+    make_pprof("cpu.pb", [("main", 2**62)])
+    profctl("db", "add", "store", "cpu.pb", "cpu.pb")
+    said = profctl("report", "store", status=3).stderr
+    assert "overflows 64 bits" in said and "verify" not in said
 
 
 def test_a_store_in_the_run_directory_is_no_artifact():

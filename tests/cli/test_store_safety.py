@@ -19,7 +19,7 @@ WRITES = "mkdir,write,fsync,linkat,rename,unlink"
 # The command, the profiles that are there before, and those that are there after it.
 CHANGES = {
     "first add": ("db add store new.pb", [], ["new"]),
-    "merging add": ("db add store new.pb", [*"abcdefg"], [*"abcdefg", "new"]),
+    "merging add": ("db add store new.pb", [*"abc"], [*"abc", "new"]),
     "compact": ("db compact store --keep 2026-01-02", [*"abc"], [*"bc"]),
 }
 
