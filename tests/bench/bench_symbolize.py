@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 from agreement import differences, llvm_frames, our_frames, output_of, random_addresses
+from bench_perf import cpu_milliseconds
 from harness import PROFCTL, Command, Results, Unavailable, compare, cpu_seconds, tool
 
 PYTHON = "/usr/bin/python3.11-dbg"
@@ -69,27 +70,16 @@ def cached(results: Results, name: str, binary: str) -> None:
 
 def under_perf(results: Results) -> None:
     work = "import json\nfor i in range(9000): json.loads(json.dumps({str(k): [k] for k in range(30)}))"
-    record = [
-        tool("perf"),
-        "record",
-        "-N",
-        "-g",
-        "-e",
-        "cpu-clock:u",
-        "-F",
-        "4000",
-        "-o",
-        "perf.data",
-    ]
-    if subprocess.run([*record, PYTHON, "-c", work], capture_output=True).returncode != 0:
+    flags = ["record", "-N", "-g", "-e", "cpu-clock:u", "-F", "4000", "-o", "perf.data"]
+    if subprocess.run([tool("perf"), *flags, PYTHON, "-c", work], capture_output=True).returncode:
         raise Unavailable("perf record is not permitted here")
     os.mkdir("bin")
     os.symlink(PROFCTL, "bin/addr2line")
     script = [tool("perf"), "script", "-i", "perf.data", "-F", "+srcline", "--inline"]
     path = f"PATH={os.path.abspath('bin')}:{os.environ['PATH']}"
-    costs = compare({"perf script": script, "with the drop-in": ["env", path, *script]}, 1)
-    ratio = costs["perf script"].cpu_seconds / costs["with the drop-in"].cpu_seconds
-    results.add("perf script -F +srcline --inline: with the drop-in vs without", ratio)
+    plain, helped = cpu_milliseconds(script), cpu_milliseconds(["env", path, *script])
+    print(f"  perf script {plain:.1f} ms, with the drop-in {helped:.1f} ms")
+    results.add("perf script -F +srcline --inline: with the drop-in vs without", plain / helped)
 
 
 def run(results: Results) -> None:

@@ -3,46 +3,43 @@
 
 size_t form_integer_bytes(const struct unit *unit, uint16_t form)
 {
-    switch (form) {
-    case DW_FORM_data1:
-    case DW_FORM_ref1:
-    case DW_FORM_flag:
-    case DW_FORM_strx1:
-    case DW_FORM_addrx1:
-        return 1;
-    case DW_FORM_data2:
-    case DW_FORM_ref2:
-    case DW_FORM_strx2:
-    case DW_FORM_addrx2:
-        return 2;
-    case DW_FORM_strx3:
-    case DW_FORM_addrx3:
-        return 3;
-    case DW_FORM_data4:
-    case DW_FORM_ref4:
-    case DW_FORM_ref_sup4:
-    case DW_FORM_strx4:
-    case DW_FORM_addrx4:
-        return 4;
-    case DW_FORM_data8:
-    case DW_FORM_ref8:
-    case DW_FORM_ref_sup8:
-    case DW_FORM_ref_sig8:
-        return 8;
-    case DW_FORM_addr:
+    enum {
+        ADDRESS = 9,
+        OFFSET
+    };
+    static const uint8_t sizes[] = {
+        [DW_FORM_data1] = 1,
+        [DW_FORM_ref1] = 1,
+        [DW_FORM_flag] = 1,
+        [DW_FORM_strx1] = 1,
+        [DW_FORM_addrx1] = 1,
+        [DW_FORM_data2] = 2,
+        [DW_FORM_ref2] = 2,
+        [DW_FORM_strx2] = 2,
+        [DW_FORM_addrx2] = 2,
+        [DW_FORM_strx3] = 3,
+        [DW_FORM_addrx3] = 3,
+        [DW_FORM_data4] = 4,
+        [DW_FORM_ref4] = 4,
+        [DW_FORM_ref_sup4] = 4,
+        [DW_FORM_strx4] = 4,
+        [DW_FORM_addrx4] = 4,
+        [DW_FORM_data8] = 8,
+        [DW_FORM_ref8] = 8,
+        [DW_FORM_ref_sup8] = 8,
+        [DW_FORM_ref_sig8] = 8,
+        [DW_FORM_addr] = ADDRESS,
+        [DW_FORM_ref_addr] = OFFSET,
+        [DW_FORM_strp] = OFFSET,
+        [DW_FORM_line_strp] = OFFSET,
+        [DW_FORM_sec_offset] = OFFSET,
+        [DW_FORM_strp_sup] = OFFSET,
+    };
+    if (form >= COUNT_OF(sizes))
+        return form == DW_FORM_GNU_ref_alt || form == DW_FORM_GNU_strp_alt ? unit->offset_bytes : 0;
+    if (sizes[form] == ADDRESS || (form == DW_FORM_ref_addr && unit->version == 2))
         return unit->address_bytes;
-    case DW_FORM_ref_addr:
-        return unit->version == 2 ? unit->address_bytes : unit->offset_bytes;
-    case DW_FORM_strp:
-    case DW_FORM_line_strp:
-    case DW_FORM_sec_offset:
-    case DW_FORM_strp_sup:
-    case DW_FORM_GNU_ref_alt:
-    case DW_FORM_GNU_strp_alt:
-        return unit->offset_bytes;
-    default:
-        return 0;
-    }
+    return sizes[form] == OFFSET ? unit->offset_bytes : sizes[form];
 }
 
 static uint8_t field_for(uint64_t attribute)

@@ -3,6 +3,12 @@
 
 #include "base/parallel.h"
 #include "symbolize/dwarf/reader.h"
+#include "symbolize/slab.h"
+
+enum {
+    MANY_UNITS = 64,
+    INDEX_STEP_BYTES = 4 * HUGE_PAGE_BYTES
+};
 
 static enum status add_slots(struct dwarf *dwarf, const index_array *damaged)
 {
@@ -57,33 +63,50 @@ enum status dwarf_open_source(struct arena *arena, const struct dwarf_source *so
     return (*dwarf)->units.count > 0 ? STATUS_OK : load_files(*dwarf);
 }
 
+struct worker {
+    struct indexer indexer;
+    struct index_draft draft;
+    struct abbreviations abbreviations; /* in the draft's tables */
+};
+
 struct batch {
     struct dwarf *dwarf;
     index_array units;
     pthread_mutex_t arena_lock;
-    struct indexer indexers[THREADS_MAX];
+    struct slab indexes;
+    struct worker workers[THREADS_MAX];
 };
 
-static enum status index_unit(struct batch *batch, struct index_draft *draft,
-                              struct unit_slot *slot)
+static enum status open_own_unit(struct worker *worker, const struct dwarf_file *file,
+                                 uint64_t offset, struct unit *unit)
+{
+    TRY(read_unit_header(file, offset, unit));
+    unit->abbreviations = worker->abbreviations;
+    enum status status = read_abbreviations(&worker->draft.tables, unit, 0);
+    worker->abbreviations = unit->abbreviations;
+    return status == STATUS_OK ? read_unit_root(unit) : status;
+}
+
+static enum status index_unit(struct batch *batch, struct worker *worker, struct unit_slot *slot)
 {
     struct dwarf *dwarf = batch->dwarf;
+    struct index_draft *draft = &worker->draft;
     struct unit unit, split;
-    TRY(open_unit(draft->arena, &dwarf->main, slot->offset, &unit));
+    TRY(open_own_unit(worker, &dwarf->main, slot->offset, &unit));
     bool is_skeleton = entry_has(&unit.root, FIELD_DWO_NAME), has_split = false;
     if (is_skeleton)
         TRY(open_split_unit(draft->arena, &dwarf->source, &dwarf->package, &unit, &split,
                             &has_split));
     /* What a split unit refers to lives only as long as the draft. */
     struct indexer own = {0};
-    draft->indexer = has_split ? &own : draft->indexer;
+    draft->indexer = has_split ? &own : &worker->indexer;
     enum status status = index_draft_unit(draft, &unit, has_split ? &split : &unit);
     arena_deinit(&own.arena);
     draft->indexer = NULL;
     TRY(status);
     struct index_header header = index_draft_header(draft);
     pthread_mutex_lock(&batch->arena_lock);
-    char *bytes = arena_allocate(dwarf->arena, index_bytes(&header), 1);
+    char *bytes = slab_take(&batch->indexes, index_bytes(&header));
     pthread_mutex_unlock(&batch->arena_lock);
     if (!bytes)
         return STATUS_LIMIT;
@@ -99,8 +122,9 @@ static enum status index_job(void *context, size_t job, unsigned worker)
     struct batch *batch = context;
     struct unit_slot *slot = &batch->dwarf->units.items[batch->units.items[job]];
     struct arena scratch = {0};
-    struct index_draft draft = {.arena = &scratch, .indexer = &batch->indexers[worker]};
-    enum status status = index_unit(batch, &draft, slot);
+    batch->workers[worker].draft.arena = &scratch;
+    enum status status = index_unit(batch, &batch->workers[worker], slot);
+    batch->workers[worker].draft.arena = NULL;
     arena_deinit(&scratch);
     if (status != STATUS_INPUT)
         return status;
@@ -117,12 +141,16 @@ static enum status index_wanted_units(struct dwarf *dwarf)
             continue;
         dwarf->units.items[i].state = UNIT_UNREAD;
         if (status == STATUS_OK)
-            status = ARRAY_PUSH(&batch.indexers[0].arena, batch.units, i);
+            status = ARRAY_PUSH(&batch.workers[0].indexer.arena, batch.units, i);
     }
+    batch.indexes =
+        (struct slab){dwarf->arena, batch.units.count >= MANY_UNITS ? INDEX_STEP_BYTES : 0};
     if (status == STATUS_OK)
         status = parallel_for(dwarf->source.threads, batch.units.count, index_job, &batch);
-    for (size_t i = 0; i < THREADS_MAX; i++)
-        arena_deinit(&batch.indexers[i].arena);
+    for (size_t i = 0; i < THREADS_MAX; i++) {
+        arena_deinit(&batch.workers[i].indexer.arena);
+        arena_deinit(&batch.workers[i].draft.tables);
+    }
     return status;
 }
 

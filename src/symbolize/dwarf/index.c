@@ -3,7 +3,7 @@
 
 static enum status append_text(struct index_draft *draft, struct slice text, char ending)
 {
-    TRY(ARRAY_RESERVE(draft->arena, draft->text, text.length + 1));
+    TRY(ARRAY_RESERVE(&draft->tables, draft->text, text.length + 1));
     memcpy(draft->text.items + draft->text.count, text.data, text.length);
     draft->text.count += (uint32_t)text.length;
     draft->text.items[draft->text.count++] = ending;
@@ -27,7 +27,7 @@ static enum status add_path(struct index_draft *draft, uint32_t file)
                             slice_head(parts[i], parts[i].length - slice_ends_with(parts[i], "/")),
                             '/'));
     TRY(append_text(draft, parts[2].length ? parts[2] : SLICE(""), '\0'));
-    TRY(ARRAY_PUSH(draft->arena, draft->files,
+    TRY(ARRAY_PUSH(&draft->tables, draft->files,
                    (struct index_text){start, draft->text.count - 1 - start}));
     draft->file_ids[file] = draft->files.count;
     return STATUS_OK;
@@ -56,8 +56,8 @@ static enum status merge_rows(struct index_draft *draft)
     const line_row_array *lines = &draft->lines.rows;
     const span_array *spans = &draft->scope_spans;
     uint64_t most = lines->count + 2ULL * spans->count;
-    TRY(ARRAY_RESERVE(draft->arena, draft->starts, most));
-    TRY(ARRAY_RESERVE(draft->arena, draft->rows, most));
+    TRY(ARRAY_RESERVE(&draft->tables, draft->starts, most));
+    TRY(ARRAY_RESERVE(&draft->tables, draft->rows, most));
     struct index_row row = {0};
     for (uint32_t line = 0, span = 0; line < lines->count || span < spans->count;) {
         uint64_t next_line = line < lines->count ? lines->items[line].address : UINT64_MAX;
@@ -95,8 +95,13 @@ static enum status merge_rows(struct index_draft *draft)
 enum status index_draft_unit(struct index_draft *draft, const struct unit *unit,
                              const struct unit *entries)
 {
+    draft->scope_spans = (span_array){0};
+    draft->functions_by_origin = draft->scopes_by_start = (struct map){0};
+    draft->base_address = 0;
+    draft->starts.count = draft->rows.count = draft->scopes.count = 0;
+    draft->functions.count = draft->files.count = draft->text.count = 0;
     TRY(append_text(draft, SLICE(""), '\0'));
-    TRY(read_line_table(draft->arena, unit, &draft->lines));
+    TRY(read_line_table(&draft->tables, draft->arena, unit, &draft->lines));
     TRY(ARENA_NEW(draft->arena, draft->file_ids, draft->lines.files.count));
     TRY(read_scopes(draft, entries));
     TRY(spans_flatten(draft->arena, &draft->scope_spans));

@@ -50,10 +50,12 @@ struct indexer {
     struct map foreign_by_abbreviations;
 };
 
-/* An index while it is made. */
+/* An index while it is made. One draft serves a thread for unit after unit, since growing its
+ * tables anew for each costs more than filling them. */
 struct index_draft {
-    struct arena *arena;
+    struct arena *arena; /* lasts for one unit */
     struct indexer *indexer;
+    struct arena tables; /* owns `lines` and the arrays from `starts` on */
     struct line_table lines;
     uint32_t *file_ids; /* for each file of `lines`: its place in `files` plus one, once used */
     span_array scope_spans;
@@ -69,7 +71,7 @@ struct index_draft {
 };
 
 /* index.c. Lines come from `unit`, and entries from `entries`: the same, or its split part. Set the
- * draft's arena and indexer, and zero the rest. */
+ * arena and indexer of a draft that is zeroed, or was used for another unit. */
 enum status index_draft_unit(struct index_draft *draft, const struct unit *unit,
                              const struct unit *entries);
 enum status index_add_text(struct index_draft *draft, struct slice text, struct index_text *added);

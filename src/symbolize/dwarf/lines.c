@@ -7,7 +7,7 @@ struct sequence {
 };
 
 struct program {
-    struct arena *arena;
+    struct arena *arena, *scratch;
     const struct unit *unit;
     struct line_table *table;
     uint8_t offset_bytes;
@@ -16,12 +16,11 @@ struct program {
     struct slice operand_counts;
     struct {
         uint32_t address, line;
-    } steps[256]; /* of each special opcode */
-    line_row_array rows;
+    } steps[256];       /* of each special opcode */
     uint32_t first_row; /* of the sequence under way */
     ARRAY(struct sequence) sequences;
     span_array spans;
-    bool is_disordered; /* so `rows` cannot serve as they are */
+    bool is_disordered; /* so the rows cannot serve as they are */
 };
 
 /* Before version 5, directory 0 is the unit's own and files count from 1. */
@@ -106,7 +105,7 @@ static enum status read_header(struct program *program, struct cursor *code)
 /* Of several rows at one address the last holds. */
 static inline enum status add_row(struct program *program, struct line_row row)
 {
-    line_row_array *rows = &program->rows;
+    line_row_array *rows = &program->table->rows;
     TRY(ARRAY_RESERVE(program->arena, *rows, 1));
     uint32_t count = rows->count;
     if (count > program->first_row) {
@@ -122,20 +121,22 @@ static inline enum status add_row(struct program *program, struct line_row row)
 /* Where sequences overlap, as after code folding, the first wins. */
 static enum status end_sequence(struct program *program, uint64_t end)
 {
-    struct sequence sequence = {program->first_row, program->rows.count - program->first_row};
-    uint64_t start = sequence.row_count > 0 ? program->rows.items[sequence.first_row].address : 0;
+    struct sequence sequence = {program->first_row,
+                                program->table->rows.count - program->first_row};
+    uint64_t start =
+        sequence.row_count > 0 ? program->table->rows.items[sequence.first_row].address : 0;
     if (start >= end || is_dead_address(program->unit->address_bytes, start)) {
-        program->rows.count = program->first_row;
+        program->table->rows.count = program->first_row;
         return STATUS_OK;
     }
     program->is_disordered |=
-        program->rows.items[program->rows.count - 1].address >= end ||
+        program->table->rows.items[program->table->rows.count - 1].address >= end ||
         (program->spans.count > 0 && start <= program->spans.items[program->spans.count - 1].end);
-    TRY(ARRAY_PUSH(program->arena, program->rows, (struct line_row){end, .file = NO_FILE}));
-    program->first_row = program->rows.count;
+    TRY(ARRAY_PUSH(program->arena, program->table->rows, (struct line_row){end, .file = NO_FILE}));
+    program->first_row = program->table->rows.count;
     struct span span = {start, end, ~program->sequences.count};
-    TRY(ARRAY_PUSH(program->arena, program->spans, span));
-    return ARRAY_PUSH(program->arena, program->sequences, sequence);
+    TRY(ARRAY_PUSH(program->scratch, program->spans, span));
+    return ARRAY_PUSH(program->scratch, program->sequences, sequence);
 }
 
 static const struct line_row initial_row = {.file = 1, .line = 1};
@@ -191,9 +192,9 @@ static enum status run_program(struct program *program, struct cursor code)
 
 static enum status append_span(struct program *program, struct span span)
 {
-    line_row_array *ordered = &program->table->rows;
+    line_row_array *ordered = &program->table->spare_rows;
     struct sequence sequence = program->sequences.items[~span.id];
-    const struct line_row *rows = program->rows.items + sequence.first_row;
+    const struct line_row *rows = program->table->rows.items + sequence.first_row;
     size_t first = count_keys_up_to(rows, sequence.row_count, sizeof *rows, span.start) - 1;
     size_t count = count_keys_up_to(rows, sequence.row_count, sizeof *rows, span.end - 1) - first;
     TRY(ARRAY_RESERVE(program->arena, *ordered, count + 1));
@@ -208,25 +209,30 @@ static enum status append_span(struct program *program, struct span span)
 
 static enum status order_rows(struct program *program)
 {
-    struct arena *arena = program->arena;
-    TRY(ARRAY_SORT_BY_KEY(arena, program->spans));
+    struct line_table *table = program->table;
+    TRY(ARRAY_SORT_BY_KEY(program->scratch, program->spans));
     for (uint32_t i = 1; i < program->spans.count; i++)
         if (program->spans.items[i].start == program->spans.items[i - 1].start)
-            TRY(ARRAY_PUSH(arena, program->table->shared_starts, program->spans.items[i].start));
-    TRY(spans_flatten(arena, &program->spans));
-    TRY(ARRAY_RESERVE(arena, program->table->rows, program->rows.count + program->spans.count));
+            TRY(ARRAY_PUSH(program->arena, table->shared_starts, program->spans.items[i].start));
+    TRY(spans_flatten(program->scratch, &program->spans));
+    table->spare_rows.count = 0;
     ARRAY_EACH (span, program->spans)
         TRY(append_span(program, *span));
-    arena_release(arena, program->rows.items, program->rows.capacity * sizeof(struct line_row));
+    line_row_array ordered = table->spare_rows;
+    table->spare_rows = table->rows;
+    table->rows = ordered;
     return STATUS_OK;
 }
 
-enum status read_line_table(struct arena *arena, const struct unit *unit, struct line_table *table)
+enum status read_line_table(struct arena *arena, struct arena *scratch, const struct unit *unit,
+                            struct line_table *table)
 {
-    *table = (struct line_table){.unit_directory = entry_string(unit, &unit->root, FIELD_COMP_DIR)};
+    table->rows.count = table->files.count = table->directories.count = 0;
+    table->shared_starts.count = 0;
+    table->unit_directory = entry_string(unit, &unit->root, FIELD_COMP_DIR);
     if (!entry_has(&unit->root, FIELD_STMT_LIST))
         return STATUS_OK;
-    struct program program = {.arena = arena, .unit = unit, .table = table};
+    struct program program = {.arena = arena, .scratch = scratch, .unit = unit, .table = table};
     struct cursor section = section_cursor(unit->file, unit->file->sections.line,
                                            entry_value(&unit->root, FIELD_STMT_LIST));
     struct cursor code = take_length_prefixed(&section, &program.offset_bytes);
@@ -234,7 +240,6 @@ enum status read_line_table(struct arena *arena, const struct unit *unit, struct
     TRY(run_program(&program, code));
     if (program.is_disordered)
         return order_rows(&program);
-    table->rows = program.rows;
     table->rows.count = program.first_row;
     return STATUS_OK;
 }

@@ -110,7 +110,7 @@ static enum status add_function(struct index_draft *draft, const struct unit *un
         TRY(damage_status(&cursor));
     }
     function.prefers_symbol |= is_mangled && function.linkage_name.length == 0;
-    return ARRAY_PUSH(draft->arena, draft->functions, function);
+    return ARRAY_PUSH(&draft->tables, draft->functions, function);
 }
 
 static enum status add_inlined_call(struct index_draft *draft, const struct unit *unit,
@@ -129,7 +129,7 @@ static enum status add_inlined_call(struct index_draft *draft, const struct unit
         TRY(map_put(draft->arena, &draft->functions_by_origin, key, function));
     }
     scope.function = (uint32_t)function;
-    return ARRAY_PUSH(draft->arena, draft->scopes, scope);
+    return ARRAY_PUSH(&draft->tables, draft->scopes, scope);
 }
 
 /* Of functions that share their code the first stays, with its lines, and a symbol names it. */
@@ -143,7 +143,7 @@ static enum status add_outermost(struct index_draft *draft, const struct unit *u
         return STATUS_OK;
     }
     TRY(map_put(draft->arena, &draft->scopes_by_start, start, draft->scopes.count));
-    TRY(ARRAY_PUSH(draft->arena, draft->scopes,
+    TRY(ARRAY_PUSH(&draft->tables, draft->scopes,
                    (struct index_scope){.function = draft->functions.count}));
     size_t after = ARRAY_COUNT_UP_TO(draft->lines.shared_starts, start);
     return add_function(draft, unit, *entry,

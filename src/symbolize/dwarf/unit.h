@@ -208,13 +208,16 @@ typedef ARRAY(struct line_row) line_row_array;
 
 /* A zeroed value is empty. */
 struct line_table {
-    line_row_array rows; /* by address; each holds until the next */
+    line_row_array rows;       /* by address; each holds until the next */
+    line_row_array spare_rows; /* room to put them in order */
     ARRAY(struct source_path) files;
     ARRAY(struct slice) directories;
     struct slice unit_directory;
     ARRAY(uint64_t) shared_starts; /* sorted: where several sequences start, after code folding */
 };
 
-enum status read_line_table(struct arena *arena, const struct unit *unit, struct line_table *table);
+/* Replaces what `table` holds, in the storage that it has from `arena`. */
+enum status read_line_table(struct arena *arena, struct arena *scratch, const struct unit *unit,
+                            struct line_table *table);
 /* The parts of a file's path, outermost first. Some may be empty. */
 void line_table_path(const struct line_table *table, uint32_t file, struct slice parts[3]);

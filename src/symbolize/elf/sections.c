@@ -4,23 +4,23 @@
 #include <libdeflate.h>
 #include <lzma.h>
 #include <stdio.h>
-#include <sys/mman.h>
 #include <zstd.h>
 
 #include "base/parallel.h"
 #include "symbolize/elf/file.h"
+#include "symbolize/slab.h"
 
 enum {
     REQUESTS_MAX = 16,
     COMPRESSION_ZSTD = 2, /* older <elf.h> lack it */
     ZLIB_RATIO_MAX = 1100,
     ZSTD_RATIO_MAX = 50000,
-    HUGE_PAGE_BYTES = 2 * 1024 * 1024,
     XZ_MEMORY_MAX_BYTES = 256 * 1024 * 1024
 };
 
 struct packed_section {
     const char *name;
+    struct slice *bytes; /* the request's */
     uint64_t file_offset;
     uint32_t compression;
     struct slice stored;
@@ -63,15 +63,6 @@ static enum status unpack(void *context, size_t job, unsigned worker)
                     : fail_damaged(unpacking->file, section->name, section->file_offset);
 }
 
-/* Faulting small pages in costs about as much as inflating into them. */
-static void ask_for_huge_pages(char *memory, size_t bytes)
-{
-    size_t skipped = -(uintptr_t)memory % HUGE_PAGE_BYTES;
-    if (bytes >= skipped + HUGE_PAGE_BYTES)
-        madvise(memory + skipped, (bytes - skipped) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES,
-                MADV_HUGEPAGE);
-}
-
 static void take_compression_header(const struct elf_file *file, bool is_gnu, struct cursor *stored,
                                     struct packed_section *section)
 {
@@ -87,7 +78,7 @@ static void take_compression_header(const struct elf_file *file, bool is_gnu, st
     cursor_skip(stored, file->address_bytes); /* alignment */
 }
 
-/* Sets the request's bytes, and queues the section when they have yet to be filled. */
+/* Sets the request's bytes, or queues the section when it is compressed. */
 static enum status locate(struct unpacking *unpacking, struct section_request request)
 {
     const struct elf_file *file = unpacking->file;
@@ -104,7 +95,7 @@ static enum status locate(struct unpacking *unpacking, struct section_request re
     if (!is_gnu && !(header.sh_flags & SHF_COMPRESSED))
         return STATUS_OK;
     struct cursor stored = elf_cursor(file, *request.bytes);
-    struct packed_section section = {.name = request.name, .file_offset = header.sh_offset};
+    struct packed_section section = {request.name, request.bytes, header.sh_offset};
     take_compression_header(file, is_gnu, &stored, &section);
     section.stored = cursor_bytes(&stored, cursor_left(&stored));
     uint64_t ratio = section.compression == ELFCOMPRESS_ZLIB   ? ZLIB_RATIO_MAX
@@ -112,9 +103,6 @@ static enum status locate(struct unpacking *unpacking, struct section_request re
                                                                : 0;
     if (section.plain_bytes >= ratio * section.stored.length)
         return fail_damaged(file, request.name, header.sh_offset);
-    TRY(ARENA_NEW(file->arena, section.plain, section.plain_bytes));
-    ask_for_huge_pages(section.plain, section.plain_bytes);
-    *request.bytes = (struct slice){section.plain, section.plain_bytes};
     unpacking->sections[unpacking->count++] = section;
     return STATUS_OK;
 }
@@ -126,6 +114,16 @@ enum status elf_file_sections(const struct elf_file *file, const struct section_
     struct unpacking unpacking = {.file = file};
     for (size_t i = 0; i < count; i++)
         TRY(locate(&unpacking, requests[i]));
+    uint64_t total_bytes = 0;
+    for (size_t i = 0; i < unpacking.count; i++)
+        total_bytes += unpacking.sections[i].plain_bytes + SLAB_ALIGNMENT;
+    struct slab slab = {.arena = file->arena, .step_bytes = total_bytes};
+    for (size_t i = 0; i < unpacking.count; i++) {
+        struct packed_section *section = &unpacking.sections[i];
+        if (!(section->plain = slab_take(&slab, section->plain_bytes)))
+            return STATUS_LIMIT;
+        *section->bytes = (struct slice){section->plain, section->plain_bytes};
+    }
     return parallel_for(threads, unpacking.count, unpack, &unpacking);
 }
 
