@@ -66,7 +66,7 @@ static enum status add_functions(struct arena *arena, const listed_symbol_array 
         while (next < end && next->address <= symbol->address)
             next++;
         struct symbol added = {symbol->address, (symbol->address | (PAGE_BYTES - 1)) + 1,
-                               symbol->name, false, symbol->binding};
+                               symbol->name, .binding = symbol->binding};
         if (next < end && (next->module_hash == symbol->module_hash || next->address < added.end))
             added.end = next->address;
         if (symbol->name && added.start < added.end)

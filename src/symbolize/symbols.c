@@ -1,17 +1,20 @@
 #include "symbolize/symbols.h"
 
-/* Of several names for one address: sized, then global before weak before local, then the one
- * with fewer leading underscores, then the first in byte order. */
+/* Of several names for one address: sized, then global before weak before local, then current
+ * before retired, then as in perf the one with fewer leading underscores, and the longer. */
 static bool is_better(const struct symbol *a, const struct symbol *b)
 {
     if (a->is_sized != b->is_sized)
         return a->is_sized;
     if (a->binding != b->binding)
         return a->binding > b->binding;
+    if (a->is_retired != b->is_retired)
+        return b->is_retired;
     size_t a_underscores = strspn(a->name, "_"), b_underscores = strspn(b->name, "_");
     if (a_underscores != b_underscores)
         return a_underscores < b_underscores;
-    return strcmp(a->name, b->name) < 0;
+    size_t a_length = strlen(a->name), b_length = strlen(b->name);
+    return a_length != b_length ? a_length > b_length : strcmp(a->name, b->name) < 0;
 }
 
 enum status symbols_finish(struct arena *arena, struct symbols *table)

@@ -14,6 +14,7 @@ struct symbol {
     uint64_t end;     /* without a size, the furthest that it may reach */
     const char *name; /* mangled, and borrowed */
     bool is_sized;
+    bool is_retired; /* a version kept for old programs, such as cfree beside free */
     enum symbol_binding binding;
 };
 

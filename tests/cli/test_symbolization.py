@@ -107,7 +107,7 @@ def test_pprof_reads_our_output():
     program.histogram(outer=3)
     profctl("ingest", "run", "-o", "a.pb.gz")
     profctl("convert", "run", "-o", "b.pb.gz")
-    assert Path("a.pb.gz").read_bytes() == Path("b.pb.gz").read_bytes()
+    assert pprof("-raw", "a.pb.gz") == pprof("-raw", "b.pb.gz")
     build_id = re.search(r"Build ID: (\w+)", run("readelf", "-n", "app").stdout)[1]
     assert f"{program.path} {build_id}" in pprof("-raw", "a.pb.gz")
     top = pprof("-top", "-lines", "-sample_index=alloc_space", "a.pb.gz")

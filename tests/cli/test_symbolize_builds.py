@@ -170,6 +170,22 @@ def test_folded_functions_take_the_global_name(debug):
     assert set(functions("app", *table["zzz_global"])) == {"zzz_global"}
 
 
+ALIASES = """
+    int give(void) { return 1; }
+    int give_back(void) __attribute__((alias("give")));
+    int __give_underscored(void) __attribute__((alias("give")));
+    __asm__(".symver give, give_as_of_old@OLD");
+"""
+
+
+@pytest.mark.parametrize("flags", [[], ["-s"]], ids=["full", "stripped"])
+def test_of_aliases_the_longest_current_one_is_the_name(flags):
+    script = f"-Wl,--version-script={write('versions', 'OLD { }; NEW { give; } OLD;')}"
+    run("gcc", "-shared", script, *flags, write("aliases.c", ALIASES), "-o", "lib.so")
+    start = re.search(r"(\w+) T give_as_of_old@OLD", run("nm", "-D", "lib.so").stdout)[1]
+    assert functions("lib.so", int(start, 16)) == ["give_back"]
+
+
 @pytest.mark.parametrize(
     "command", ["gcc -gdwarf-4", "gcc -gdwarf-5", "gcc -fuse-ld=gold", f"clang-19 {LLD}"]
 )

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from agreement import code_range
 from landmarks import Landmarks
+from perf_support import perf_record
 from support import PROFCTL, RELEASE, ROOT, SAVED_AS, profctl, report_rows, run, tool, write
 from symbols import SOURCES, build, frames, functions, symbols
 
@@ -131,12 +132,14 @@ int main(void) { spin(); }
 
 def test_perf_script_runs_the_drop_in(drop_in):
     run("gcc", "-O1", "-gdwarf-4", "-fno-omit-frame-pointer", write("spin.c", SPIN), "-o", "spin")
-    record = [tool("perf"), "record", "-N", "-o", "perf.data", "-g", "-e", "cpu-clock:u", "./spin"]
-    if run(*record, status=None).returncode != 0:
-        pytest.skip("perf record is not permitted here")
+    # perf adds inlined frames only to the stacks that it unwinds itself.
+    perf_record("perf.data", "-e cpu-clock:u -F 500 --call-graph dwarf,2048", "./spin")
     script = ["perf", "script", "-i", "perf.data", "-F", "+srcline", "--inline"]
-    ours = run(*script, env=os.environ | {"PATH": f"{drop_in}:{os.environ['PATH']}"}).stdout
-    assert list(Path(os.environ["XDG_CACHE_HOME"]).glob("profctl/*.index"))
+    # perf does not wait for its helper, so only the helper's start can prove that it ran.
+    write("noted/addr2line", f'#!/bin/sh\n: > used\nexec {drop_in}/addr2line "$@"\n').chmod(0o755)
+    path = f"{Path('noted').resolve()}:{os.environ['PATH']}"
+    ours = run(*script, env=os.environ | {"PATH": path}).stdout
+    assert Path("used").exists()
     inside = re.compile(r"^.* (?:stir|spin|main)\+.*\n.*$", re.M)
     assert inside.findall(ours) == inside.findall(run(*script).stdout)
     assert re.search(r"stir\+.*\n +spin.c:3 \(inlined\)", ours)

@@ -1,7 +1,12 @@
 #include "symbolize/elf/symbols.h"
 
+enum {
+    VERSION_HIDDEN = 0x8000
+};
+
 static enum status add_symbol(struct arena *arena, struct symbols *table,
-                              const struct elf_file *file, const GElf_Sym *symbol, size_t names)
+                              const struct elf_file *file, const GElf_Sym *symbol, size_t names,
+                              bool is_hidden_version)
 {
     unsigned type = GELF_ST_TYPE(symbol->st_info);
     unsigned binding = GELF_ST_BIND(symbol->st_info);
@@ -24,11 +29,22 @@ static enum status add_symbol(struct arena *arena, struct symbols *table,
         .end = symbol->st_size ? start + symbol->st_size : section.sh_addr + section.sh_size,
         .name = plain.data,
         .is_sized = symbol->st_size > 0,
+        .is_retired = is_hidden_version || (plain.data != name && version[1] != '@'),
         .binding = binding == STB_LOCAL  ? BINDING_LOCAL
                    : binding == STB_WEAK ? BINDING_WEAK
                                          : BINDING_GLOBAL,
     };
     return added.end > added.start ? ARRAY_PUSH(arena, table->all, added) : STATUS_OK;
+}
+
+/* The version of each dynamic symbol, or null. A full table has them in its names. */
+static Elf_Data *find_versions(const struct elf_file *file)
+{
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+        if (gelf_getshdr(section, &header) && header.sh_type == SHT_GNU_versym)
+            return elf_getdata(section, NULL);
+    return NULL;
 }
 
 enum status elf_add_symbols(struct arena *arena, struct symbols *table, const struct elf_file *file)
@@ -39,9 +55,12 @@ enum status elf_add_symbols(struct arena *arena, struct symbols *table, const st
             (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
             continue;
         Elf_Data *data = elf_getdata(section, NULL);
+        Elf_Data *versions = header.sh_type == SHT_DYNSYM ? find_versions(file) : NULL;
         GElf_Sym symbol;
+        GElf_Versym version;
         for (int i = 0; gelf_getsym(data, i, &symbol); i++)
-            TRY(add_symbol(arena, table, file, &symbol, header.sh_link));
+            TRY(add_symbol(arena, table, file, &symbol, header.sh_link,
+                           gelf_getversym(versions, i, &version) && (version & VERSION_HIDDEN)));
     }
     return STATUS_OK;
 }
