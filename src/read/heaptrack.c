@@ -1,7 +1,13 @@
 /* Each line is a letter and hexadecimal fields. Strings, addresses and traces count from 1, kinds
- * of allocation from 0, and each is defined before it is used: s [LENGTH] TEXT      i ADDRESS
- * MODULE [FUNCTION [FILE LINE]]...      t ADDRESS_ID PARENT a BYTES TRACE        + KIND        -
- * KIND */
+ * of allocation from 0, and each is defined before it is used:
+ *
+ *     s [LENGTH] TEXT
+ *     i ADDRESS MODULE [FUNCTION [FILE LINE]]...
+ *     t ADDRESS_ID PARENT
+ *     a BYTES TRACE
+ *     + KIND
+ *     - KIND
+ */
 #include "read/heaptrack.h"
 
 #include <inttypes.h>
@@ -115,6 +121,20 @@ static enum status add_trace(struct heaptrack *file, struct slice line)
     return ARRAY_PUSH(file->scratch, file->stacks, stack);
 }
 
+/* As in heaptrack's own reports, or every allocation of a C++ program would have one leaf. */
+static uint32_t without_operator_new(const struct profile *profile, uint32_t stack)
+{
+    for (struct stack_node node; (node = profile->stacks.items[stack]).parent != 0;
+         stack = node.parent) {
+        struct frame frame = profile->frames.items[profile->locations.items[node.location].frame];
+        struct slice name = profile_text(profile, profile->functions.items[frame.function].name);
+        if (frame.caller != 0 || !(slice_starts_with(name, "operator new(") ||
+                                   slice_starts_with(name, "operator new[](")))
+            break;
+    }
+    return stack;
+}
+
 static enum status add_kind(struct heaptrack *file, struct slice line)
 {
     static const int64_t zeros[HEAP_VALUE_COUNT];
@@ -123,6 +143,7 @@ static enum status add_kind(struct heaptrack *file, struct slice line)
     if (!take_field(&line, &bytes) || bytes > INT64_MAX)
         return FAIL(STATUS_INPUT, "expected a size");
     TRY(take_id(&line, &file->stacks, &sample.stack));
+    sample.stack = without_operator_new(file->profile, sample.stack);
     struct allocation_kind kind = {.bytes = (int64_t)bytes};
     TRY(profile_accumulate_sample(file->profile, sample, zeros, &kind.sample));
     return ARRAY_PUSH(file->scratch, file->kinds, kind);

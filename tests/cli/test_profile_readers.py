@@ -11,8 +11,18 @@ from support import SAVED_AS, pprof, profctl, profctl_json, read_jsonl, report_r
 
 # file: default type, total, top function, its flat value
 PPROF_FACTS = {
-    "go-heap-symdb.pb.gz": ("inuse_space", 1602645059, "github.com/pyroscope-io/pyroscope/pkg/storage/tree.newNode", 480277120),
-    "go-heap-loki.pb.gz": ("alloc_space", 2180208886994, "google.golang.org/grpc.(*parser).recvMsg", 119188960696),
+    "go-heap-symdb.pb.gz": (
+        "inuse_space",
+        1602645059,
+        "github.com/pyroscope-io/pyroscope/pkg/storage/tree.newNode",
+        480277120,
+    ),
+    "go-heap-loki.pb.gz": (
+        "alloc_space",
+        2180208886994,
+        "google.golang.org/grpc.(*parser).recvMsg",
+        119188960696,
+    ),
     "go-cpu-uncompressed.pb": ("cpu", 500000000, "runtime.memclrNoHeapPointers", 40000000),
     "go-cpu-labels.pb.gz": ("cpu", 8730000000, "main.work", 7910000000),
     "go-cpu-spans.pb.gz": ("cpu", 1320000000, "runtime.memmove", 820000000),
@@ -21,8 +31,18 @@ PPROF_FACTS = {
     "go-block.pb.gz": ("delay", 22674240703, "runtime.selectgo", 11973270803),
     "dotnet-labels.pb": ("lock_time", 0, None, 0),
     "java-cpu.pb.gz": ("cpu", 5020648123, "java/io/UnixFileSystem.getNameMax0", 887742658),
-    "rust-cpu.pb.gz": ("cpu", 11960000000, "libunwind.rs:93 - backtrace::backtrace::libunwind::trace", 11960000000),
-    "python-cpu.pb.gz": ("samples", 234084, "lib/utility/utility.py:-1 - find_nearest_vehicle", 125945),
+    "rust-cpu.pb.gz": (
+        "cpu",
+        11960000000,
+        "libunwind.rs:93 - backtrace::backtrace::libunwind::trace",
+        11960000000,
+    ),
+    "python-cpu.pb.gz": (
+        "samples",
+        234084,
+        "lib/utility/utility.py:-1 - find_nearest_vehicle",
+        125945,
+    ),
     "nodejs-wall.pb.gz": ("wall", 39670000, ":(idle):0", 15580000),
     "cpp-legacy-gperftools.cpu": ("cpu", 7120000000, "?", 7080000000),
 }
@@ -42,7 +62,10 @@ def test_pprof_facts(name):
 @pytest.mark.parametrize(
     "path, facts",
     [
-        ("pprof/dotnet-labels.pb", ("cpu", 9093000000, "WebApplication1.Controllers!CpuController.fib", 3956000000)),
+        (
+            "pprof/dotnet-labels.pb",
+            ("cpu", 9093000000, "WebApplication1.Controllers!CpuController.fib", 3956000000),
+        ),
         ("corpus/go/cpu.pb.gz", ("samples", 62, "example.com/textkit.Hash", 16)),
         ("corpus/go/mem.pb.gz", ("alloc_objects", 11440, "example.com/textkit.Concat", 10808)),
         ("corpus/perf/wordfreq.folded", ("samples", 290, "checksum", 138)),
@@ -86,7 +109,10 @@ def test_labels_survive_structured_jsonl():
 def test_a_cut_pprof_names_the_byte():
     plain = gzip.decompress(shared("pprof/go-block.pb.gz").read_bytes())
     for length in (len(plain) // 2, len(plain) - 1):
-        assert re.search(r"cut: byte \d+: .*cut short", profctl("report", write("cut", plain[:length]), status=3).stderr)
+        assert re.search(
+            r"cut: byte \d+: .*cut short",
+            profctl("report", write("cut", plain[:length]), status=3).stderr,
+        )
 
 
 def test_gperftools_cpu_against_nm():
@@ -95,13 +121,17 @@ def test_gperftools_cpu_against_nm():
     header, *samples = (line["row"] for line in read_jsonl("out.jsonl"))
     assert header["period"] == 4_000_000
     program = header["mappings"][0]
-    symbols = [line.split() for line in shared("corpus/perf/wordfreq.nm.txt").read_text().splitlines()]
+    symbols = [
+        line.split() for line in shared("corpus/perf/wordfreq.nm.txt").read_text().splitlines()
+    ]
     starts = [int(symbol[0], 16) for symbol in symbols]
     counts = {}
     for sample in samples:
         leaf = sample["stack"][0]
         address = int(leaf["address"], 16) - int(program["start"], 16) + int(program["offset"], 16)
-        name = symbols[bisect.bisect(starts, address) - 1][-1] if leaf["object"] == "wordfreq" else ""
+        name = (
+            symbols[bisect.bisect(starts, address) - 1][-1] if leaf["object"] == "wordfreq" else ""
+        )
         counts[name] = counts.get(name, 0) + sample["values"]["samples"]
     assert (sum(counts.values()), counts["checksum"]) == (127, 57)
 
@@ -121,41 +151,85 @@ def metrics(path):
 
 def test_heap_recordings_give_the_metrics_that_they_hold():
     heap = shared("corpus/gperftools/wordfreq.0001.heap")
-    assert metrics(heap) == {"allocations": 4011, "frees": 10, "allocated_bytes": 125056, "leaked_bytes": 84096}
+    assert metrics(heap) == {
+        "allocations": 4011,
+        "frees": 10,
+        "allocated_bytes": 125056,
+        "leaked_bytes": 84096,
+    }
     assert summary(heap, "--sample-type", "inuse_objects")[1] == 4001
     for name in ("wordfreq.zst", "wordfreq.txt"):
         assert metrics(shared(f"corpus/heaptrack/{name}")) == {
-            "allocations": 4012, "frees": 11, "allocated_bytes": 197760, "peak_live_bytes": 156800, "leaked_bytes": 84096,
+            "allocations": 4012,
+            "frees": 11,
+            "allocated_bytes": 197760,
+            "peak_live_bytes": 156800,
+            "leaked_bytes": 84096,
         }
+
+
+def test_heaptrack_charges_the_caller_of_operator_new():
+    names = ["app", "main", "operator new[](unsigned long)", "operator new(unsigned long)"]
+    lines = ["v 10400 3", *(f"s {len(name):x} {name}" for name in names)]
+    lines += ["i 10 1 2", "i 20 1 3", "i 30 1 4", "t 1 0", "t 2 1", "t 3 2", "a 40 3", "+ 0"]
+    assert report_rows(write("heaptrack.txt", "\n".join(lines) + "\n# ips: 3\n")) == {"main": 64}
 
 
 def test_a_sampled_heap_is_scaled_as_pprof_scales_it():
     counts = "3: 3000 [5: 9000]"
-    path = write("sampled.heap", f"heap profile: {counts} @ heap_v2/524288\n{counts} @ 0x1010\n\n"
-                                 "MAPPED_LIBRARIES:\n1000-2000 rwxp 0 00:00 0\n")
+    path = write(
+        "sampled.heap",
+        f"heap profile: {counts} @ heap_v2/524288\n{counts} @ 0x1010\n\n"
+        "MAPPED_LIBRARIES:\n1000-2000 rwxp 0 00:00 0\n",
+    )
     expected = re.search(r"of (\d+)B total", pprof("-top", "-unit=B", path))[1]
     assert summary(path)[1] == int(expected) and metrics(path) == {}
 
 
 def test_cpuprofile_times_parents_and_anonymous_functions():
     def node(number, name, line, **links):
-        return {"id": number, "callFrame": {"functionName": name, "url": "file:///a.js", "lineNumber": line, "columnNumber": 0}} | links
+        return {
+            "id": number,
+            "callFrame": {
+                "functionName": name,
+                "url": "file:///a.js",
+                "lineNumber": line,
+                "columnNumber": 0,
+            },
+        } | links
 
     nodes = [node(1, "(root)", -1), node(2, "", 0, parent=1), node(3, "", 4, parent=2)]
-    profile = {"nodes": nodes, "startTime": 100, "endTime": 200, "samples": [2, 3, 3], "timeDeltas": [10, 20, 30]}
+    profile = {
+        "nodes": nodes,
+        "startTime": 100,
+        "endTime": 200,
+        "samples": [2, 3, 3],
+        "timeDeltas": [10, 20, 30],
+    }
     path = write("p.cpuprofile", json.dumps(profile, indent=1))
-    assert report_rows(path, "--sample-type", "cpu") == {"(anonymous a.js:1:1)": 20_000, "(anonymous a.js:5:1)": 70_000}
+    assert report_rows(path, "--sample-type", "cpu") == {
+        "(anonymous a.js:1:1)": 20_000,
+        "(anonymous a.js:5:1)": 70_000,
+    }
     nodes[0]["parent"] = 3
     assert "own ancestor" in profctl("report", write(path, json.dumps(profile)), status=3).stderr
 
 
 @pytest.mark.parametrize("form", SAVED_AS)
 def test_folded_stacks_count_recursion_once(form):
-    path = write("stacks", SAVED_AS[form]("main;f;f;f 3\nmain;operator new(unsigned long) 2\nmain; 1\n"))
-    assert report_rows(path, "--strict", column="cum") == {"main": 6, "f": 3, "operator new(unsigned long)": 2}
+    path = write(
+        "stacks", SAVED_AS[form]("main;f;f;f 3\nmain;operator new(unsigned long) 2\nmain; 1\n")
+    )
+    assert report_rows(path, "--strict", column="cum") == {
+        "main": 6,
+        "f": 3,
+        "operator new(unsigned long)": 2,
+    }
 
 
-@pytest.mark.parametrize("name", ["heaptrack/wordfreq.txt", "gperftools/wordfreq.0001.heap", "node/app.cpuprofile"])
+@pytest.mark.parametrize(
+    "name", ["heaptrack/wordfreq.txt", "gperftools/wordfreq.0001.heap", "node/app.cpuprofile"]
+)
 def test_text_profiles_as_people_save_them(name):
     text = shared(f"corpus/{name}").read_text()
     expected = summary(write("clean", text))
