@@ -136,6 +136,22 @@ enum status naming_init(struct naming *naming, struct arena *arena, const struct
     return STATUS_OK;
 }
 
+unsigned naming_leaf_kinds(const struct profile *profile, uint32_t sample_type)
+{
+    unsigned kinds = 0;
+    for (uint32_t i = 0; i < profile->samples.count; i++) {
+        uint32_t id = profile->stacks.items[profile->samples.items[i].stack].location;
+        const struct location *leaf = &profile->locations.items[id];
+        if (profile_values(profile, i)[sample_type] == 0 || (leaf->flags & LOCATION_JIT))
+            continue;
+        if (leaf->symbol != 0)
+            kinds |= LEAF_SYMBOL;
+        else if (profile->frames.items[leaf->frame].caller != 0)
+            kinds |= LEAF_INLINED;
+    }
+    return kinds;
+}
+
 int entity_compare(const struct entity *a, const struct entity *b)
 {
     int order = slice_compare(a->name, b->name);

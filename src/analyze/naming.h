@@ -44,5 +44,14 @@ struct naming {
 enum status naming_init(struct naming *naming, struct arena *arena, const struct profile *profile,
                         const struct naming_options *options);
 
+/* What a profile's leaves count as without --inline. Rows of the two kinds do not line up. */
+enum leaf_kind {
+    LEAF_SYMBOL = 1,  /* a raw address, as its symbol */
+    LEAF_INLINED = 2, /* an inlined function that the input names */
+};
+
+/* The kinds among the samples that have a value of `sample_type`. */
+unsigned naming_leaf_kinds(const struct profile *profile, uint32_t sample_type);
+
 /* A total order, by name first. */
 int entity_compare(const struct entity *a, const struct entity *b);

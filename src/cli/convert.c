@@ -1,5 +1,6 @@
 #include "cli/inputs.h"
 #include "cli/selection.h"
+#include "codec/json_write.h"
 
 /* A merged profile has one drop_frames, so those of several inputs are applied first. */
 static bool must_drop_frames(const struct dataset *dataset)
@@ -25,7 +26,8 @@ static enum status prepare_profile(struct invocation *invocation, struct dataset
     TRY(filter_from_flags(invocation, &filter));
     filter.naming.splits_inlines = true;
     bool is_narrowed = selection || !filter_is_empty(&filter);
-    if (is_narrowed || format->shows_one_type || flag_given(invocation, "sample-type") || must_drop_frames(dataset))
+    if (is_narrowed || format->shows_one_type || flag_given(invocation, "sample-type") ||
+        must_drop_frames(dataset))
         TRY(dataset_select_profile(dataset, selection, invocation->diagnostics, &profile));
     else
         TRY(dataset_merge_profiles(dataset, &profile));
@@ -51,13 +53,22 @@ static enum status convert(struct invocation *invocation, struct loaded *loaded)
     struct writing writing = {.dataset = &loaded->dataset};
     TRY(output_format_from_flags(invocation, &format));
     TRY(prepare_profile(invocation, &loaded->dataset, format, &writing));
-    return save_output(invocation, format, writing);
+    TRY(save_output(invocation, format, writing));
+    if (!flag_given(invocation, "json"))
+        return STATUS_OK;
+    struct json_writer json = {.output = invocation->output};
+    json_open(&json, NULL, '{');
+    json_put_text(&json, "output", flag_value(invocation, "output"));
+    json_put_text(&json, "format", format->name);
+    json_close(&json, '}');
+    output_char(json.output, '\n');
+    return STATUS_OK;
 }
 
 static enum status run(struct invocation *invocation)
 {
     const struct format *format;
-    TRY(output_format_from_flags(invocation, &format));
+    TRY(profile_format_from_flags(invocation, &format));
     if (!format)
         return FAIL(STATUS_USAGE, "convert needs -o FILE, or --to FORMAT for standard output");
     struct filter checked_early;

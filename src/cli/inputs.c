@@ -98,6 +98,16 @@ enum status output_format_from_flags(const struct invocation *invocation,
     return path || name ? format_find_writer(name, path, format) : STATUS_OK;
 }
 
+enum status profile_format_from_flags(const struct invocation *invocation,
+                                      const struct format **format)
+{
+    TRY(output_format_from_flags(invocation, format));
+    const char *path = flag_value(invocation, "output");
+    if (*format && flag_given(invocation, "json") && (!path || strcmp(path, "-") == 0))
+        return FAIL(STATUS_USAGE, "--json and --to both want standard output; add -o FILE");
+    return STATUS_OK;
+}
+
 /* The profile went through the same flags, so what there is to say of them was said. */
 static enum status trace_from_flags(struct invocation *invocation, struct profile *storage,
                                     struct writing *writing)

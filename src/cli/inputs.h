@@ -17,6 +17,9 @@ enum status with_loaded_operands(struct invocation *invocation, const struct rea
 /* The format that -o and --to ask for; null when neither was given. */
 enum status output_format_from_flags(const struct invocation *invocation,
                                      const struct format **format);
+/* The same for report and convert, whose --json needs standard output for itself. */
+enum status profile_format_from_flags(const struct invocation *invocation,
+                                      const struct format **format);
 /* Writes to -o, or to standard output without it. */
 enum status save_output(struct invocation *invocation, const struct format *format,
                         struct writing writing);

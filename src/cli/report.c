@@ -85,6 +85,53 @@ static bool is_mixed(const struct dataset *dataset, const struct profile *merged
     return false;
 }
 
+static bool has_label(const struct profile *profile, struct slice key)
+{
+    for (uint32_t id = 1; id < profile->labels.count; id++)
+        if (slice_equal(profile_text(profile, profile->labels.items[id].key), key))
+            return true;
+    return false;
+}
+
+static bool default_type_is_empty(const struct profile *profile)
+{
+    uint32_t type = profile_default_sample_type(profile);
+    for (uint32_t i = 0; i < profile->samples.count; i++)
+        if (profile_values(profile, i)[type] != 0)
+            return false;
+    return profile->samples.count > 0;
+}
+
+/* Explains an answer that is right, but hardly what was meant. */
+static void note_surprises(const struct report *report, const struct report_view *view)
+{
+    const struct invocation *invocation = report->invocation;
+    struct diagnostics *diagnostics = invocation->diagnostics;
+    const struct profile *profile = report->profile;
+    const struct naming_options *naming = &report->options.naming;
+    if (report->selection && profile->samples.count == 0)
+        note(diagnostics, "no sample is selected; %s",
+             report->selection->conditions.count > 0 ? "--tags shows the labels"
+                                                     : "widen --since and --until");
+    else if (report->is_by_label &&
+             !(report->label_key.length > 0 ? has_label(profile, report->label_key)
+                                            : has_label(profile, SLICE(LABEL_THREAD_NAME)) ||
+                                                  has_label(profile, SLICE(LABEL_THREAD_ID))))
+        note(diagnostics, "--by %s: no sample has such a label; --tags shows the labels",
+             flag_value(invocation, "by"));
+    if (report->dataset->sources.count > 1 && naming->grouping == BY_FUNCTION &&
+        !naming->splits_inlines &&
+        naming_leaf_kinds(profile, report->options.sample_type) == (LEAF_SYMBOL | LEAF_INLINED))
+        note(diagnostics, "some inputs count by symbol and some by inlined function; --inline "
+                          "makes them alike");
+    if (view == views || (view->show == show_in_file && report->view.is_json))
+        return;
+    if (flag_given(invocation, "cats"))
+        note(diagnostics, "--cats has no effect with --%s", view->flag);
+    if (flag_given(invocation, "top") && view->show == show_in_file)
+        note(diagnostics, "--top has no effect on a file; --max-nodes N makes one smaller");
+}
+
 static enum status show_profile(struct invocation *invocation, struct dataset *dataset,
                                 const struct report_view *view)
 {
@@ -101,10 +148,11 @@ static enum status show_profile(struct invocation *invocation, struct dataset *d
     TRY(dataset_select_profile(dataset, report.selection, invocation->diagnostics,
                                &report.profile));
     TRY(invocation_require_clean(invocation));
-    if (report.selection && report.profile->samples.count == 0)
-        note(invocation->diagnostics, "no sample is selected; --tags shows the labels");
-    TRY(sample_type_from_flags(invocation, report.profile, is_mixed(dataset, report.profile),
+    TRY(sample_type_from_flags(invocation, report.profile,
+                               is_mixed(dataset, report.profile) ||
+                                   default_type_is_empty(report.profile),
                                &report.options.sample_type));
+    note_surprises(&report, view);
     TRY(symbolize_note_unresolved(report.profile, report.options.sample_type,
                                   invocation->diagnostics));
     TRY(filter_apply(&report.filter, report.profile, report.options.sample_type,
@@ -119,9 +167,6 @@ static enum status show(struct invocation *invocation, struct loaded *loaded)
 {
     const struct report_view *view;
     TRY(choose_view(invocation, &view));
-    for (size_t i = 0; i < COUNT_OF(views) && view == views; i++)
-        if (views[i].suits && !has_profile(&loaded->dataset) && views[i].suits(&loaded->dataset))
-            view = &views[i];
     if (view->show_inputs)
         return view->show_inputs(invocation, loaded);
     return show_profile(invocation, &loaded->dataset, view);
@@ -134,14 +179,14 @@ static enum status run(struct invocation *invocation)
     struct report report;
     struct read_options options;
     TRY(choose_view(invocation, &view));
-    TRY(output_format_from_flags(invocation, &format));
+    TRY(profile_format_from_flags(invocation, &format));
     TRY(report_from_flags(invocation, &report));
     TRY(read_options_from_flags(invocation, &options));
     enum grouping grouping = report.options.naming.grouping;
     options.selection = report.selection;
     options.symbolize.skips_frames = !view->needs_frames && filter_is_empty(&report.filter) &&
-                                     !report.options.naming.splits_inlines &&
-                                     grouping != BY_LINE && grouping != BY_FILE;
+                                     !report.options.naming.splits_inlines && grouping != BY_LINE &&
+                                     grouping != BY_FILE;
     if (view->prepare)
         view->prepare(invocation, &options);
     return with_loaded_operands(invocation, &options, show);
@@ -181,9 +226,9 @@ const struct command report_command = {
     .summary = "show where the samples or the allocations are",
     .description = "Symbolizes and merges the inputs' profiles, and shows them as a table, a tree, "
                    "annotated source or a flame graph.",
-    .groups = (const struct flag_group *const[]){&own_flags, &view_flags, &selection_flags,
-                                                 &filter_flags, &output_flags, &input_flags,
-                                                 &binary_flags, NULL},
+    .groups =
+        (const struct flag_group *const[]){&own_flags, &view_flags, &selection_flags, &filter_flags,
+                                           &output_flags, &input_flags, &binary_flags, NULL},
     .examples =
         (const struct example[]){
             {"profctl report run/ --top 10", "the ten hottest symbols"},

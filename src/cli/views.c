@@ -33,10 +33,10 @@ enum status show_in_file(struct report *report)
     TRY(output_format_from_flags(report->invocation, &format));
     if (report->selection || !filter_is_empty(&report->filter) || report->is_by_label)
         TRY(dataset_compact_profile(report->dataset, &report->profile));
-    return save_output(report->invocation, format,
-                       (struct writing){.dataset = report->dataset,
-                                        .profile = report->profile,
-                                        .view = report->options});
+    struct writing writing = {
+        .dataset = report->dataset, .profile = report->profile, .view = report->options};
+    TRY(save_output(report->invocation, format, writing));
+    return report->view.is_json ? show_table(report) : STATUS_OK;
 }
 
 enum status show_tree(struct report *report)

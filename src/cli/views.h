@@ -23,8 +23,6 @@ struct report_view {
     /* A view has one of these two: it shows the profile, or something else that the inputs hold. */
     enum status (*show)(struct report *report);
     enum status (*show_inputs)(struct invocation *invocation, struct loaded *loaded);
-    /* Optional: chooses the view, in place of the table, for inputs that hold no profile. */
-    bool (*suits)(const struct dataset *dataset);
     /* Optional: changes how the inputs are read. */
     void (*prepare)(const struct invocation *invocation, struct read_options *options);
     bool needs_frames; /* files, lines and inlined functions, and not only symbols */

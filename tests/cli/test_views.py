@@ -4,7 +4,16 @@ import re
 
 import pytest
 from landmarks import SOURCE, Landmarks
-from profiles import folded, make_pprof, message, pprof_report, pprof_top, report_table, table_of, walk
+from profiles import (
+    folded,
+    make_pprof,
+    message,
+    pprof_report,
+    pprof_top,
+    report_table,
+    table_of,
+    walk,
+)
 from support import jsonl, profctl, profctl_json, report_rows, shared, write
 
 # Each file, with a pattern that matches some of its stacks and not all.
@@ -315,12 +324,43 @@ def test_times_of_whole_profiles(small):
         ("--by lines", "did you mean line"),
         ("--tree --tags", "choose one"),
         ("--tree -o x.html", "choose one"),
+        ("--json --to folded", "both want standard output"),
         ("--max-nodes few", "whole number"),
         ("--sample-type heap", "it has cpu"),
     ],
 )
 def test_wrong_usage(small, flags, words):
     assert words in profctl("report", small, *flags.split(), status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        ("--by label:rout", "no sample has such a label"),
+        ("--by thread", "no sample has such a label"),
+        ("--where route=/z", "--tags shows the labels"),
+        ("--tree --cats none.json", "--cats has no effect with --tree"),
+        ("--top 3 -o x.folded", "--max-nodes"),
+    ],
+)
+def test_a_flag_that_comes_to_nothing_is_noted(small, flags, words):
+    assert words in profctl("report", small, *flags.split()).stderr
+
+
+def test_an_empty_default_type_names_the_others():
+    assert "can choose cpu," in profctl("report", shared("pprof/dotnet-labels.pb")).stderr
+
+
+def test_json_is_printed_beside_a_file(small):
+    assert profctl_json("report", small, "-o", "x.svg")["total"] == sum(s[1] for s in STACKS)
+    assert profctl_json("convert", small, "-o", "x.svg") == {"output": "x.svg", "format": "svg"}
+
+
+def test_symbols_merged_with_inlined_functions_are_noted():
+    path = Landmarks().trace(inlined=3)
+    profctl("convert", path, "-o", "named.pb.gz")
+    assert "--inline makes them alike" in profctl("report", path, "named.pb.gz").stderr
+    assert list(report_rows(path, "named.pb.gz", "--inline").values()) == [6]
 
 
 def test_drop_frames_equal_pprof():
