@@ -8,6 +8,7 @@
 
 #include "formats/table.h"
 #include "store.h"
+#include "unwind.h"
 
 #define BOUNDED " --max-memory 256MiB --threads 1"
 /* Paths in an input are the fuzzer's inventions: they must lead nowhere. */
@@ -21,7 +22,7 @@ struct target {
     const char *name;
     const char *file; /* that the bytes are written to */
     const char *commands[8];
-    enum status (*make)(struct slice bytes); /* in place of writing them as they are */
+    enum status (*take)(struct slice bytes); /* in place of writing them as they are */
 };
 
 /* A format's commands take turns, chosen by the sum of the input's bytes. */
@@ -44,8 +45,16 @@ static const struct target others[] = {
     {"categories", "input", {"report cpu.hist --cats input" CONFINED}},
     {"binary",
      "input",
-     {"symbolize -e input -f -i -C 1050 1150 1180 11a0 11d0 1210 1260 14c" CONFINED}},
+     {"symbolize -e input -f -i -C 1050 1150 1180 11a0 11d0 1210 1260" CONFINED}},
     {"go-binary", "input", {"symbolize -e input -f -i 401020 40b000 420010 444444 455550" CONFINED}},
+    {"frame-tables", .take = fuzz_frame_tables},
+    {"frame-expression", .take = fuzz_frame_expression},
+    {"wasm",
+     "input",
+     {"wasm --cpuprofile /dev/null --rewritten /dev/null input",
+      "wasm --memprofile /dev/null --inuse --rewritten /dev/null input",
+      "wasm --cpuprofile /dev/null --memprofile /dev/null --rewritten /dev/null input",
+      "symbolize -e input -f -i -C 5 20 60 14c 200 400" CONFINED}},
     {"kallsyms", "input", {"report kernel.hist --kallsyms input" CONFINED}},
     {"store",
      "input",
@@ -126,13 +135,15 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    size_t count = 1;
+    size_t count = 0;
     while (count < COUNT_OF(chosen.commands) && chosen.commands[count])
         count++;
-    if (!chosen.make)
+    if (!chosen.take)
         write_bytes(chosen.file, data, size);
-    else if (chosen.make((struct slice){(const char *)data, size}) != STATUS_OK)
+    else if (chosen.take((struct slice){(const char *)data, size}) != STATUS_OK)
         abort();
+    if (count == 0)
+        return 0;
     size_t turn = 0;
     for (size_t i = 0; i < size; i++)
         turn += data[i];

@@ -74,6 +74,18 @@ static void paint_list(struct reference *reference, Dwarf_Attribute ranges, uint
     dwarf_dealloc_rnglists_head(list);
 }
 
+/* libdwarf takes a constant that stands in the abbreviation for a signed one. */
+static uint64_t call_line_of(Dwarf_Die entry)
+{
+    Dwarf_Attribute attribute = attribute_of(entry, DW_AT_call_line);
+    Dwarf_Unsigned line = 0;
+    if (!attribute || dwarf_formudata(attribute, &line, &error) == DW_DLV_OK)
+        return line;
+    Dwarf_Signed constant;
+    assert_int_equal(dwarf_formsdata(attribute, &constant, &error), DW_DLV_OK);
+    return (uint64_t)constant;
+}
+
 static uint32_t add_scope(struct reference *reference, Dwarf_Die entry, uint32_t caller)
 {
     Dwarf_Addr low, high;
@@ -82,12 +94,9 @@ static uint32_t add_scope(struct reference *reference, Dwarf_Die entry, uint32_t
     Dwarf_Attribute ranges = attribute_of(entry, DW_AT_ranges);
     if (!ranges && dwarf_highpc_b(entry, &high, &form, &class, &error) != DW_DLV_OK)
         return caller;
-    Dwarf_Unsigned call_line = 0;
-    Dwarf_Attribute line = attribute_of(entry, DW_AT_call_line);
-    assert_true(!line || dwarf_formudata(line, &call_line, &error) == DW_DLV_OK);
     uint32_t id = reference->scopes.count;
     assert_ok(ARRAY_PUSH(&reference->arena, reference->scopes,
-                         (struct scope){name_of(reference, entry), caller, call_line}));
+                         (struct scope){name_of(reference, entry), caller, call_line_of(entry)}));
     if (ranges)
         paint_list(reference, ranges, id);
     else if (dwarf_lowpc(entry, &low, &error) == DW_DLV_OK)
