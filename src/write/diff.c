@@ -142,10 +142,11 @@ static enum status add_function(struct grid *grid, struct function_change functi
     TRY(arena_format(grid->arena, &delta, "%s%s", difference > 0 ? "+" : "",
                      format_quantity(difference, unit).text));
     double change = function.base ? difference / fabs((double)function.base) : NAN;
-    return grid_add_row(grid, (const char *[]){format_quantity((double)function.base, unit).text,
-                                               format_quantity((double)function.run, unit).text,
-                                               delta, format_change(difference ? change : 0).text,
-                                               function.name.data});
+    return grid_add_row(grid,
+                        (const char *[]){format_quantity((double)function.base, unit).text,
+                                         format_quantity((double)function.run, unit).text, delta,
+                                         format_change(difference != 0 ? change : 0).text,
+                                         function.name.data});
 }
 
 static uint32_t shown_count(const struct profile_diff *diff, uint64_t limit)
