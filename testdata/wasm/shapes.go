@@ -48,11 +48,13 @@ func worker(done chan bool) {
 // Outgrows its stack several times, and keeps the collector busy.
 //
 //go:noinline
-func descend(depth int) {
+func descend(depth int) byte {
+	var frame [4000]byte
 	if depth > 0 {
-		kept = make([]byte, 20000)
-		descend(depth - 1)
+		kept = make([]byte, 400000)
+		frame[depth] = descend(depth - 1)
 	}
+	return frame[depth/2]
 }
 
 func main() {
@@ -66,5 +68,5 @@ func main() {
 	for i := 0; i < 3; i++ {
 		<-done
 	}
-	descend(900)
+	descend(20)
 }

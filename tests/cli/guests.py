@@ -55,7 +55,7 @@ def read_samples(source):
     """Stacks are leaf first. Every frame of a location but its last is inlined."""
     head, rest = pprof("-raw", source).split("\nLocations\n")
     locations = {}
-    for line in rest.split("\nMappings\n")[0].splitlines():
+    for line in re.split("^Mappings$", rest, flags=re.M)[0].splitlines():
         pattern = r" *(?:(\d+): 0x\w+ (?:M=\d+ )?)?(.*?) (\S*?):(\d+)(?::\d+)? s=.*"
         number, function, file, line_number = re.fullmatch(pattern, line).groups()
         if number:

@@ -126,10 +126,10 @@ def test_goroutines_keep_their_stacks_when_resumed(allocations):
 
 def test_go_counts_neither_resuming_nor_stack_growth(allocations):
     calls = flat(shapes("go")[0])
-    assert [calls[f"main.{f}"] for f in ("main", "worker", "take_turns", "descend")] == [1, 3, 3, 901]
+    assert [calls[f"main.{f}"] for f in ("main", "worker", "take_turns", "descend")] == [1, 3, 3, 21]
     deep = [s for s in allocations("go") if names(s.stack[1:3]) == ["runtime.makeslice", "main.descend"]]
-    assert sorted(names(s.stack).count("main.descend") for s in deep) == list(range(1, 901))
-    assert {tuple(s.values) for s in deep} == {(1, 20000)}
+    assert sorted(names(s.stack).count("main.descend") for s in deep) == list(range(1, 21))
+    assert {tuple(s.values) for s in deep} == {(1, 400000)}
 
 
 def test_go_has_no_frees_to_follow():
@@ -237,9 +237,11 @@ def test_symbolize_agrees_with_llvm(build):
 
 def test_symbolize_names_go_functions_and_nothing_outside_the_code():
     module = guest("shapes.go")
-    headers = run(tool("llvm-objdump-19"), "-d", "--disassemble-symbols=main.holder", module).stdout
-    address = re.findall(r"^ +(\w+):", headers, re.M)[3]
-    start = re.search(r"Code start=(\w+)", run(tool("wasm-objdump"), "-h", module).stdout)[1]
-    answer = profctl("symbolize", "-fe", module, hex(int(address, 16) - int(start, 16)), "ffffffff")
+    listing = run(tool("wasm-objdump"), "-x", "-j", "Code", module).stdout
+    bodies = re.findall(r"size=(\d+)(?: <(.*)>)?$", listing, re.M)
+    before = [int(size) for size, _ in bodies[: [name for _, name in bodies].index("main.holder")]]
+    # The count of bodies and each one's size are written in groups of 7 bits.
+    start = sum(before) + sum((n.bit_length() + 6) // 7 for n in [len(bodies), *before])
+    answer = profctl("symbolize", "-fe", module, hex(start + 20), "ffffffff")
     assert answer.stdout.splitlines()[::2] == ["main.holder", "??"]
     assert "not an ELF" in profctl("symbolize", "-e", SOURCES / "shapes.c", "0", status=3).stderr
