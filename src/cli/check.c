@@ -1,6 +1,6 @@
 #include "cli/selection.h"
 #include "cli/sides.h"
-#include "read/config.h"
+#include "cli/workload.h"
 #include "write/checks.h"
 
 static const struct printers printers = {checks_write_text, checks_write_json};
@@ -44,27 +44,15 @@ static enum status add_rules(struct arena *arena, const struct workload *setting
     return add_bounds(arena, &settings->bounds, origin, rules);
 }
 
-static enum status name_workload(struct invocation *invocation, const struct dataset *run,
-                                 const char **name)
-{
-    *name = flag_value(invocation, "workload");
-    ARRAY_EACH (source, run->sources)
-        *name = *name ? *name : (*source)->workload;
-    return *name ? STATUS_OK
-                 : default_workload(&invocation->arena, invocation->operands.items[0], name);
-}
-
 static enum status gather_rules(struct invocation *invocation, const struct dataset *run,
                                 struct check_rules *rules)
 {
     struct arena *arena = &invocation->arena;
     struct catalog catalog;
     const char *name;
+    const struct workload *workload;
     TRY(catalog_load(arena, flag_value(invocation, "config"), &catalog));
-    TRY(name_workload(invocation, run, &name));
-    const struct workload *workload = catalog_find(&catalog, name);
-    if (!workload && catalog.path && flag_given(invocation, "workload"))
-        return catalog_fail_unknown(&catalog, name);
+    TRY(workload_of_run(invocation, &catalog, run, &name, &workload));
     if (workload) {
         enum status status = add_rules(arena, workload, catalog.path, rules);
         TRY(status == STATUS_USAGE ? STATUS_INPUT : status);
@@ -76,8 +64,11 @@ static enum status gather_rules(struct invocation *invocation, const struct data
     TRY(add_rules(arena, &flags, "check", rules));
     rules->allows_inconclusive = flag_given(invocation, "allow-inconclusive");
     rules->allows_missing = flag_given(invocation, "allow-missing");
-    if (flags.thresholds.count > 0 && rules->baselines.count == 0)
-        return FAIL(STATUS_USAGE, "check: --threshold needs --baseline RUN to compare with");
+    static const char *const comparing[] = {"threshold", "base-where", "base-since", "base-until"};
+    for (size_t i = 0; i < COUNT_OF(comparing) && rules->baselines.count == 0; i++)
+        if (flag_given(invocation, comparing[i]))
+            return FAIL(STATUS_USAGE, "check: --%s needs --baseline RUN to compare with",
+                        comparing[i]);
     if (rules->bounds_witness || rules->requires_witness || rules->bounds.count > 0 ||
         rules->baselines.count > 0)
         return STATUS_OK;
@@ -87,7 +78,7 @@ static enum status gather_rules(struct invocation *invocation, const struct data
                 name);
 }
 
-/* Profiles serve only to explain a failure against a baseline. */
+/* Profiles serve only to explain a failure against a baseline, and only when the run has one. */
 static enum status load_sides(struct invocation *invocation, struct sides *sides,
                               struct check_rules *rules)
 {
@@ -98,6 +89,9 @@ static enum status load_sides(struct invocation *invocation, struct sides *sides
     options.symbolize.skips_frames = true;
     TRY(side_load(&sides->run, invocation, options, "", invocation->operands.items,
                   invocation->operands.count));
+    options.skips_profiles = true;
+    ARRAY_EACH (source, sides->run.loaded.dataset.sources)
+        options.skips_profiles &= !(*source)->profile;
     for (uint32_t i = 0; i < sides->baseline_paths.count; i++) {
         struct side *side = &sides->baselines[i];
         TRY(side_load(side, invocation, options, "base-", &sides->baseline_paths.items[i], 1));

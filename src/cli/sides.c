@@ -3,6 +3,22 @@
 #include "cli/selection.h"
 #include "cli/terminal.h"
 
+/* Only a store gives measurements a time and labels. */
+static void note_unselected(const struct side *side, struct diagnostics *diagnostics,
+                            const char *prefix)
+{
+    ARRAY_EACH (source, side->loaded.dataset.sources) {
+        if (strcmp((*source)->format, "store") == 0 ||
+            (*source)->benchmarks.series.count + (*source)->row_benchmarks.series.count == 0)
+            continue;
+        note(diagnostics,
+             "%s: is in no store, so its benchmarks count whatever --%swhere, --%ssince and "
+             "--%suntil say",
+             (*source)->path, prefix, prefix, prefix);
+        return;
+    }
+}
+
 enum status side_load(struct side *side, struct invocation *invocation, struct read_options options,
                       const char *prefix, const char *const *paths, size_t count)
 {
@@ -11,6 +27,8 @@ enum status side_load(struct side *side, struct invocation *invocation, struct r
     options.skips_labels = true;
     enum status status = load_inputs(&side->loaded, &options, paths, count);
     terminal_clear_progress();
+    if (status == STATUS_OK && side->selection)
+        note_unselected(side, invocation->diagnostics, prefix);
     return status;
 }
 

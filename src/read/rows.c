@@ -60,38 +60,53 @@ static void observe_witness(struct source *source, struct json value, uint64_t l
                     SLICE_FORMAT(slice_head(value.text, 40)));
 }
 
-static enum status add_samples(struct arena *arena, struct source *source,
-                               const struct benchmark *like, struct json samples)
+/* A value that cannot be read must not let a bound pass either. */
+static enum status add_sample(struct arena *arena, struct source *source, uint64_t line,
+                              const struct benchmark *like, struct json value)
 {
     double sample;
-    if (json_double(samples, &sample))
+    if (json_double(value, &sample) && sample >= 0)
         return benchmarks_add_sample(arena, &source->row_benchmarks, like, sample);
+    if (value.type != JSON_ABSENT && value.type != JSON_NULL && !is_damaged(&source->damage))
+        damage_flaw(&source->damage, line, "%s of %.*s must be a number, 0 or more, not %.*s",
+                    like->metric.data, SLICE_FORMAT(like->name),
+                    SLICE_FORMAT(slice_head(value.text, 40)));
+    return STATUS_OK;
+}
+
+static enum status add_samples(struct arena *arena, struct source *source, uint64_t line,
+                               const struct benchmark *like, struct json samples)
+{
+    if (samples.type != JSON_ARRAY)
+        return add_sample(arena, source, line, like, samples);
     struct json_iterator items = json_iterate(samples.text);
-    for (struct json item; samples.type == JSON_ARRAY && json_next(&items, NULL, &item);)
-        if (json_double(item, &sample))
-            TRY(benchmarks_add_sample(arena, &source->row_benchmarks, like, sample));
+    for (struct json item; json_next(&items, NULL, &item);)
+        TRY(add_sample(arena, source, line, like, item));
     return STATUS_OK;
 }
 
 static enum status observe_measurement(struct reading *reading, struct source *source,
-                                       const char *kind, const struct row_fields *fields)
+                                       struct row row, const struct row_fields *fields)
 {
     struct arena *arena = &reading->dataset->arena;
     struct benchmark like = {.metric = SLICE("time"), .unit = SLICE("ns")};
     TRY(json_text(reading->scratch, fields->name, &like.name));
     if (like.name.length == 0)
         return STATUS_OK;
-    if (strcmp(kind, "tracy_summary") == 0)
-        return add_samples(arena, source, &like, fields->mean_ns);
+    if (strcmp(row.kind, "tracy_summary") == 0)
+        return add_samples(arena, source, row.line, &like, fields->mean_ns);
     if (!json_equals(fields->event, "bench_end"))
         return STATUS_OK;
     struct json_iterator samples = json_iterate(fields->sample_ns.text);
     struct json first;
-    bool has_samples = fields->sample_ns.type == JSON_NUMBER || json_next(&samples, NULL, &first);
-    TRY(add_samples(arena, source, &like, has_samples ? fields->sample_ns : fields->median_ns));
+    bool has_samples = fields->sample_ns.type == JSON_ARRAY
+                           ? json_next(&samples, NULL, &first)
+                           : fields->sample_ns.type && fields->sample_ns.type != JSON_NULL;
+    TRY(add_samples(arena, source, row.line, &like,
+                    has_samples ? fields->sample_ns : fields->median_ns));
     like.metric = SLICE("allocated_bytes");
     like.unit = SLICE("bytes");
-    return add_samples(arena, source, &like, fields->alloc_bytes);
+    return add_samples(arena, source, row.line, &like, fields->alloc_bytes);
 }
 
 enum status row_observe(struct reading *reading, struct source *source, struct row row,
@@ -104,7 +119,7 @@ enum status row_observe(struct reading *reading, struct source *source, struct r
     }
     if (reading->options->streams_rows)
         return STATUS_OK;
-    TRY(observe_measurement(reading, source, row.kind, fields));
+    TRY(observe_measurement(reading, source, row, fields));
     /* Coz's rows are its model: `report` reads them. */
     if (!reading->options->keeps_rows && strcmp(row.kind, "coz") != 0)
         return STATUS_OK;

@@ -119,3 +119,34 @@ def test_a_mistyped_key_or_metric_gets_a_suggestion():
     write("profctl.json", '{"workloads": {"w": {\n"require_witnes": true}}}')
     error = profctl("check", "w", status=3).stderr
     assert 'profctl.json:2: unknown key "require_witnes"; did you mean require_witness?' in error
+
+
+def test_a_run_is_of_the_workload_that_it_was_ingested_as():
+    rules = {"strict": {"max_allocated_bytes": 1}, "lax": {"max_allocated_bytes": 5000}}
+    write("profctl.json", json.dumps({"workloads": rules}))
+    flags = ("--max", "frees=1")
+    assert "has no workload 'w'" in profctl("check", "w", "--config=profctl.json", *flags).stderr
+    profctl("ingest", "w", "--workload", "strict")
+    assert "over the limit of 1" in profctl("check", "w", *flags, status=1).stdout
+    write("lax/bench.jsonl", jsonl({"alloc_bytes": 2}))
+    profctl("ingest", "lax", "--workload", "undescribed")
+    profctl("check", "lax")
+    assert "both 'lax' and 'strict'" in profctl("check", "lax", "w", status=2).stderr
+    profctl("check", "lax", "w", "--workload", "lax")
+
+
+@pytest.mark.parametrize(
+    "fields", [{"median_ns": "12"}, {"sample_ns": [1, -5]}, {"sample_ns": "9", "median_ns": 1}]
+)
+def test_a_time_that_cannot_be_read_lets_no_bound_pass(fields):
+    write("w/bench.jsonl", jsonl({"event": "bench_end", "name": "odd"} | fields))
+    profctl("ingest", "w")
+    for run in ("w", "w/structured.jsonl"):
+        text = profctl("check", run, "--max", "*:time=1s", status=1).stdout
+        assert "time of odd must be a number" in text
+
+
+def test_a_selection_that_cannot_apply_is_not_ignored_in_silence():
+    said = profctl("check", "w", "--require-witness", "--base-since=7d", status=2).stderr
+    assert "--base-since needs --baseline" in said
+    assert "is in no store" in profctl("check", "w", "--baseline=w", "--base-where=a=b").stderr

@@ -400,3 +400,8 @@ def test_two_runs_in_one_directory_both_count():
     write("run/stdout.txt", text_of("gbench-console"))
     write("run/other.csv", text_of("gbench-csv"))
     assert sample_counts("run") == {6}
+
+
+def test_a_go_result_needs_no_tab_and_no_time():
+    text = "goos: linux\nBenchmarkSize 1 1234 text-bytes\n"
+    assert ingest_text(text).metric("text-bytes") == {"BenchmarkSize": [1234]}

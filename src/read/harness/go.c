@@ -144,7 +144,8 @@ static enum status read_named(struct harness_scan *scan, struct go_stream *strea
     struct slice rest = text;
     struct slice name = slice_take_word(&rest);
     bool has_tab = slice_contains(rest, "\t");
-    if (is_measurement(rest, may_be_cut) && (has_tab || slice_contains(rest, "/op")))
+    if (is_measurement(rest, may_be_cut) &&
+        (has_tab || stream->is_benchmarking || slice_contains(rest, "/op")))
         return add_measurement(scan, stream, name, rest);
     if (may_be_cut && stream->is_benchmarking)
         return scan_reject(scan, "a benchmark's result");
