@@ -38,6 +38,14 @@ static enum status run(struct invocation *invocation)
                                     .repairs = flag_given(invocation, "repair")};
     if (keep && !time_parse(slice_of(keep), time_now_ns(), &compaction.oldest_ns))
         return FAIL(STATUS_USAGE, "--keep: '%s' is not an age such as 90d, or a date", keep);
+    /* What expires is gone, and "6m" reads as months to many. */
+    struct slice age = slice_trim(slice_of(keep));
+    if (slice_ends_with(age, "m") || slice_ends_with(age, "M"))
+        return FAIL(STATUS_USAGE, "--keep: '%s' could be months or minutes; write 180d, or 30min",
+                    keep);
+    if (keep && compaction.oldest_ns > time_now_ns())
+        return FAIL(STATUS_USAGE, "--keep: '%s' is in the future; give the oldest date to keep",
+                    keep);
     TRY(store_compact(invocation->operands.items[0], &compaction, invocation->diagnostics));
     terminal_clear_progress();
     summarize(invocation, &compaction);

@@ -262,6 +262,8 @@ def test_a_store_in_the_run_directory_is_no_artifact():
         ("db list new", 3, "no such store"),
         ("db compact .", 3, "not a profile store"),
         ("db compact new --keep 90", 2, "is not an age"),
+        ("db compact new --keep 6M", 2, "months or minutes"),
+        ("db compact new --keep 2200-01-01", 2, "in the future"),
     ],
 )
 def test_mistakes_change_nothing(command, status, words):
