@@ -26,6 +26,7 @@ for script in json.load(open("scripts.json")):
 # One of them is the driver.
 assert spark.sparkContext._jsc.sc().getExecutorMemoryStatus().size() == 3
 json.dump(answers, open("answers.json", "w"))
+spark.stop()
 """
 
 
