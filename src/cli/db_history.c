@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "analyze/compare.h"
 #include "cli/db.h"
 #include "cli/selection.h"
 #include "io/replace.h"
@@ -60,13 +61,17 @@ static enum status put_page_data(void *context, struct json_writer *json)
 {
     const struct history *history = context;
     uint64_t scale;
-    enum dimension dimension = unit_lookup(history->unit, &scale);
+    struct slice unit = history->unit;
+    bool is_rate = slice_ends_with(unit, "/s");
+    unit.length -= is_rate ? strlen("/s") : 0;
+    enum dimension dimension = unit_lookup(unit, &scale);
     json_open(json, NULL, '{');
     json_put_text(json, "dimension",
                   dimension == DIMENSION_TIME    ? "time"
                   : dimension == DIMENSION_BYTES ? "bytes"
                                                  : "count");
     json_put_unsigned(json, "scale", scale);
+    json_put_bool(json, "rate", is_rate);
     json_put_bool(json, "cumulative", history->is_cumulative);
     json_put_key(json, SLICE("history"));
     TRY(put_json(context, json));
@@ -90,7 +95,7 @@ static enum status save_page(struct invocation *invocation, struct history *hist
 
 static void put_quantity(struct output *output, double value, struct slice unit)
 {
-    output_printable(output, slice_of(format_quantity(value, unit).text));
+    output_printable(output, slice_of(format_measurement(value, unit).text));
 }
 
 /* With more runs than places, a place shows the largest of its runs, so that no spike is lost. */
@@ -124,7 +129,7 @@ static void put_sparkline(struct output *output, const struct history *history)
 
 static enum status add_quantity(struct grid *grid, double value, struct slice unit)
 {
-    return grid_add(grid, slice_of(format_quantity(value, unit).text));
+    return grid_add(grid, slice_of(format_measurement(value, unit).text));
 }
 
 static enum status add_share(struct grid *grid, struct output *cell, int64_t value, int64_t total,

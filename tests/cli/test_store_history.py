@@ -55,6 +55,10 @@ def test_a_wrong_name_gets_a_suggestion(store):
 def test_the_page(store):
     profctl("db", "history", store, "BenchmarkParse", "-o", "benchmark.html")
     profctl("db", "history", store, "f", "-o", "function.html")
+    add("rates", write("rate.txt", "BenchmarkCopy\t1\t9 ns/op\t2.097152 MB/s\n"))
+    rate = ("db", "history", "rates", "BenchmarkCopy", "--metric=bytes_per_second")
+    assert "2.00MiB/s" in profctl(*rate).stdout
+    profctl(*rate, "-o", "rate.html")
     with browser.chromium() as driver:
 
         def find(selector):
@@ -70,3 +74,6 @@ def test_the_page(store):
         shown = [cell.text for cell in find("tbody td:nth-child(2)")]
         assert shown == ["850 ns", "450 ns", "150 ns"]
         assert browser.complaints(driver) == []
+        browser.visit(driver, "rate.html")
+        assert find("tbody td:nth-child(2)")[0].text == "2.00 MiB/s"
+        assert min(text.rect["x"] for text in find("svg text")) > find("svg")[0].rect["x"]

@@ -1,10 +1,10 @@
 // A benchmark or a function over time: a chart, and under it the runs, the latest first.
 "use strict";
 
-page.panel("history", ({ history, dimension, scale, cumulative }, section) => {
+page.panel("history", ({ history, dimension, scale, rate, cumulative }, section) => {
   const { element } = page;
   const { points } = history;
-  const MARGIN = { left: 84, right: 28, top: 18, bottom: 32 };
+  const margin = { left: 0, right: 28, top: 18, bottom: 32 };
   const isFunction = history.kind === "function";
   const functionKey = cumulative ? "cum" : "flat";
   const view = { key: isFunction ? functionKey : "value", share: false, byTime: false };
@@ -14,11 +14,12 @@ page.panel("history", ({ history, dimension, scale, cumulative }, section) => {
 
   const factorOf = (point) => (view.share ? 100 / (point.total || 1) : scale);
   const valueOf = (point) => (point.error ? null : point[view.key] * factorOf(point));
-  const show = (value) => (view.share ? `${value.toFixed(2)}%` : page.format(value, dimension));
+  const quantity = (value) => page.format(value, dimension) + (rate && value ? "/s" : "");
+  const show = (value) => (view.share ? `${value.toFixed(2)}%` : quantity(value));
   const when = (point) => point.time.slice(0, 19).replace("T", " ");
   const labelsOf = (point) => Object.entries(point.labels).map((pair) => pair.join("=")).join("  ");
   const rangeOf = (point) =>
-    point.samples > 1 ? `${show(point.min * scale)} to ${show(point.max * scale)}` : "";
+    point.min < point.max ? `${show(point.min * scale)} to ${show(point.max * scale)}` : "";
 
   function change(from, to) {
     if (!from || to === null || to === from) return "";
@@ -48,11 +49,11 @@ page.panel("history", ({ history, dimension, scale, cumulative }, section) => {
   }
 
   function drawAxes(svg, ticks, x, y) {
-    const right = chart.clientWidth - MARGIN.right;
+    const right = chart.clientWidth - margin.right;
     for (const tick of ticks) {
       svg.append(
-        shape("line", { class: "grid", x1: MARGIN.left, x2: right, y1: y(tick), y2: y(tick) }),
-        shape("text", { x: MARGIN.left - 10, y: y(tick) + 4, "text-anchor": "end" }, show(tick)),
+        shape("line", { class: "grid", x1: margin.left, x2: right, y1: y(tick), y2: y(tick) }),
+        shape("text", { x: margin.left - 10, y: y(tick) + 4, "text-anchor": "end" }, show(tick)),
       );
     }
     const isShort = points.at(-1).time_ns - points[0].time_ns < 3 * 86400e9;
@@ -105,12 +106,13 @@ page.panel("history", ({ history, dimension, scale, cumulative }, section) => {
 
   function draw() {
     const ticks = chooseTicks();
-    const width = chart.clientWidth - MARGIN.left - MARGIN.right - 24;
-    const height = chart.clientHeight - MARGIN.top - MARGIN.bottom;
+    margin.left = Math.max(56, 20 + 8 * Math.max(...ticks.map((tick) => show(tick).length)));
+    const width = chart.clientWidth - margin.left - margin.right - 24;
+    const height = chart.clientHeight - margin.top - margin.bottom;
     const place = (i) => (view.byTime ? points[i].time_ns - points[0].time_ns : i);
     const span = place(points.length - 1);
-    const x = (i) => MARGIN.left + 12 + width * (span ? place(i) / span : 0.5);
-    const y = (value) => MARGIN.top + (height * (ticks.at(-1) - value)) / (ticks.at(-1) - ticks[0]);
+    const x = (i) => margin.left + 12 + width * (span ? place(i) / span : 0.5);
+    const y = (value) => margin.top + (height * (ticks.at(-1) - value)) / (ticks.at(-1) - ticks[0]);
     const svg = shape("svg", { role: "img", "aria-label": "The runs that the table lists" });
     drawAxes(svg, ticks, x, y);
     drawSeries(svg, x, y);
