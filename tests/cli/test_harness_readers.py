@@ -405,3 +405,29 @@ def test_two_runs_in_one_directory_both_count():
 def test_a_go_result_needs_no_tab_and_no_time():
     text = "goos: linux\nBenchmarkSize 1 1234 text-bytes\n"
     assert ingest_text(text).metric("text-bytes") == {"BenchmarkSize": [1234]}
+
+
+def test_a_go_failure_belongs_to_the_package_that_is_named_after_it():
+    text = (
+        "pkg: a\nBenchmarkX-2\t10\t5 ns/op\nPASS\nok  \ta\t0.1s\n"
+        "--- FAIL: BenchmarkFirst\ngoos: linux\npkg: b\n"
+        "BenchmarkPanics-2\t0\tNaN ns/op\npanic: oh\nFAIL\tb\t0.1s\n"
+        "--- FAIL: BenchmarkOnly\nFAIL\nFAIL\tc\t0.1s\n"
+    )
+    failed = {row["name"]: row["package"] for row in ingest_text(text).results if "error" in row}
+    assert failed == {"BenchmarkFirst": "b", "BenchmarkPanics-2": "b", "BenchmarkOnly": "c"}
+
+
+def test_a_go_name_may_follow_an_unfinished_line():
+    text = (
+        "pkg: a\nstep 12BenchmarkLoud-2   \tstep 12      10\t      9655 ns/op\n"
+        "--- BENCH: BenchmarkLoud-2\n    a_test.go:5: BenchmarkLogged\t10\t5 ns/op\n"
+        "BenchmarkSkips-2\t       0\tNaN ns/op\n--- BENCH: BenchmarkSkips-2\n"
+    )
+    found = ingest_text(text, "--strict")
+    assert (found.metric("time"), found.failed) == ({"BenchmarkLoud-2": [9655]}, {})
+
+
+def test_a_libtest_result_may_follow_an_unfinished_line():
+    text = "test loud ... step 12bench:       1,234.50 ns/iter (+/- 5.00)\n"
+    assert ingest_text(text).metric("time") == {"loud": [1234.5]}

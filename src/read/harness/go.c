@@ -9,6 +9,9 @@ struct go_stream {
     const char *format;
     struct output running;    /* the benchmark whose name was printed, but not yet its numbers */
     struct output unfinished; /* with -json, the start of a line */
+    /* Go names a package only once a benchmark of it has run, so these wait for the name. */
+    struct benchmarks early_failures;
+    bool is_package_named;
     bool is_benchmarking;
     bool has_failure;
 };
@@ -74,6 +77,24 @@ static bool is_measurement(struct slice text, bool may_be_cut)
                       : unit.length > 0;
 }
 
+static enum status release_failures(struct harness_scan *scan, struct go_stream *stream,
+                                    struct slice package)
+{
+    ARRAY_EACH (failure, stream->early_failures.series)
+        TRY(benchmarks_add_failure(&scan->reading->dataset->arena, &scan->source->benchmarks,
+                                   package, failure->name, failure->error));
+    stream->early_failures = (struct benchmarks){0};
+    return STATUS_OK;
+}
+
+static enum status name_package(struct harness_scan *scan, struct go_stream *stream,
+                                struct slice package)
+{
+    stream->package = package;
+    stream->is_package_named = true;
+    return release_failures(scan, stream, package);
+}
+
 static enum status add_measurement(struct harness_scan *scan, struct go_stream *stream,
                                    struct slice name, struct slice text)
 {
@@ -86,7 +107,10 @@ static enum status add_measurement(struct harness_scan *scan, struct go_stream *
                  {"allocs/op", "allocations", 1},
                  {"MB/s", "bytes_per_second", 1e6}};
     claim(scan, stream);
-    slice_take_word(&text);
+    TRY(name_package(scan, stream, stream->package));
+    /* A benchmark that panics may first be reported with no iterations. */
+    if (slice_is(slice_take_word(&text), "0"))
+        return STATUS_OK;
     for (double value; to_value(slice_take_word(&text), &value);) {
         struct slice unit = slice_take_word(&text);
         struct benchmark like = benchmark_like(name, unit);
@@ -110,13 +134,19 @@ static enum status add_failure(struct harness_scan *scan, struct go_stream *stre
     claim(scan, stream);
     stream->has_failure = true;
     stream->running.length = 0;
-    return benchmarks_add_failure(&scan->reading->dataset->arena, &scan->source->benchmarks,
-                                  stream->package, name, error);
+    TRY(benchmarks_add_failure(scan->scratch, &stream->early_failures, SLICE(""), name, error));
+    return stream->is_package_named ? release_failures(scan, stream, stream->package) : STATUS_OK;
 }
 
 static struct slice running_name(const struct go_stream *stream)
 {
     return (struct slice){stream->running.buffer, stream->running.length};
+}
+
+static void set_running(struct go_stream *stream, struct slice name)
+{
+    stream->running.length = 0;
+    output_slice(&stream->running, name);
 }
 
 /* The program's own output may come between a name and its numbers, with or without line ends. */
@@ -145,16 +175,17 @@ static enum status read_named(struct harness_scan *scan, struct go_stream *strea
     struct slice name = slice_take_word(&rest);
     bool has_tab = slice_contains(rest, "\t");
     if (is_measurement(rest, may_be_cut) &&
-        (has_tab || stream->is_benchmarking || slice_contains(rest, "/op")))
+        (has_tab || stream->is_benchmarking || slice_contains(rest, "/op"))) {
+        set_running(stream, name);
         return add_measurement(scan, stream, name, rest);
+    }
     if (may_be_cut && stream->is_benchmarking)
         return scan_reject(scan, "a benchmark's result");
     if (!has_tab && (rest.length > 0 || !stream->is_benchmarking))
         return stream->is_benchmarking && slice_contains(rest, " ns/op")
                    ? scan_reject(scan, "a benchmark's result")
                    : STATUS_OK;
-    stream->running.length = 0;
-    output_slice(&stream->running, name);
+    set_running(stream, name);
     return read_numbers(scan, stream, rest, may_be_cut);
 }
 
@@ -169,14 +200,27 @@ static enum status end_package(struct harness_scan *scan, struct go_stream *stre
     if (has_failed && !stream->has_failure && package.length > 0)
         TRY(benchmarks_add_failure(scan->scratch, &scan->go->failed_packages, package, package,
                                    SLICE("go test failed outside a benchmark")));
-    stream->has_failure = false;
+    stream->has_failure = stream->is_package_named = false;
     stream->running.length = 0;
-    return STATUS_OK;
+    return release_failures(scan, stream, package);
+}
+
+/* A benchmark's trial run comes before its name, and may leave a line unfinished. Go follows the
+ * name with a tab. What b.Log() prints starts with a place in a source file. */
+static struct slice skip_to_name(struct slice text)
+{
+    struct slice named = from_mark(text, "Benchmark"), name, rest;
+    struct slice before = slice_between(text.data, named.data);
+    bool is_result = slice_cut(named, '\t', &name, &rest) && is_name(name) &&
+                     !slice_contains(slice_trim(name), " ") && !slice_contains(before, ".go:") &&
+                     !slice_contains(before, "\t");
+    return is_result ? named : text;
 }
 
 static enum status read_text(struct harness_scan *scan, struct go_stream *stream, struct slice text,
                              bool may_be_cut)
 {
+    text = skip_to_name(text);
     struct slice rest = text;
     struct slice word = slice_take_word(&rest);
     if (is_name(word))
@@ -187,15 +231,17 @@ static enum status read_text(struct harness_scan *scan, struct go_stream *stream
         return STATUS_OK;
     if (slice_is(word, "goos:"))
         claim(scan, stream);
-    if (slice_is(word, "pkg:") && stream == &scan->go->plain)
-        return arena_copy(scan->scratch, slice_trim(rest), &stream->package);
-    const char *mark = memmem(text.data, text.length, "--- FAIL: ", strlen("--- FAIL: "));
-    struct slice failed = slice_skip(text, mark ? (size_t)(mark - text.data) + 10 : text.length);
-    if (is_name(failed = slice_take_word(&failed)))
+    if (slice_is(word, "pkg:") && stream == &scan->go->plain) {
+        TRY(arena_copy(scan->scratch, slice_trim(rest), &rest));
+        return name_package(scan, stream, rest);
+    }
+    struct slice failed = from_mark(text, "--- FAIL: "), panic = from_mark(text, "panic: ");
+    if (slice_take(&failed, "--- FAIL: ") && is_name(failed = slice_take_word(&failed)))
         return add_failure(scan, stream, failed, SLICE("go test reported it as failed"));
-    if (stream->running.length > 0 && slice_contains(text, "panic: "))
-        return add_failure(scan, stream, running_name(stream), text);
-    if (slice_contains(text, "--- SKIP: ") || slice_is(text, "PASS"))
+    if (stream->running.length > 0 && panic.length > 0)
+        return add_failure(scan, stream, running_name(stream), panic);
+    if (slice_contains(text, "--- SKIP: ") || slice_contains(text, "--- BENCH: ") ||
+        slice_is(text, "PASS"))
         stream->running.length = 0;
     bool has_failed = slice_is(word, "FAIL");
     bool ends_package = (has_failed || slice_is(word, "ok")) && rest.length > 0 &&
@@ -226,8 +272,7 @@ static enum status find_stream(struct harness_scan *scan, struct slice package,
     while (go->streams.count <= id)
         TRY(ARRAY_PUSH(scan->scratch, go->streams, new_stream(scan, "go-test-json")));
     *stream = &go->streams.items[id];
-    (*stream)->package = strings_text(&go->packages, id);
-    return STATUS_OK;
+    return name_package(scan, *stream, strings_text(&go->packages, id));
 }
 
 enum status go_event(struct harness_scan *scan)
@@ -261,9 +306,9 @@ static enum status end_stream(struct harness_scan *scan, struct go_stream *strea
     if (rest.length > 0)
         TRY(read_text(scan, stream, slice_trim(rest), true));
     TRY(output_contents(&stream->running, &rest));
-    if (rest.length == 0 || !stream->is_benchmarking)
-        return STATUS_OK;
-    return add_failure(scan, stream, rest, SLICE("the output ends before its result"));
+    if (rest.length > 0 && stream->is_benchmarking)
+        TRY(add_failure(scan, stream, rest, SLICE("the output ends before its result")));
+    return release_failures(scan, stream, stream->package);
 }
 
 enum status go_end(struct harness_scan *scan)

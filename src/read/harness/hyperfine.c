@@ -74,10 +74,10 @@ static enum status read_csv_row(struct harness_scan *scan, struct csv_table *tab
 /* The "6.0 ms" that follows `label`, which is taken from `text` with all before it. */
 static bool take_time_after(struct slice *text, const char *label, struct shown_time *time)
 {
-    const char *found = memmem(text->data, text->length, label, strlen(label));
-    if (!found)
+    struct slice rest = from_mark(*text, label);
+    if (!slice_take(&rest, label))
         return false;
-    *text = slice_between(found + strlen(label), text->data + text->length);
+    *text = rest;
     return take_shown_time(text, time);
 }
 

@@ -51,6 +51,9 @@ static enum status read_outcome(struct harness_scan *scan, struct slice text)
     struct output *running = &scan->libtest->running;
     struct slice name, before, rate;
     TRY(output_contents(running, &name));
+    /* With --nocapture, the program's own text comes first. */
+    if (slice_contains(from_mark(text, "bench:"), " ns/iter"))
+        text = from_mark(text, "bench:");
     if (slice_take(&text, "bench:")) {
         running->length = 0;
         scan_claim(scan, "libtest");

@@ -93,6 +93,12 @@ enum status scan_own_name(struct harness_scan *scan, struct slice name, struct s
     return strings_intern(scan->scratch, &scan->owned_names, slice_of(pair), &id);
 }
 
+struct slice from_mark(struct slice text, const char *mark)
+{
+    const char *found = memmem(text.data, text.length, mark, strlen(mark));
+    return slice_skip(text, found ? (size_t)(found - text.data) : text.length);
+}
+
 bool time_unit_ns(struct slice unit, double *scale)
 {
     uint64_t whole;

@@ -62,6 +62,9 @@ void scan_note_dropped(struct harness_scan *scan, struct slice name, struct slic
 enum status scan_own_name(struct harness_scan *scan, struct slice name, struct slice owner,
                           bool *is_owner);
 
+/* `text` from its first `mark` on; empty without one. */
+struct slice from_mark(struct slice text, const char *mark);
+
 /* The nanoseconds in `unit`; false when it is no unit of time. */
 bool time_unit_ns(struct slice unit, double *scale);
 
