@@ -104,7 +104,8 @@ enum status debug_info_open(struct debug_info *info, const struct symbolize_opti
     TRY(search_package((struct file_search){arena, options, &info->package}, binary));
     if (!options->skips_cache)
         TRY(cache_open(&info->cache, arena, binary->build_id, fingerprint(info)));
-    struct dwarf_source source = {info, load, load_split, options->threads};
+    struct dwarf_source source = {info, load, load_split, options->threads,
+                                  info->cache.path != NULL};
     struct dwarf *dwarf;
     TRY(dwarf_open_source(arena, &source, info->cache.saved, &dwarf));
     info->dwarf = dwarf;

@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from agreement import random_addresses
 from support import ROOT, write
 from symbols import (
     LIBC,
@@ -49,6 +50,12 @@ def test_a_small_query_indexes_little_and_later_ones_add_to_it():
     assert entries()[0].stat().st_size > small
     spoil_unnoticed("app")
     assert frames("app") == plain
+
+
+def test_without_a_cache_the_first_batch_and_later_ones_get_the_same_answers():
+    """The first is indexed for its own addresses alone. A pipe is read 64 KiB at a time."""
+    addresses = random_addresses(LIBC, 20_000)
+    assert frames(LIBC, "--no-cache", addresses=addresses) == frames(LIBC, addresses=addresses)
 
 
 def test_one_address_does_not_index_libc():

@@ -7,6 +7,7 @@
 
 enum {
     MANY_UNITS = 64,
+    PARTIAL_ADDRESSES_MAX = 10000,
     INDEX_STEP_BYTES = 4 * HUGE_PAGE_BYTES
 };
 
@@ -72,6 +73,7 @@ struct worker {
 struct batch {
     struct dwarf *dwarf;
     index_array units;
+    bool is_partial;
     pthread_mutex_t arena_lock;
     struct slab indexes;
     struct worker workers[THREADS_MAX];
@@ -99,6 +101,7 @@ static enum status index_unit(struct batch *batch, struct worker *worker, struct
                             &has_split));
     /* What a split unit refers to lives only as long as the draft. */
     struct indexer own = {0};
+    draft->asked = batch->is_partial ? &dwarf->asked : NULL;
     draft->indexer = has_split ? &own : &worker->indexer;
     enum status status = index_draft_unit(draft, &unit, has_split ? &split : &unit);
     arena_deinit(&own.arena);
@@ -112,6 +115,7 @@ static enum status index_unit(struct batch *batch, struct worker *worker, struct
         return STATUS_LIMIT;
     index_write(draft, bytes);
     slot->index = (struct slice){bytes, index_bytes(&header)};
+    slot->is_partial = batch->is_partial;
     slot->state = is_skeleton && !has_split ? UNIT_LACKS_SPLIT : UNIT_INDEXED;
     return STATUS_OK;
 }
@@ -132,9 +136,10 @@ static enum status index_job(void *context, size_t job, unsigned worker)
     return STATUS_OK;
 }
 
-static enum status index_wanted_units(struct dwarf *dwarf)
+static enum status index_wanted_units(struct dwarf *dwarf, bool is_partial)
 {
-    struct batch batch = {.dwarf = dwarf, .arena_lock = PTHREAD_MUTEX_INITIALIZER};
+    struct batch batch = {
+        .dwarf = dwarf, .is_partial = is_partial, .arena_lock = PTHREAD_MUTEX_INITIALIZER};
     enum status status = load_files(dwarf);
     for (uint32_t i = 0; i < dwarf->units.count; i++) {
         if (dwarf->units.items[i].state != UNIT_WANTED)
@@ -143,8 +148,8 @@ static enum status index_wanted_units(struct dwarf *dwarf)
         if (status == STATUS_OK)
             status = ARRAY_PUSH(&batch.workers[0].indexer.arena, batch.units, i);
     }
-    batch.indexes =
-        (struct slab){dwarf->arena, batch.units.count >= MANY_UNITS ? INDEX_STEP_BYTES : 0};
+    batch.indexes = (struct slab){
+        dwarf->arena, batch.units.count >= MANY_UNITS && !is_partial ? INDEX_STEP_BYTES : 0};
     if (status == STATUS_OK)
         status = parallel_for(dwarf->source.threads, batch.units.count, index_job, &batch);
     for (size_t i = 0; i < THREADS_MAX; i++) {
@@ -172,12 +177,27 @@ static struct unit_slot *find_unit(const struct dwarf *dwarf, uint64_t address)
     return is_found ? &dwarf->units.items[~id] : NULL;
 }
 
+/* The same for the unit that holds `address`, whose partial index may not answer for it. */
+static bool want_unit_for(const struct dwarf *dwarf, struct unit_slot *slot, uint64_t address)
+{
+    if (slot && slot->is_partial && !has_address_in(&dwarf->asked, address, address))
+        *slot = (struct unit_slot){.offset = slot->offset};
+    return want_unit(slot);
+}
+
 enum status dwarf_prepare(struct dwarf *dwarf, const uint64_t *addresses, size_t count)
 {
     bool wants_any = false;
     for (size_t i = 0; i < count; i++)
-        wants_any |= want_unit(find_unit(dwarf, addresses[i]));
-    return wants_any ? index_wanted_units(dwarf) : STATUS_OK;
+        wants_any |= want_unit_for(dwarf, find_unit(dwarf, addresses[i]), addresses[i]);
+    if (!wants_any)
+        return STATUS_OK;
+    if (dwarf->source.is_saved || dwarf->asked.count > 0 || count > PARTIAL_ADDRESSES_MAX)
+        return index_wanted_units(dwarf, false);
+    for (size_t i = 0; i < count; i++)
+        TRY(ARRAY_PUSH(dwarf->arena, dwarf->asked, addresses[i]));
+    TRY(ARRAY_SORT_BY_KEY(dwarf->arena, dwarf->asked));
+    return index_wanted_units(dwarf, true);
 }
 
 enum status dwarf_prepare_all(struct dwarf *dwarf)
@@ -186,7 +206,7 @@ enum status dwarf_prepare_all(struct dwarf *dwarf)
     ARRAY_EACH (span, dwarf->unit_spans)
         if (~span->id < dwarf->units.count)
             wants_any |= want_unit(&dwarf->units.items[~span->id]);
-    return wants_any ? index_wanted_units(dwarf) : STATUS_OK;
+    return wants_any ? index_wanted_units(dwarf, false) : STATUS_OK;
 }
 
 enum status dwarf_expect(struct dwarf *dwarf, const uint64_t *addresses, size_t count)
@@ -195,8 +215,8 @@ enum status dwarf_expect(struct dwarf *dwarf, const uint64_t *addresses, size_t 
     count = MIN(count, DWARF_EXPECTED_MAX);
     for (size_t i = 0; i < count; i++) {
         struct unit_slot *slot = find_unit(dwarf, addresses[i]);
-        if (want_unit(slot))
-            TRY(index_wanted_units(dwarf));
+        if (want_unit_for(dwarf, slot, addresses[i]))
+            TRY(index_wanted_units(dwarf, false));
         bool has_index = slot && slot->state != UNIT_DAMAGED;
         dwarf->expected[i] =
             (struct index_query){addresses[i], has_index ? (const void *)slot->index.data : NULL};

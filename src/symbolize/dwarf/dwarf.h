@@ -27,6 +27,7 @@ struct dwarf_source {
     enum status (*load_split)(void *context, struct arena *arena, struct slice directory,
                               struct slice name, struct dwarf_sections *sections);
     unsigned threads;
+    bool is_saved; /* dwarf_save() will be called, so every index must be whole */
 };
 
 struct dwarf;
@@ -39,7 +40,8 @@ enum status dwarf_open(struct arena *arena, const struct dwarf_sections *section
 enum status dwarf_open_source(struct arena *arena, const struct dwarf_source *source,
                               struct slice saved, struct dwarf **dwarf);
 
-/* Indexes, on several threads, the units that hold these addresses. Lookups work without it. */
+/* Indexes, on several threads, the units that hold these addresses. Lookups work without it.
+ * Unless indexes are saved, a small first batch gets ones that answer for its addresses alone. */
 enum status dwarf_prepare(struct dwarf *dwarf, const uint64_t *addresses, size_t count);
 enum status dwarf_prepare_all(struct dwarf *dwarf);
 

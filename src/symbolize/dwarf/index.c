@@ -50,6 +50,15 @@ static inline bool rows_equal(struct index_row a, struct index_row b)
             (a.place.column ^ b.place.column) | (a.discriminator ^ b.discriminator)) == 0;
 }
 
+/* Moves `*count` past the addresses before `end`, and says whether there was one. */
+static inline bool passes_asked(const address_array *asked, uint32_t *count, uint64_t end)
+{
+    if (*count == asked->count || asked->items[*count] >= end)
+        return false;
+    *count = (uint32_t)ARRAY_COUNT_UP_TO(*asked, end - 1);
+    return true;
+}
+
 /* A row starts wherever the line or the scope changes. */
 static enum status merge_rows(struct index_draft *draft)
 {
@@ -59,6 +68,7 @@ static enum status merge_rows(struct index_draft *draft)
     TRY(ARRAY_RESERVE(&draft->tables, draft->starts, most));
     TRY(ARRAY_RESERVE(&draft->tables, draft->rows, most));
     struct index_row row = {0};
+    uint32_t asked_count = 0;
     for (uint32_t line = 0, span = 0; line < lines->count || span < spans->count;) {
         uint64_t next_line = line < lines->count ? lines->items[line].address : UINT64_MAX;
         uint64_t next_scope = span == spans->count ? UINT64_MAX
@@ -86,8 +96,11 @@ static enum status merge_rows(struct index_draft *draft)
             continue;
         if (address - draft->base_address > UINT32_MAX)
             return STATUS_INPUT;
-        draft->starts.items[draft->starts.count++] = (uint32_t)(address - draft->base_address);
-        draft->rows.items[draft->rows.count++] = row;
+        if (draft->asked && !passes_asked(draft->asked, &asked_count, address) && count > 0)
+            count--; /* nobody will look the last row up */
+        draft->starts.items[count] = (uint32_t)(address - draft->base_address);
+        draft->rows.items[count] = row;
+        draft->starts.count = draft->rows.count = count + 1;
     }
     return STATUS_OK;
 }

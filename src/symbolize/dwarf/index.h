@@ -50,12 +50,22 @@ struct indexer {
     struct map foreign_by_abbreviations;
 };
 
+typedef ARRAY(uint64_t) address_array;
+
+/* Whether one of the sorted `addresses` lies in [first, last]. */
+static inline bool has_address_in(const address_array *addresses, uint64_t first, uint64_t last)
+{
+    size_t after = ARRAY_COUNT_UP_TO(*addresses, last);
+    return after > 0 && addresses->items[after - 1] >= first;
+}
+
 /* An index while it is made. One draft serves a thread for unit after unit, since growing its
  * tables anew for each costs more than filling them. */
 struct index_draft {
     struct arena *arena; /* lasts for one unit */
     struct indexer *indexer;
-    struct arena tables; /* owns `lines` and the arrays from `starts` on */
+    const address_array *asked; /* sorted: all that the index must answer for; null for any */
+    struct arena tables;        /* owns `lines` and the arrays from `starts` on */
     struct line_table lines;
     uint32_t *file_ids; /* for each file of `lines`: its place in `files` plus one, once used */
     span_array scope_spans;

@@ -18,6 +18,7 @@ struct unit_slot {
     uint64_t hash; /* of an index that was saved */
     bool was_saved;
     enum unit_state state;
+    bool is_partial; /* its index answers only for `asked` */
 };
 
 struct dwarf {
@@ -28,6 +29,7 @@ struct dwarf {
     struct dwarf_sections package;
     ARRAY(struct unit_slot) units;
     span_array unit_spans; /* under the complement of a unit's position, so that the first wins */
+    address_array asked;
     struct dwarf_details details;
     struct index_query expected[DWARF_EXPECTED_MAX];
     size_t expected_count, next_expected;

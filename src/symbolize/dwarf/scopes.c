@@ -132,6 +132,15 @@ static enum status add_inlined_call(struct index_draft *draft, const struct unit
     return ARRAY_PUSH(&draft->tables, draft->scopes, scope);
 }
 
+static bool is_asked_for(const struct index_draft *draft, uint32_t first_span)
+{
+    for (uint32_t i = first_span; draft->asked && i < draft->scope_spans.count; i++)
+        if (has_address_in(draft->asked, draft->scope_spans.items[i].start,
+                           draft->scope_spans.items[i].end - 1))
+            return true;
+    return !draft->asked;
+}
+
 /* Of functions that share their code the first stays, with its lines, and a symbol names it. */
 static enum status add_outermost(struct index_draft *draft, const struct unit *unit,
                                  const struct entry *entry, uint32_t first_span)
@@ -145,6 +154,10 @@ static enum status add_outermost(struct index_draft *draft, const struct unit *u
     TRY(map_put(draft->arena, &draft->scopes_by_start, start, draft->scopes.count));
     TRY(ARRAY_PUSH(&draft->tables, draft->scopes,
                    (struct index_scope){.function = draft->functions.count}));
+    if (!is_asked_for(draft, first_span)) {
+        draft->scope_spans.count = first_span;
+        return ARRAY_PUSH(&draft->tables, draft->functions, (struct index_function){0});
+    }
     size_t after = ARRAY_COUNT_UP_TO(draft->lines.shared_starts, start);
     return add_function(draft, unit, *entry,
                         after > 0 && draft->lines.shared_starts.items[after - 1] == start);
@@ -155,14 +168,12 @@ static enum status add_outermost(struct index_draft *draft, const struct unit *u
 static enum status add_scope(struct index_draft *draft, const struct unit *unit,
                              const struct entry *entry, bool is_inlined, uint32_t *enclosing)
 {
-    if (is_inlined && (*enclosing == OUTSIDE_FUNCTIONS || *enclosing == FUNCTION_WITHOUT_CODE))
-        return STATUS_OK;
     uint32_t id = draft->scopes.count, first_span = draft->scope_spans.count;
     TRY(add_entry_ranges(draft->arena, unit, entry, id, &draft->scope_spans));
     if (draft->scope_spans.count > first_span)
         TRY(is_inlined ? add_inlined_call(draft, unit, entry, *enclosing)
                        : add_outermost(draft, unit, entry, first_span));
-    *enclosing = draft->scopes.count > id ? id + 1 : FUNCTION_WITHOUT_CODE;
+    *enclosing = draft->scope_spans.count > first_span ? id + 1 : FUNCTION_WITHOUT_CODE;
     return STATUS_OK;
 }
 
@@ -191,8 +202,9 @@ enum status read_scopes(struct index_draft *draft, const struct unit *unit)
         }
         uint16_t tag = abbreviation->tag;
         uint32_t enclosing = tag == DW_TAG_subprogram ? FUNCTION_WITHOUT_CODE : current;
+        bool is_in_code = current != OUTSIDE_FUNCTIONS && current != FUNCTION_WITHOUT_CODE;
         if ((abbreviation->fields & (1U << FIELD_LOW_PC | 1U << FIELD_RANGES)) &&
-            (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine)) {
+            (tag == DW_TAG_subprogram || (tag == DW_TAG_inlined_subroutine && is_in_code))) {
             read_entry(unit, abbreviation, &cursor, &entry);
             TRY(add_scope(draft, unit, &entry, tag == DW_TAG_inlined_subroutine, &enclosing));
         } else if ((abbreviation->fields & 1U << FIELD_SIBLING) &&
