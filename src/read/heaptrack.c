@@ -72,11 +72,11 @@ static enum status take_text(struct heaptrack *file, struct slice *line, struct 
 
 static enum status add_string(struct heaptrack *file, struct slice line)
 {
-    uint64_t length;
+    uint64_t length = line.length;
     if (file->version >= FIRST_SIZED_STRINGS_VERSION && !take_field(&line, &length))
         return FAIL(STATUS_INPUT, "expected a string's length");
     uint32_t id;
-    TRY(profile_intern(file->profile, slice_skip(line, 1), &id));
+    TRY(profile_intern(file->profile, slice_head(slice_skip(line, 1), length), &id));
     return ARRAY_PUSH(file->scratch, file->strings, id);
 }
 
@@ -178,7 +178,7 @@ static enum status add_line(struct heaptrack *file, struct slice text)
     switch (text.length > 0 ? text.data[0] : '#') {
     case '+':
     case '-':
-        return add_event(file, fields, text.data[0] == '-');
+        return add_event(file, slice_trim(fields), text.data[0] == '-');
     case 's':
         return add_string(file, fields);
     case 'i':

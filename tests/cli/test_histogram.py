@@ -119,7 +119,7 @@ def test_map_paths_are_kept_whole():
     result = profctl("report", make(maps=maps, perf_map=""))
     assert "6 my app:?\n" in result.stdout and "2 memfd:x:?\n" in result.stdout
     assert "/no such/my app: " in result.stderr and "60.00%" in result.stderr
-    assert "--sysroot" in result.stderr and "memfd" not in result.stderr
+    assert "--sysroot" in result.stderr and result.stderr.count("warning") == 1
 
 
 def test_control_characters_never_reach_the_terminal():

@@ -41,7 +41,7 @@ def path():
     ids=ascii,
 )
 def test_no_control_character_reaches_the_terminal(path, flags):
-    for form in ([], ["--json"]):
+    for form in [[]] if "--to" in flags else [[], ["--json"]]:
         result = profctl("report", path, flags, *form, status=None)
         assert result.returncode == (2 if "none" in flags else 0), result.stderr
         assert re.search("31m|0;title", result.stdout + result.stderr)

@@ -172,7 +172,8 @@ def test_heaptrack_charges_the_caller_of_operator_new():
     names = ["app", "main", "operator new[](unsigned long)", "operator new(unsigned long)"]
     lines = ["v 10400 3", *(f"s {len(name):x} {name}" for name in names)]
     lines += ["i 10 1 2", "i 20 1 3", "i 30 1 4", "t 1 0", "t 2 1", "t 3 2", "a 40 3", "+ 0"]
-    assert report_rows(write("heaptrack.txt", "\n".join(lines) + "\n# ips: 3\n")) == {"main": 64}
+    for end in ("\n", "  \n"):
+        assert report_rows(write("heaptrack.txt", end.join([*lines, "# ips: 3\n"]))) == {"main": 64}
 
 
 def test_a_sampled_heap_is_scaled_as_pprof_scales_it():

@@ -191,8 +191,10 @@ void script_parse_header(struct slice line, struct script_header *header)
         if (!is_wide_address(word) || (is_tracepoint && is_bare_pointer))
             continue;
         frame = slice_between(word.text.data, end);
+        /* Only the kernel's addresses fill the column; any other such word is a large count. */
         header->is_frame_padded =
-            word.width <= ADDRESS_WIDTH + 1 && word.text.length >= 6 && word.text.data[0] != '0';
+            word.width <= ADDRESS_WIDTH + 1 && word.text.length >= 6 && word.text.data[0] != '0' &&
+            (word.text.length < ADDRESS_WIDTH - 1 || word.text.data[0] == 'f');
     }
     header->has_frame = script_parse_frame(frame, &header->frame);
 }
