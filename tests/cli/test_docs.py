@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shlex
 import shutil
 from pathlib import Path
 
@@ -21,7 +20,7 @@ __attribute__((noinline)) void parse(void) {
 int main(void) { while (clock() < CLOCKS_PER_SEC / 20) parse(); }
 """
 # These serve until they are stopped, or have a test of their own with what they need.
-LEFT_OUT = re.compile(r"--pprof-addr|spark-sql|scripts/|python\.wasm|apt |cpack|cmake ")
+LEFT_OUT = re.compile(r"--pprof-addr|spark-sql|google-pprof|scripts/|python\.wasm|apt |cpack|cmake ")
 
 
 def go_results(ns):
@@ -50,7 +49,7 @@ def world(tmp_path_factory):
     shutil.copytree(ROOT / "sql", home / "sql")
     run("gcc", "-O0", "-g", "app.c", "-o", "app", cwd=home)
     run(ROOT / "scripts/build-guest", ROOT / "testdata/wasm/shapes.c", home / "app.wasm")
-    recorded = run(tool("perf"), "record", "-qNg", "-e", "cpu-clock:u", "./app", cwd=home, status=None)
+    recorded = run(tool("perf"), "record", "-qNg", "-e", "cpu-clock:u", "-o", "perf.data", "./app", cwd=home, status=None)
     if recorded.returncode != 0:
         pytest.skip("perf cannot record here")
     for arguments in (
@@ -61,13 +60,12 @@ def world(tmp_path_factory):
         profctl(*arguments.split(), cwd=home)
     for copy in ("old", "new"):
         shutil.copytree(home / "run", home / copy)
-    write(home / "run/cpu.hist", "pid 1\nsamples 1\n1000 1\n")
-    write(home / "run/cpu.maps", "1000-2000 r-xp 00000000 00:00 0\n")
     return home
 
 
 def run_examples(world, lines):
     """In order, in a copy of the world. A gate may fail; nothing else may."""
+    shutil.rmtree("run", ignore_errors=True)
     shutil.copytree(world, ".", dirs_exist_ok=True)
     environment = os.environ | {
         "PATH": f"{PROFCTL.parent}:{TOOLS}/conda/bin:{os.environ['PATH']}",
@@ -75,14 +73,15 @@ def run_examples(world, lines):
         "PERF_BUILDID_DIR": os.getcwd(),
     }
     for line in lines:
-        program = shlex.split(line, comments=True)[0]
         if LEFT_OUT.search(line) or ("duckdb" in line and not (TOOLS / "conda/bin/duckdb").exists()):
             continue
-        if program == "google-pprof":
-            continue  # test_symbolize_drop_in.py makes the profile that it needs
         if recording := re.match(r"profctl record .*?-o (\S+)", line):
             shutil.rmtree(recording[1], ignore_errors=True)
-        result = run("bash", "-o", "pipefail", "-c", line, env=environment, status=None)
+        if "run/cpu.hist" in line:
+            shutil.copytree(ROOT / "testdata/samples/histogram", "run", dirs_exist_ok=True)
+        # With a pipe for either, perf would use that in place of perf.data.
+        script = f"set -o pipefail; exec </dev/null >/dev/null; {line}"
+        result = run("bash", "-c", script, env=environment, status=None)
         assert result.returncode in ((0, 1) if " check " in line else (0,)), line + result.stderr
 
 
