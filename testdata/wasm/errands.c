@@ -42,6 +42,20 @@ OUTLINED void nap(void)
     nanosleep(&(struct timespec){.tv_nsec = 300000000}, NULL);
 }
 
+/* Sleeps until 50 ms after a moment, and again when that has passed. */
+OUTLINED int meet_deadline(clockid_t clock)
+{
+    struct timespec deadline, now;
+    clock_gettime(clock, &deadline);
+    deadline.tv_sec += deadline.tv_nsec >= 950000000;
+    deadline.tv_nsec = (deadline.tv_nsec + 50000000) % 1000000000;
+    for (int i = 0; i < 2; i++)
+        if (clock_nanosleep(clock, TIMER_ABSTIME, &deadline, NULL) != 0)
+            return 0;
+    clock_gettime(clock, &now);
+    return now.tv_sec > deadline.tv_sec || now.tv_nsec >= deadline.tv_nsec;
+}
+
 OUTLINED void use_each_allocator(void)
 {
     void *aligned;
@@ -85,6 +99,8 @@ int main(int argc, char **argv)
     } else if (strcmp(errand, "rest") == 0) {
         spin();
         nap();
+    } else if (strcmp(errand, "deadline") == 0) {
+        printf("%d %d\n", meet_deadline(CLOCK_MONOTONIC), meet_deadline(CLOCK_REALTIME));
     } else if (strcmp(errand, "allocate") == 0) {
         use_each_allocator();
     } else if (strcmp(errand, "block") == 0) {

@@ -130,6 +130,10 @@ def test_waiting_counts_only_with_iowait(errands):
     assert nanoseconds("nap") > 0 and nanoseconds("poll_oneoff") > 0
 
 
+def test_a_sleep_until_a_deadline_ends_there(errands):
+    assert profctl("wasm", *BOTH, errands, "deadline", timeout=60).stdout == "1 1\n"
+
+
 def test_each_allocator_counts_once_and_frees_are_followed(errands):
     _, memory = profiles("--inuse", errands, "allocate")
     samples = through(memory, "use_each_allocator")

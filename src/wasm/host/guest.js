@@ -3,6 +3,7 @@
 const { existsSync, readFileSync, readlinkSync } = require("node:fs");
 const { WASI } = require("node:wasi");
 const { parentPort } = require("node:worker_threads");
+const { withDeadlines } = require("./deadlines.js");
 const { goHooks } = require("./go.js");
 const { instantiateHooks } = require("./hooks.js");
 const { pythonHooks } = require("./python.js");
@@ -93,7 +94,7 @@ function prepare(job) {
     return view;
   }
   const instance = new WebAssembly.Instance(new WebAssembly.Module(readFileSync(job.module)), {
-    wasi_snapshot_preview1: wasi.wasiImport,
+    wasi_snapshot_preview1: withDeadlines(wasi.wasiImport, guestMemory),
     profctl: makeHooks(job, guestMemory),
   });
   return () => wasi.start(instance);
