@@ -1,7 +1,9 @@
 /* Announces each program that is started, so that one which never loads the library is missed. */
+#include <alloca.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <spawn.h>
+#include <stdarg.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -71,6 +73,28 @@ EXPORT int execvp(const char *name, char *const arguments[])
 {
     return replace(NEXT(execvpe), name, arguments, environ);
 }
+
+/* The list goes on the stack, since the child of a vfork must not allocate. */
+#define DEFINE_EXEC_BY_LIST(name, hidden, has_environment)                                         \
+    EXPORT int name(const char *path, const char *first, ...)                                      \
+    {                                                                                              \
+        va_list list;                                                                              \
+        size_t count = 1;                                                                          \
+        va_start(list, first);                                                                     \
+        for (const char *word = first; word; word = va_arg(list, const char *))                    \
+            count++;                                                                               \
+        va_end(list);                                                                              \
+        char **arguments = alloca(count * sizeof *arguments);                                      \
+        va_start(list, first);                                                                     \
+        for (size_t i = 0; i < count; i++)                                                         \
+            arguments[i] = i == 0 ? (char *)first : va_arg(list, char *);                          \
+        char *const *environment = (has_environment) ? va_arg(list, char *const *) : environ;      \
+        va_end(list);                                                                              \
+        return replace(NEXT(hidden), path, arguments, environment);                                \
+    }
+DEFINE_EXEC_BY_LIST(execl, execve, false)
+DEFINE_EXEC_BY_LIST(execle, execve, true)
+DEFINE_EXEC_BY_LIST(execlp, execvpe, false)
 
 /* The entry takes its place first, so that it comes before the child's own. */
 #define DEFINE_SPAWN(name)                                                                         \

@@ -113,6 +113,15 @@ int main(int argc, char **argv)
     } else if (strcmp(mode, "spawn") == 0) {
         posix_spawn(NULL, argv[2], NULL, NULL, (char *[]){argv[2], "family", NULL}, environ);
         wait(NULL);
+    } else if (strcmp(mode, "lists") == 0) {
+        if (fork() == 0)
+            execl(argv[2], argv[2], "family", NULL);
+        if (fork() == 0)
+            execle(argv[2], argv[2], "family", NULL, environ);
+        if (fork() == 0)
+            execlp(argv[2], argv[2], "family", NULL);
+        while (wait(NULL) > 0)
+            continue;
     } else if (strcmp(mode, "tree") == 0) {
         void *inherited = malloc(1000);
         if (fork() == 0) {
