@@ -1,6 +1,8 @@
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "base/path.h"
+#include "base/utf8.h"
 #include "cli/command.h"
 #include "codec/json_write.h"
 #include "formats/save.h"
@@ -57,6 +59,20 @@ static enum status add_mount(struct arena *arena, struct slice text, struct gues
     return ARRAY_PUSH(arena, options->mounts, mount);
 }
 
+/* Node.js would hand the guest other bytes. */
+static enum status require_utf8(text_array words)
+{
+    ARRAY_EACH (word, words)
+        for (struct slice rest = slice_of(*word); rest.length > 0;) {
+            size_t length = utf8_character_length(rest);
+            if (length == 0)
+                return FAIL(STATUS_USAGE, "'%s' is not UTF-8, so Node.js cannot give it to a guest",
+                            *word);
+            rest = slice_skip(rest, length);
+        }
+    return STATUS_OK;
+}
+
 static enum status read_guest_flags(struct invocation *invocation, struct guest_options *options)
 {
     struct arena *arena = &invocation->arena;
@@ -74,8 +90,11 @@ static enum status read_guest_flags(struct invocation *invocation, struct guest_
             TRY(ARRAY_PUSH(arena, options->environment, *variable));
     }
     options->arguments = invocation->operands;
-    options->prints_to_stderr = flag_given(invocation, "json");
-    return STATUS_OK;
+    TRY(arena_format(arena, &options->arguments.items[0], "%.*s",
+                     SLICE_FORMAT(path_base(slice_of(options->arguments.items[0])))));
+    TRY(require_utf8(mounts));
+    TRY(require_utf8(options->environment));
+    return require_utf8(options->arguments);
 }
 
 static enum status read_address(struct arena *arena, const char *text, struct guest_options *options)
@@ -118,15 +137,48 @@ static enum status read_profile_flags(struct invocation *invocation, struct gues
     return STATUS_OK;
 }
 
+static bool is_same_file(const char *left, const char *right)
+{
+    struct stat one, other;
+    return stat(left, &one) == 0 && stat(right, &other) == 0 && S_ISREG(one.st_mode) &&
+           one.st_dev == other.st_dev && one.st_ino == other.st_ino;
+}
+
 /* So that a long run is not lost to a mistyped path. */
-static enum status check_writable(const char *path)
+static enum status check_writable(const char *path, const char *module_path)
 {
     struct replacement replacement;
     char buffer[1];
-    if (!path || (file_exists(path) && !is_directory(path)))
+    if (is_same_file(path, module_path))
+        return FAIL(STATUS_USAGE, "%s: is the module, and would be overwritten", path);
+    if (file_exists(path) && !is_directory(path))
         return STATUS_OK;
     TRY(replacement_begin(&replacement, path, buffer, sizeof buffer));
     replacement_end(&replacement, STATUS_CHECK_FAILED);
+    return STATUS_OK;
+}
+
+/* Whatever of ours goes to standard output has it to itself. */
+static enum status check_outputs(const struct invocation *invocation, const char *module_path,
+                                 struct guest_options *options)
+{
+    const char *paths[] = {flag_value(invocation, "cpuprofile"),
+                           flag_value(invocation, "memprofile"),
+                           flag_value(invocation, "rewritten")};
+    if (paths[0] && paths[1] && strcmp(paths[0], paths[1]) == 0 &&
+        strcmp(paths[0], "/dev/null") != 0)
+        return FAIL(STATUS_USAGE, "--cpuprofile and --memprofile name the same file");
+    options->prints_to_stderr = flag_given(invocation, "json");
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        if (!paths[i])
+            continue;
+        if (strcmp(paths[i], "-") != 0)
+            TRY(check_writable(paths[i], module_path));
+        else if (flag_given(invocation, "json"))
+            return FAIL(STATUS_USAGE, "--json needs standard output; name a file in place of -");
+        else
+            options->prints_to_stderr = true;
+    }
     return STATUS_OK;
 }
 
@@ -238,15 +290,7 @@ static enum status run(struct invocation *invocation)
     const char *path = invocation->operands.items[0];
     TRY(read_guest_flags(invocation, &options));
     TRY(read_profile_flags(invocation, &options));
-    TRY(arena_format(&invocation->arena, &options.arguments.items[0], "%.*s",
-                     SLICE_FORMAT(path_base(slice_of(path)))));
-    const char *cpu_path = flag_value(invocation, "cpuprofile");
-    const char *memory_path = flag_value(invocation, "memprofile");
-    if (cpu_path && memory_path && strcmp(cpu_path, memory_path) == 0 &&
-        strcmp(cpu_path, "/dev/null") != 0)
-        return FAIL(STATUS_USAGE, "--cpuprofile and --memprofile name the same file");
-    TRY(check_writable(cpu_path));
-    TRY(check_writable(memory_path));
+    TRY(check_outputs(invocation, path, &options));
     struct input input;
     TRY(input_open(&input, path, invocation->diagnostics));
     enum status status = profile_module(invocation, &input, &options);

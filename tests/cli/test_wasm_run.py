@@ -76,11 +76,25 @@ def test_wzprof_command_lines_and_mounts(errands):
         ("--pprof-addr=localhost", 2, "not an address"),
         ("--cpuprofile=absent/cpu.pb.gz", 4, "absent/cpu.pb.gz"),
         ("--cpuprofile=same --memprofile=same", 2, "the same file"),
+        ("--cpuprofile=- --json", 2, "needs standard output"),
+        ("--env=A=\udcff", 2, "is not UTF-8"),
     ],
 )
 def test_mistakes_are_found_before_the_guest_runs(errands, flag, status, words):
     result = profctl("wasm", *flag.split(), errands, "echo", status=status)
     assert words in result.stderr and result.stdout == ""
+
+
+def test_the_module_is_never_overwritten(errands):
+    module = write("app.wasm", errands.read_bytes())
+    assert "is the module" in profctl("wasm", "--memprofile=./app.wasm", module, status=2).stderr
+    assert module.read_bytes() == errands.read_bytes()
+
+
+def test_a_profile_has_standard_output_to_itself(errands):
+    with open("piped", "wb") as piped:
+        result = profctl("wasm", "--cpuprofile=-", errands, "fibonacci", 10, stdout=piped)
+    assert result.stderr == "55\n" and flat(read_samples("piped"))["fibonacci"] == 177
 
 
 def test_a_trap_still_writes_the_profiles(errands):

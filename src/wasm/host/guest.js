@@ -18,18 +18,18 @@ const THIS_THREAD = "/proc/thread-self";
  * @param {Tree} tree
  */
 function trackingHooks(tree) {
-  // A Map holds at most 2 ** 24 entries, so each megabyte of the guest has its own.
+  // A Map holds at most 2 ** 24 entries, so each megabyte of the guest has its own. A freed
+  // block stays, with no node: deleting and setting one key over and over takes V8 quadratic time.
   /** @type {Map<number, {node: number, size: number}>[]} */
   const regions = [];
 
   /** @param {number} address */
   function freed(address) {
-    const blocks = regions[address >>> 20];
-    const block = blocks?.get(address);
-    if (!block) return;
-    blocks.delete(address);
+    const block = regions[address >>> 20]?.get(address);
+    if (!block?.node) return;
     tree.add(block.node, NODE.liveObjects, -1);
     tree.add(block.node, NODE.liveSpace, -block.size);
+    block.node = 0;
   }
 
   /** @type {(slot: number, by: number, size: number, address: number, old: number) => void} */

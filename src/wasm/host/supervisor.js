@@ -12,6 +12,7 @@ const { Tree } = require("./tree.js");
 const MESSAGES = ["profile", "allocs", "heap", "listening", "refusal", "trap", "end"];
 const GUEST_STACK_MIB = 128;
 const FAREWELL_MS = 1000;
+const MEMORY_REMEDY = "Node.js reserves tens of GiB of address space, so lift any ulimit -v";
 /** @type {NodeJS.Signals[]} */
 const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"];
 
@@ -89,7 +90,8 @@ async function run(job) {
     if (outcome.trap) channel.send("trap", outcome.trap);
     channel.send("end", recorder.pack(), outcome.status);
   } catch (error) {
-    channel.send("refusal", error instanceof Error ? error.message : String(error));
+    const cause = error instanceof Error ? error.message : String(error);
+    channel.send("refusal", /allocate/.test(cause) ? `${cause}; ${MEMORY_REMEDY}` : cause);
   }
 }
 
