@@ -4,6 +4,7 @@
 #include "cli/selection.h"
 #include "cli/terminal.h"
 #include "formats/save.h"
+#include "io/file.h"
 
 const struct flag_group input_flags = {
     "Reading",
@@ -45,7 +46,11 @@ enum status symbolize_options_from_flags(struct invocation *invocation,
                                           .skips_cache = flag_given(invocation, "no-cache"),
                                           .threads = invocation->threads,
                                           .diagnostics = invocation->diagnostics};
-    return flag_values(invocation, "debug-dir", &options->debug_directories);
+    TRY(flag_values(invocation, "debug-dir", &options->debug_directories));
+    ARRAY_EACH (directory, options->debug_directories)
+        if (!is_directory(*directory))
+            note(invocation->diagnostics, "--debug-dir: %s is no directory", *directory);
+    return STATUS_OK;
 }
 
 /* The table, the tree and the other views of functions show no label. */

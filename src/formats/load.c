@@ -34,6 +34,17 @@ static bool is_file_or_directory(const char *path)
     return stat(path, &state) == 0 && (S_ISREG(state.st_mode) || S_ISDIR(state.st_mode));
 }
 
+/* perf sets its previous recording aside under this name, and never reads it again. */
+static bool is_set_aside(struct slice name, const text_array *names)
+{
+    if (!slice_ends_with(name, ".data.old"))
+        return false;
+    ARRAY_EACH (other, *names)
+        if (slice_is(slice_head(name, name.length - strlen(".old")), *other))
+            return true;
+    return false;
+}
+
 /* Adds the entries that have the name `fixed`, or with null those that have no fixed name. */
 static enum status add_entries(struct loader *loader, const char *directory,
                                const text_array *names, const struct fixed_name *fixed)
@@ -48,6 +59,8 @@ static enum status add_entries(struct loader *loader, const char *directory,
         if (fixed && chosen)
             note(loader->options->diagnostics, "%s: skipped as a compressed copy of %s", path,
                  chosen);
+        else if (is_set_aside(slice_of(*name), names))
+            note(loader->options->diagnostics, "%s: skipped as an earlier run's recording", path);
         else if (fixed || is_file_or_directory(path))
             TRY(add_artifact(loader, chosen = path, false));
     }

@@ -126,6 +126,7 @@ struct profile {
     int64_t duration_ns;
     index_array comments;
     uint32_t drop_frames, keep_frames, doc_url;
+    bool is_of_this_host; /* its recorder had this machine's name and kernel release */
 
     /* A pc histogram has no stacks, a text of its own, and a total stated in its header. */
     bool is_histogram;

@@ -54,9 +54,14 @@ static enum status name_locations(struct binary *kernel, struct profile *profile
     return STATUS_OK;
 }
 
-/* By build id: any other kernel's symbols would give wrong names. */
+/* Any other kernel's symbols would give wrong names. The build id decides; perf leaves it out of
+ * pipes and compressed files, and then the host's name and release do. */
 static enum status find_whether_running(struct profile *profile, bool *is_running)
 {
+    *is_running = profile->is_of_this_host;
+    ARRAY_EACH (mapping, profile->mappings)
+        if (slice_starts_with(profile_text(profile, mapping->path), "[kernel"))
+            *is_running &= mapping->build_id == 0;
     char notes[4096];
     int descriptor = open("/sys/kernel/notes", O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)

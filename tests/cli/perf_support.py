@@ -87,8 +87,15 @@ class Recording:
         body = struct.pack("<i24s", -1, bytes.fromhex(digits)) + padded(path)
         self.features[2] = struct.pack("<IHH", 0, 2, 8 + len(body)) + body
 
+    def text(self, feature, text):
+        self.features[feature] = struct.pack("<I", len(padded(text))) + padded(text)
+
+    def host(self, name, release):
+        self.text(3, name)
+        self.text(4, release)
+
     def machine(self, name):
-        self.features[6] = struct.pack("<I", len(padded(name))) + padded(name)
+        self.text(6, name)
 
     def tracepoints(self, system, formats):
         """`formats` is {name: {field: size}}; they get the ids from 100 on."""

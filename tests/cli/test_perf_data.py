@@ -1,6 +1,7 @@
 """perf.data: the corpus's facts, made recordings with known answers, and real ones beside perf."""
 
 import collections
+import os
 import re
 import struct
 
@@ -353,9 +354,12 @@ def test_a_real_pipe_equals_perf(tmp_path, program, flags):
     assert by_object(path) == expected_by_perf(path, "task-clock")
 
 
-def test_the_running_kernel_names_its_own_recording(tmp_path):
+@pytest.mark.parametrize("flags", ["", "-z"], ids=["by build id", "by host"])
+def test_the_running_kernel_names_its_own_recording(tmp_path, flags):
     path = tmp_path / "perf.data"
-    perf_record(path, "-e cpu-clock:k", "dd", "if=/dev/zero", "of=/dev/null", "count=200000")
+    perf_record(
+        path, f"-e cpu-clock:k {flags}", "dd", "if=/dev/zero", "of=/dev/null", "count=200000"
+    )
     names = collections.Counter(perf_script(path, "-F", "ip,sym").split()[1::2])
     if names["[unknown]"] == names.total():
         pytest.skip("the kernel hides its samples or its symbols from this user")
@@ -365,11 +369,15 @@ def test_the_running_kernel_names_its_own_recording(tmp_path):
     assert rows.get("?", 0) <= names["[unknown]"]
 
 
-def test_another_kernel_is_not_named_from_this_one(tmp_path):
+@pytest.mark.parametrize("differs", ["build id", "name", "release"])
+def test_another_kernel_is_not_named_from_this_one(tmp_path, differs):
     text = 0xFFFFFFFF81000000
     recording = Recording()
     recording.mmap(0, 2**32 - 1, text, 1 << 24, "[kernel.kallsyms]_text", offset=text, misc=1)
-    recording.build_id("[kernel.kallsyms]", "ab" * 20)
+    host = {"name": os.uname().nodename, "release": os.uname().release} | {differs: "other"}
+    recording.host(host["name"], host["release"])
+    if differs == "build id":
+        recording.build_id("[kernel.kallsyms]", "ab" * 20)
     recording.sample(10, 7, KERNEL, text + 0x100000)
     assert report_rows(recording.save(tmp_path / "perf.data")) == {"?": 1}
 

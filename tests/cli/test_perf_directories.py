@@ -78,6 +78,14 @@ def test_recordings_add_up_even_when_they_overlap():
     assert report_rows("run", *SAMPLES, "--strict") == {"f": 6}
 
 
+def test_the_recording_that_perf_set_aside_is_not_counted():
+    record("perf.data.old", 10)
+    assert report_rows("run", *SAMPLES, "--strict") == {"f": 3}
+    record("perf.data", 50)
+    assert report_rows("run", *SAMPLES, "--strict") == {"f": 3}
+    assert "perf.data.old: skipped" in profctl("report", "run").stderr
+
+
 def test_a_text_of_part_of_the_time_is_doubtful():
     record("perf.data", 50)
     script("out.txt", [51])

@@ -337,6 +337,7 @@ def test_wrong_usage(small, flags, words):
     ("flags", "words"),
     [
         ("--by label:rout", "no sample has such a label"),
+        ("--debug-dir typo", "typo is no directory"),
         ("--by thread", "no sample has such a label"),
         ("--where route=/z", "--tags shows the labels"),
         ("--tree --cats none.json", "--cats has no effect with --tree"),

@@ -1,6 +1,7 @@
 #include "read/perf/data.h"
 
 #include <inttypes.h>
+#include <sys/utsname.h>
 
 #include "base/path.h"
 #include "io/file.h"
@@ -22,6 +23,8 @@ enum {
 enum feature {
     FEATURE_TRACING_DATA = 1,
     FEATURE_BUILD_ID = 2,
+    FEATURE_HOSTNAME = 3,
+    FEATURE_OSRELEASE = 4,
     FEATURE_ARCH = 6,
     FEATURE_EVENT_DESC = 12,
     FEATURE_DIR_FORMAT = 24,
@@ -41,6 +44,8 @@ struct perf_file {
     uint64_t wall_ns, clock_ns; /* one moment on both clocks, from `perf record -k` */
     bool is_split;              /* `perf record --threads`: the samples are in files beside it */
     bool has_hardware_trace;
+    struct utsname host;
+    bool has_host_name, has_host_release; /* the same as this machine's */
 };
 
 bool perf_data_detect(const struct probe *probe)
@@ -138,6 +143,10 @@ static enum status read_feature(struct perf_file *file, uint64_t feature, struct
         TRY(perf_session_add_tracing_data(file->session, bytes, offset));
     else if (feature == FEATURE_BUILD_ID)
         TRY(read_build_ids(file, &cursor));
+    else if (feature == FEATURE_HOSTNAME)
+        file->has_host_name = slice_is(take_string(&cursor), file->host.nodename);
+    else if (feature == FEATURE_OSRELEASE)
+        file->has_host_release = slice_is(take_string(&cursor), file->host.release);
     else if (feature == FEATURE_ARCH)
         TRY(perf_session_set_architecture(file->session, take_string(&cursor)));
     else if (feature == FEATURE_EVENT_DESC)
@@ -156,7 +165,8 @@ static enum status read_feature(struct perf_file *file, uint64_t feature, struct
 /* After the records comes a table with a section for each bit of `features`. */
 static enum status read_features(struct perf_file *file, uint64_t features, uint64_t offset)
 {
-    const uint64_t wanted = 1 << FEATURE_TRACING_DATA | 1 << FEATURE_BUILD_ID | 1 << FEATURE_ARCH |
+    const uint64_t wanted = 1 << FEATURE_TRACING_DATA | 1 << FEATURE_BUILD_ID |
+                            1 << FEATURE_HOSTNAME | 1 << FEATURE_OSRELEASE | 1 << FEATURE_ARCH |
                             1 << FEATURE_EVENT_DESC | 1 << FEATURE_CLOCK_DATA;
     bool is_whole = true;
     for (unsigned feature = 0; feature < 64; feature++) {
@@ -345,7 +355,9 @@ static enum status read_file(struct perf_file *file)
 {
     struct source *source = file->reading->source;
     struct perf_summary summary;
+    uname(&file->host);
     TRY(read_records(file));
+    source->profile->is_of_this_host = file->has_host_name && file->has_host_release;
     enum status status = perf_session_finish(file->session, &summary);
     if (status == STATUS_INPUT && !slice_contains(slice_of(failure_message()), ": "))
         return FAIL(status, "%s: %s", source->path, failure_message());
