@@ -151,7 +151,7 @@ static void warn_of_stacks(const struct sampler *sampler, const struct perf_summ
         100 * count > SHORT_STACKS_WARNING_PERCENT * summary->copied_stacks)
         warning(sampler->damage.diagnostics,
                 "%s: %" PRIu64 " of %" PRIu64 " stacks lack their outer frames: %s",
-                sampler->damage.path, count, summary->copied_stacks, cause);
+                sampler->recording->directory, count, summary->copied_stacks, cause);
 }
 
 enum status sampler_finish(struct sampler *sampler)

@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "record/clock.h"
+#include "record/preload/ledger.h"
 #include "record/sampler.h"
 #include "record/spawn.h"
 
@@ -148,7 +149,8 @@ static void enter_call(struct tracer *tracer, pid_t id, union thread *thread)
     uint8_t which = 0;
     while (which < CALL_COUNT && calls[which].number != call.seccomp.nr)
         which++;
-    if ((thread->call = which) == CALL_COUNT)
+    thread->call = call.seccomp.args[4] >> 32 == OWN_CALL_MARK ? CALL_COUNT : which;
+    if (thread->call == CALL_COUNT)
         return;
     struct event event = new_event(EVENT_SYSCALL_ENTER(which), id, *thread);
     if (calls[which].fd != NONE)

@@ -73,3 +73,16 @@ def rows_of(directory, kind):
 def series(directory):
     """{(name, metric): samples} of a run's benchmark rows."""
     return {(r["name"], r.get("metric")): r.get("samples") for r in rows_of(directory, "benchmark")}
+
+
+def trace():
+    """{event type: rows}, as DuckDB reads them."""
+    query = "COPY (FROM 'run/events.parquet' ORDER BY ts_ns) TO 'events.json'"
+    run(tool("duckdb"), "-c", query)
+    events = {}
+    for line in Path("events.json").read_text().splitlines():
+        row = json.loads(line)
+        events.setdefault(row["event_type"], []).append(row)
+    return events
+
+

@@ -71,7 +71,7 @@ static bool table_grow(struct table *table)
         if (table->slots[i].address != 0)
             *table_find(&larger, table->slots[i].address) = table->slots[i];
     if (table->slots)
-        munmap(table->slots, (table->mask + 1) * sizeof(struct block));
+        private_memory_free(table->slots, (table->mask + 1) * sizeof(struct block));
     *table = larger;
     return true;
 }

@@ -26,6 +26,17 @@ static int open_file(const char *path, int flags)
     return (int)syscall(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC);
 }
 
+static uint64_t marked(int argument)
+{
+    return (uint64_t)OWN_CALL_MARK << 32 | (uint32_t)argument;
+}
+
+static void *map_memory(size_t size_bytes, long flags, int descriptor)
+{
+    return (void *)syscall(SYS_mmap, NULL, size_bytes, (long)(PROT_READ | PROT_WRITE), flags,
+                           marked(descriptor), 0L);
+}
+
 bool ledger_attach(void)
 {
     if (!environ || ledger)
@@ -38,8 +49,7 @@ bool ledger_attach(void)
     int seals = fcntl(descriptor, F_GET_SEALS);
     if (seals == (F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL)) {
         size_t size_bytes = (size_t)lseek(descriptor, 0, SEEK_END);
-        struct ledger *mapped =
-            mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+        struct ledger *mapped = map_memory(size_bytes, MAP_SHARED, descriptor);
         if (mapped != MAP_FAILED && mapped->capacity_bytes == size_bytes) {
             madvise(mapped, size_bytes, MADV_DONTDUMP);
             ledger = mapped;
@@ -65,12 +75,16 @@ void *ledger_append(size_t size_bytes)
 
 void *private_memory(size_t size_bytes)
 {
-    void *memory = mmap(NULL, size_bytes, PROT_READ | PROT_WRITE,
-                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    void *memory = map_memory(size_bytes, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
     if (memory == MAP_FAILED)
         return NULL;
     madvise(memory, size_bytes, MADV_WIPEONFORK);
     return memory;
+}
+
+void private_memory_free(void *memory, size_t size_bytes)
+{
+    syscall(SYS_munmap, memory, size_bytes, 0L, 0L, marked(0));
 }
 
 /* Leaves only the executable lines in `text`, and returns their length. */
@@ -125,12 +139,12 @@ static void copy_maps(void)
     if (descriptor >= 0) {
         size_t length = 0;
         for (long got;
-             (got = syscall(SYS_read, descriptor, text + length, MAPS_MAX_BYTES - 1 - length)) > 0;)
+             (got = syscall(SYS_read, descriptor, text + length, MAPS_MAX_BYTES - 1 - length, 0L, marked(0))) > 0;)
             length += (size_t)got;
         syscall(SYS_close, descriptor);
         append_maps(text, length);
     }
-    munmap(text, MAPS_MAX_BYTES);
+    private_memory_free(text, MAPS_MAX_BYTES);
 }
 
 static bool needs_new_maps(const uint64_t *addresses, uint32_t depth)

@@ -8,6 +8,10 @@
 /* The environment variable that holds a path to the ledger. */
 #define LEDGER_VARIABLE "PROFCTL_LEDGER"
 
+/* The library's own system calls carry this in the upper half of their fifth argument, which the
+ * kernel ignores in each of them. So --syscalls can leave them out. */
+#define OWN_CALL_MARK 0x70726f66U
+
 enum {
     LEDGER_DEPTH_MAX = 256
 };

@@ -22,6 +22,7 @@ void *ledger_append(size_t size_bytes);
 struct ledger_stack *ledger_append_stack(const uint64_t *addresses, uint32_t depth);
 /* Zeroed memory that a forked child does not get. Null on failure. */
 void *private_memory(size_t size_bytes);
+void private_memory_free(void *memory, size_t size_bytes);
 
 struct registers {
     uint64_t pc, stack, frame;

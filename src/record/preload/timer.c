@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <time.h>
 #include <unistd.h>
@@ -79,7 +78,7 @@ struct thread_start {
 static __attribute__((noinline)) struct thread_start begin_thread(struct thread_start *mapped)
 {
     struct thread_start start = *mapped;
-    munmap(mapped, sizeof start);
+    private_memory_free(mapped, sizeof start);
     start_thread_timer();
     return start;
 }
@@ -103,6 +102,6 @@ EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
     *start = (struct thread_start){routine, argument};
     int error = next(thread, attributes, run_thread, start);
     if (error != 0)
-        munmap(start, sizeof *start);
+        private_memory_free(start, sizeof *start);
     return error;
 }
