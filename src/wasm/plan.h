@@ -9,7 +9,7 @@
 #include "symbolize/wasm/python.h"
 #include "wasm/allocators.h"
 
-/* The tree's layout, which the host is told. */
+/* As in host/tree.js. */
 enum {
     TREE_ROOT = 64,
     TREE_NODE_HEADER_BYTES = 64,
