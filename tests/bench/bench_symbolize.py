@@ -75,7 +75,8 @@ def under_perf(results: Results) -> None:
         raise Unavailable("perf record is not permitted here")
     os.mkdir("bin")
     os.symlink(PROFCTL, "bin/addr2line")
-    script = [tool("perf"), "script", "-i", "perf.data", "-F", "+srcline", "--inline"]
+    # Started by its path, perf would search its own directory for addr2line first.
+    script = ["perf", "script", "-i", "perf.data", "-F", "+srcline", "--inline"]
     path = f"PATH={os.path.abspath('bin')}:{os.environ['PATH']}"
     plain, helped = cpu_milliseconds(script), cpu_milliseconds(["env", path, *script])
     print(f"  perf script {plain:.1f} ms, with the drop-in {helped:.1f} ms")
