@@ -97,7 +97,8 @@ static enum status read_guest_flags(struct invocation *invocation, struct guest_
     return require_utf8(options->arguments);
 }
 
-static enum status read_address(struct arena *arena, const char *text, struct guest_options *options)
+static enum status read_address(struct arena *arena, const char *text,
+                                struct guest_options *options)
 {
     struct slice host, digits;
     uint64_t port;
@@ -122,7 +123,8 @@ static enum status read_profile_flags(struct invocation *invocation, struct gues
     if (sample && (!slice_to_double(slice_of(sample), &rate) || rate < 0 || rate > 1))
         return FAIL(STATUS_USAGE, "--sample: '%s' is not a rate from 0 to 1", sample);
     if (flag_given(invocation, "host"))
-        return FAIL(STATUS_USAGE, "--host: only the guest is profiled; for the engine too, run this "
+        return FAIL(STATUS_USAGE,
+                    "--host: only the guest is profiled; for the engine too, run this "
                     "command under 'profctl record --cpu'");
     if (address)
         TRY(read_address(&invocation->arena, address, options));
@@ -222,8 +224,10 @@ static enum status save_profiles(struct invocation *invocation, const struct pla
     }
     wasm_symbols_warn(plan->symbols, invocation->diagnostics);
     if (is_folded)
-        note(invocation->diagnostics, "%s: too many distinct stacks, so recursion was folded; "
-             "each function's own totals are unchanged", plan->module->path);
+        note(invocation->diagnostics,
+             "%s: too many distinct stacks, so recursion was folded; "
+             "each function's own totals are unchanged",
+             plan->module->path);
     for (size_t i = 0; i < COUNT_OF(paths); i++)
         if (paths[i])
             TRY(save_profile(invocation, paths[i], profiles[i]));

@@ -4,10 +4,16 @@
 /* The four functions of an allocator in the manner of C's. */
 #define FAMILY(malloc, calloc, realloc, free)                                                      \
     {malloc, 1, 0, NONE, NONE, NONE}, {calloc, 2, 1, 0, NONE, NONE},                               \
-        {realloc, 2, 1, NONE, 0, NONE}, {free, 1, NONE, NONE, 0, NONE}
+        {realloc, 2, 1, NONE, 0, NONE},                                                            \
+    {                                                                                              \
+        free, 1, NONE, NONE, 0, NONE                                                               \
+    }
 #define RUST_FAMILY(prefix)                                                                        \
     {prefix "alloc", 2, 0, NONE, NONE, NONE}, {prefix "alloc_zeroed", 2, 0, NONE, NONE, NONE},     \
-        {prefix "realloc", 4, 3, NONE, 0, NONE}, {prefix "dealloc", 3, NONE, NONE, 0, NONE}
+        {prefix "realloc", 4, 3, NONE, 0, NONE},                                                   \
+    {                                                                                              \
+        prefix "dealloc", 3, NONE, NONE, 0, NONE                                                   \
+    }
 
 static const struct allocator allocators[] = {
     FAMILY("malloc", "calloc", "realloc", "free"),
@@ -33,7 +39,8 @@ static bool has_name(struct slice name, const char *wanted)
 const struct allocator *allocator_find(const struct wasm_module *module, uint32_t function)
 {
     struct slice name = module->functions.items[function].name;
-    for (const struct allocator *each = allocators; each < allocators + COUNT_OF(allocators); each++)
+    for (const struct allocator *each = allocators; each < allocators + COUNT_OF(allocators);
+         each++)
         if (has_name(name, each->name) &&
             wasm_has_i32_signature(module, function, each->parameters, each->size != NONE))
             return each;

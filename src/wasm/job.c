@@ -3,7 +3,8 @@
 #include "codec/json_write.h"
 
 extern const char wasm_host_supervisor[], wasm_host_snapshot[], wasm_host_server[],
-    wasm_host_guest[], wasm_host_deadlines[], wasm_host_tree[], wasm_host_hooks[], wasm_host_go[], wasm_host_python[];
+    wasm_host_guest[], wasm_host_deadlines[], wasm_host_tree[], wasm_host_hooks[], wasm_host_go[],
+    wasm_host_python[];
 
 static void put_sources(struct json_writer *json)
 {

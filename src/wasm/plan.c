@@ -59,7 +59,8 @@ enum status body_walk_step(struct body_walk *walk)
         note_go_return_address(walk);
     else
         walk->slot += walk->has_slot;
-    walk->has_slot = wasm_is_call(instruction->opcode) && plan->functions[walk->function].has_node &&
+    walk->has_slot = wasm_is_call(instruction->opcode) &&
+                     plan->functions[walk->function].has_node &&
                      (!wasm_names_function(instruction->opcode) ||
                       plan->functions[instruction->operand].needs_slot);
     return STATUS_OK;
@@ -108,8 +109,10 @@ static enum status choose_language(struct plan *plan, struct diagnostics *diagno
     assign_roles(plan, holders);
     if (plan->language == GUEST_GO) {
         if (!holders[ROLE_GO_DISPATCH])
-            return FAIL(STATUS_INPUT, "%s: this Go runtime has no wasm_pc_f_loop, so its goroutines "
-                        "cannot be followed; build with Go 1.21 to 1.26", module->path);
+            return FAIL(STATUS_INPUT,
+                        "%s: this Go runtime has no wasm_pc_f_loop, so its goroutines "
+                        "cannot be followed; build with Go 1.21 to 1.26",
+                        module->path);
         return STATUS_OK;
     }
     bool is_known = false;
@@ -119,8 +122,10 @@ static enum status choose_language(struct plan *plan, struct diagnostics *diagno
     if (is_known)
         return STATUS_OK;
     if (holders[ROLE_PYTHON_EVALUATE])
-        note(diagnostics, "%s: Python frames need CPython 3.11 with its DWARF; the profiles show "
-             "the interpreter's own functions", module->path);
+        note(diagnostics,
+             "%s: Python frames need CPython 3.11 with its DWARF; the profiles show "
+             "the interpreter's own functions",
+             module->path);
     plan->language = GUEST_NATIVE;
     memset(plan->functions, 0, module->functions.count * sizeof *plan->functions);
     return STATUS_OK;
@@ -144,14 +149,18 @@ static void find_allocators(struct plan *plan, struct diagnostics *diagnostics)
         is_any |= allocates(function);
     }
     if (!is_any && !wasm_custom_section(module, "name").data)
-        warning(diagnostics, "%s: no allocator can be found without the name section, so the "
-                "memory profile is empty; link without stripping or wasm-opt", module->path);
+        warning(diagnostics,
+                "%s: no allocator can be found without the name section, so the "
+                "memory profile is empty; link without stripping or wasm-opt",
+                module->path);
     else if (!is_any)
         note(diagnostics, "%s: holds no known allocator, so the memory profile is empty",
              module->path);
     if (plan->language == GUEST_GO && plan->measures.inuse) {
-        warning(diagnostics, "%s: --inuse is left out: Go's collector frees whole spans, with no "
-                "call to follow for an object", module->path);
+        warning(diagnostics,
+                "%s: --inuse is left out: Go's collector frees whole spans, with no "
+                "call to follow for an object",
+                module->path);
         plan->measures.inuse = false;
     }
 }
@@ -211,7 +220,8 @@ static void choose_hooks(struct plan *plan, uint32_t index)
     bool is_cpu = plan->measures.cpu, is_import = index < plan->module->imported_functions;
     function->needs_slot |= is_cpu;
     /* Go's assembly helpers have other signatures, and no frame on the goroutine's stack. */
-    bool is_go_helper = plan->language == GUEST_GO && !wasm_has_i32_signature(plan->module, index, 1, 1);
+    bool is_go_helper =
+        plan->language == GUEST_GO && !wasm_has_i32_signature(plan->module, index, 1, 1);
     function->has_node = function->needs_slot && !is_import && !is_go_helper &&
                          plan->language != GUEST_PYTHON && (is_cpu || !function->allocator);
     function->is_wrapped = (is_import && is_cpu) || function->allocator ||

@@ -46,8 +46,8 @@ enum function_role {
 struct planned_function {
     enum function_role role;
     const struct allocator *allocator; /* or null */
-    bool has_node;   /* it looks up its node on entry */
-    bool needs_slot; /* a call to it says where it comes from */
+    bool has_node;                     /* it looks up its node on entry */
+    bool needs_slot;                   /* a call to it says where it comes from */
     /* A wrapper takes its place. Its code, or an import's wrapper, follows the module's own. */
     bool is_wrapped;
     uint32_t added_position;

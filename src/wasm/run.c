@@ -176,8 +176,7 @@ static enum status take_message(struct host *host, struct message_header header,
         note(host->options->diagnostics, "serving profiles at %.*s", SLICE_FORMAT(body));
         return STATUS_OK;
     case MESSAGE_REFUSAL:
-        return FAIL(STATUS_INPUT, "%s: %.*s", host->plan->module->path,
-                    SLICE_FORMAT(body));
+        return FAIL(STATUS_INPUT, "%s: %.*s", host->plan->module->path, SLICE_FORMAT(body));
     case MESSAGE_TRAP:
         return arena_format(host->arena, &host->outcome->trap, "%.*s", SLICE_FORMAT(body));
     case MESSAGE_END:

@@ -26,7 +26,7 @@ struct builder {
     enum guest_profile kind;
     struct arena scratch;
     ARRAY(struct source_frame) codes; /* Python's functions */
-    struct tree_row *rows;                 /* row 0 is the root, and a parent precedes its children */
+    struct tree_row *rows;            /* row 0 is the root, and a parent precedes its children */
     size_t row_count;
     struct map locations; /* by function and place */
     uint32_t mapping;
@@ -35,8 +35,10 @@ struct builder {
 
 static enum status fail_damaged(const struct builder *builder)
 {
-    return FAIL(STATUS_INPUT, "%s: the record of calls is damaged; did the guest overwrite its own "
-                "stack?", builder->plan->module->path);
+    return FAIL(STATUS_INPUT,
+                "%s: the record of calls is damaged; did the guest overwrite its own "
+                "stack?",
+                builder->plan->module->path);
 }
 
 static bool is_below(double value, size_t limit)

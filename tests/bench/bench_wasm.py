@@ -24,7 +24,7 @@ def measure(name: str, guest: Command, mounts: Mapping[str, Path]) -> list[Cost]
     """The unprofiled run, the one with both profiles, and the one with memory alone."""
     preopens = json.dumps({inside: str(outside) for inside, outside in mounts.items()})
     flags = [f"--mount={outside}:{inside}" for inside, outside in mounts.items()]
-    profiled = [PROFCTL, "wasm", *flags, "--memprofile=mem.pb.gz"]
+    profiled: Command = [PROFCTL, "wasm", *flags, "--memprofile=mem.pb.gz"]
     commands: dict[str, Command] = {
         f"{name}, unprofiled": ["node", SOURCES / "unprofiled.js", preopens, *guest],
         f"{name}, CPU and memory": [*profiled, "--cpuprofile=cpu.pb.gz", *guest],

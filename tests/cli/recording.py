@@ -84,5 +84,3 @@ def trace():
         row = json.loads(line)
         events.setdefault(row["event_type"], []).append(row)
     return events
-
-

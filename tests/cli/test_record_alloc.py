@@ -115,7 +115,9 @@ def test_a_wrapper_does_not_hide_what_is_not_counted(stage):
         result = stage.record("--force", "--alloc", "--", *command, static)
         assert f"leave out 1 of the program's children; {static.name} " in result.stderr
         assert stage.record("--force", "--alloc", "--", *command, dynamic).stderr == ""
-    assert "leave out 3 " in stage.record("--force", "--alloc", "--", dynamic, "lists", static).stderr
+    assert (
+        "leave out 3 " in stage.record("--force", "--alloc", "--", dynamic, "lists", static).stderr
+    )
     assert stage.record("--force", "--alloc", "--", dynamic, "lists", dynamic).stderr == ""
     assert metrics()[0] == 3 * 11
     assert stage.record("--force", "--alloc", "--", "env", "./absent", status=127).stderr == ""

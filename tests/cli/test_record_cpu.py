@@ -102,5 +102,3 @@ def test_lost_samples_are_reported(stage):
     assert b"%d samples were lost" % summary["lost"] in gzip.decompress(
         Path("run/cpu.pb.gz").read_bytes()
     )
-
-

@@ -80,12 +80,21 @@ def test_events_alone_have_their_fields_and_no_calls(each_user):
     if each_user.summary("--events", "--", each_user.build("events.c"))["sampler"] == "timer":
         pytest.skip("perf_event_open is denied here")
     known, events = json.loads(Path("run/stdout.txt").read_text()), trace()
-    assert set(events) == {"cpu_sample", "sched_switch", "process_fork", "process_exit", "page_fault"}
+    assert set(events) == {
+        "cpu_sample",
+        "sched_switch",
+        "process_fork",
+        "process_exit",
+        "page_fault",
+    }
     assert having(events["process_fork"], parent_pid=known["pid"], child_pid=known["child"])
     assert having(events["process_exit"], pid=known["child"], exit_code=7)
     [fault] = having(events["page_fault"], address=known["memory"] + 5, pid=known["pid"])
     assert fault["stack_trace"][-1] == "touch" and fault["stack_kind"] == "user"
-    assert {row["tgid"] for rows in events.values() for row in rows} == {known["pid"], known["child"]}
+    assert {row["tgid"] for rows in events.values() for row in rows} == {
+        known["pid"],
+        known["child"],
+    }
 
 
 def test_the_calls_of_the_preloaded_library_are_not_the_programs(stage):

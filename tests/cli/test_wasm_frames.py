@@ -126,8 +126,15 @@ def test_goroutines_keep_their_stacks_when_resumed(allocations):
 
 def test_go_counts_neither_resuming_nor_stack_growth(allocations):
     calls = flat(shapes("go")[0])
-    assert [calls[f"main.{f}"] for f in ("main", "worker", "take_turns", "descend")] == [1, 3, 3, 21]
-    deep = [s for s in allocations("go") if names(s.stack[1:3]) == ["runtime.makeslice", "main.descend"]]
+    assert [calls[f"main.{f}"] for f in ("main", "worker", "take_turns", "descend")] == [
+        1,
+        3,
+        3,
+        21,
+    ]
+    deep = [
+        s for s in allocations("go") if names(s.stack[1:3]) == ["runtime.makeslice", "main.descend"]
+    ]
     assert sorted(names(s.stack).count("main.descend") for s in deep) == list(range(1, 21))
     assert {tuple(s.values) for s in deep} == {(1, 400000)}
 
@@ -158,7 +165,13 @@ def test_python_calls():
     built_in = only([s for s in samples if s.stack == python_stack() and s.labels])
     assert (built_in.values[0], built_in.labels) == (1, ["call:[built-in]"])
     calls = flat([s for s in samples if not s.labels])
-    assert [calls[f"script.{name}"] for name in ("a", "b", "c", "key", "fail")] == [1, 1, 1, 3000, 1]
+    assert [calls[f"script.{name}"] for name in ("a", "b", "c", "key", "fail")] == [
+        1,
+        1,
+        1,
+        3000,
+        1,
+    ]
     from_c = [python("script.key", "key"), python("script", "top-sorted")]
     assert only([s for s in samples if s.stack == from_c and s.labels]).values[0] == 3000
 

@@ -6,13 +6,22 @@ import pytest
 from guests import BOTH, SOURCES, assemble, flat, guest, profiles, python_guest
 from support import profctl, run, tool, write
 
-MODERN_C = ["-O3", "-msimd128", "-mbulk-memory", "-mtail-call", "-mnontrapping-fptoint", "-msign-ext"]
+MODERN_C = [
+    "-O3",
+    "-msimd128",
+    "-mbulk-memory",
+    "-mtail-call",
+    "-mnontrapping-fptoint",
+    "-msign-ext",
+]
 MODES = {"both": [*BOTH, "--inuse"], "memory": ["--memprofile=mem.pb.gz"]}
 COMMAND = '(memory (export "memory") 1) (func (export "_start"))'
 
 
 @pytest.mark.parametrize("mode", MODES)
-@pytest.mark.parametrize("source", ["features.wat", "workload.c", "shapes.rs", "shapes.go", "python"])
+@pytest.mark.parametrize(
+    "source", ["features.wat", "workload.c", "shapes.rs", "shapes.go", "python"]
+)
 def test_the_rewritten_module_is_valid(source, mode):
     flags = MODERN_C if source.endswith(".c") else []
     module = python_guest()[1] if source == "python" else guest(source, *flags)

@@ -212,7 +212,8 @@ static void parse_names(struct wasm_module *module)
         for (uint32_t left = id == FUNCTION_NAMES ? wasm_take_count(&names) : 0; left; left--) {
             uint32_t index = wasm_take_index(&names);
             struct slice name = wasm_take_bytes(&names);
-            bool is_defined = index >= module->imported_functions && index < module->functions.count;
+            bool is_defined =
+                index >= module->imported_functions && index < module->functions.count;
             if (is_defined && name.length > 0)
                 module->functions.items[index].name = name;
         }
@@ -241,9 +242,9 @@ static enum status split_sections(struct arena *arena, struct wasm_module *modul
         } else {
             struct cursor custom = cursor_over(bytes);
             struct slice name = wasm_take_bytes(&custom);
-            TRY(ARRAY_PUSH(arena, module->custom_sections,
-                           (struct wasm_custom_section){
-                               name, cursor_bytes(&custom, cursor_left(&custom))}));
+            TRY(ARRAY_PUSH(
+                arena, module->custom_sections,
+                (struct wasm_custom_section){name, cursor_bytes(&custom, cursor_left(&custom))}));
         }
     }
     return cursor_check(&cursor, module->path, "a section");

@@ -138,8 +138,8 @@ static void copy_maps(void)
     int descriptor = open_file("/proc/thread-self/maps", O_RDONLY);
     if (descriptor >= 0) {
         size_t length = 0;
-        for (long got;
-             (got = syscall(SYS_read, descriptor, text + length, MAPS_MAX_BYTES - 1 - length, 0L, marked(0))) > 0;)
+        for (long got; (got = syscall(SYS_read, descriptor, text + length,
+                                      MAPS_MAX_BYTES - 1 - length, 0L, marked(0))) > 0;)
             length += (size_t)got;
         syscall(SYS_close, descriptor);
         append_maps(text, length);

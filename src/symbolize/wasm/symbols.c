@@ -99,8 +99,9 @@ enum status wasm_copy_function_name(const struct wasm_symbols *symbols, uint32_t
                                     const char **name)
 {
     struct slice stored = wasm_function_name(symbols, function);
-    return stored.length > 0 ? arena_format(symbols->arena, name, "%.*s", (int)stored.length, stored.data)
-                             : arena_format(symbols->arena, name, "wasm-function[%u]", function);
+    return stored.length > 0
+               ? arena_format(symbols->arena, name, "%.*s", (int)stored.length, stored.data)
+               : arena_format(symbols->arena, name, "wasm-function[%u]", function);
 }
 
 /* Gives the outermost frame the module's name for the function when it has none, and demangles. */
