@@ -57,6 +57,7 @@ set(CPACK_PACKAGE_DESCRIPTION "Records, reads, symbolizes, compares and stores p
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS libsnappy1v5) # loaded when used, so not seen by that
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libdebuginfod1, nodejs (>= 20)")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libdebuginfod1, nodejs (>= 18.17)")
 include(CPack)

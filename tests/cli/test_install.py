@@ -34,13 +34,18 @@ def build():
 def test_a_program_builds_against_the_installed_library(build):
     run("cmake", "--install", build, "--prefix", "prefix")
     (config,) = Path("prefix").glob("**/pkgconfig")
-    environment = os.environ | {"PKG_CONFIG_PATH": str(config), "LD_LIBRARY_PATH": str(config.parent)}
+    environment = os.environ | {
+        "PKG_CONFIG_PATH": str(config),
+        "LD_LIBRARY_PATH": str(config.parent),
+    }
     flags = run(tool("pkgconf"), "--cflags", "--libs", "profctl", env=environment).stdout.split()
     run("gcc", write("user.c", USER_PROGRAM), *flags, "-o", "user")
     write("run/bench.jsonl", '{"a":1}\nbroken\n')
     run("./user", env=environment)
     assert [line["kind"] for line in read_jsonl("run/structured.jsonl")] == ["bench", "damage"]
-    exported = run("nm", "-D", "--defined-only", config.parent / "libprofctl.so").stdout.splitlines()
+    exported = run(
+        "nm", "-D", "--defined-only", config.parent / "libprofctl.so"
+    ).stdout.splitlines()
     assert exported and all(" profctl_" in line for line in exported)
 
 
@@ -49,10 +54,19 @@ def test_the_package_holds_everything_and_names_its_libraries(build):
     run("cpack", "--config", build / "CPackConfig.cmake", "-B", ".")
     (package,) = Path().glob("profctl_*.deb")
     contents = run("dpkg-deb", "--contents", package).stdout
-    for path in ("bin/profctl", "man1/profctl.1", "completions/profctl", "vendor-completions/_profctl",
-                 "vendor_completions.d/profctl.fish", "include/profctl/ingest.h", "libprofctl.so", "profctl.pc"):
+    for path in (
+        "bin/profctl",
+        "man1/profctl.1",
+        "completions/profctl",
+        "vendor-completions/_profctl",
+        "vendor_completions.d/profctl.fish",
+        "include/profctl/ingest.h",
+        "libprofctl.so",
+        "profctl.pc",
+    ):
         assert path in contents
-    assert "libc6" in run("dpkg-deb", "--field", package, "Depends").stdout
+    depends = run("dpkg-deb", "--field", package, "Depends").stdout
+    assert all(name in depends for name in ("libc6", "libelf1", "libdwarf1", "libsnappy1v5"))
 
 
 def test_the_man_page_renders_every_command():
@@ -63,7 +77,12 @@ def test_the_man_page_renders_every_command():
     assert "--max-allocated-bytes N" in page.stdout
 
 
-CASES = [("rep", "report"), ("report x --sy", "--sysroot"), ("report --from heapt", "heaptrack"), ("db ver", "verify")]
+CASES = [
+    ("rep", "report"),
+    ("report x --sy", "--sysroot"),
+    ("report --from heapt", "heaptrack"),
+    ("db ver", "verify"),
+]
 
 
 @pytest.mark.parametrize("typed, completed", CASES)
@@ -72,7 +91,9 @@ def test_bash_and_fish_complete(typed, completed):
     script = f'. ./bash; COMP_WORDS=(profctl {typed}); COMP_CWORD={len(typed.split())}; _profctl; echo "${{COMPREPLY[*]}}"'
     assert run("bash", "-c", script).stdout == completed + "\n"
     write("fish", profctl("completion", "fish").stdout)
-    answer = run(tool("fish"), "--no-config", "-c", f"source fish; complete -C 'profctl {typed}'").stdout
+    answer = run(
+        tool("fish"), "--no-config", "-c", f"source fish; complete -C 'profctl {typed}'"
+    ).stdout
     assert answer.split()[0] == completed
 
 
@@ -83,4 +104,6 @@ def test_zsh_completes():
         zpty -w z 'bindkey -e; fpath+=($PWD/functions); autoload -U compinit; compinit -u -D; exec >typed'
         {typing} zpty -w z exit; zpty -r z >/dev/null"""
     run(tool("zsh"), "-f", "-c", script, timeout=60)
-    assert [line.split()[-1] for line in Path("typed").read_text().splitlines()] == [c for _, c in CASES]
+    assert [line.split()[-1] for line in Path("typed").read_text().splitlines()] == [
+        c for _, c in CASES
+    ]

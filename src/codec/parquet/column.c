@@ -1,9 +1,9 @@
 /* Pages, and the entries in them. */
 #include <libdeflate.h>
-#include <snappy-c.h>
 #include <zstd.h>
 
 #include "codec/parquet/reader.h"
+#include "codec/parquet/snappy.h"
 #include "codec/parquet/thrift.h"
 
 struct page {
@@ -117,11 +117,12 @@ static struct page take_page_header(struct cursor *cursor)
     return page;
 }
 
-static bool inflate_exactly(int64_t codec, struct slice stored, char *plain, size_t plain_bytes)
+static bool inflate_exactly(int64_t codec, const struct snappy *snappy, struct slice stored,
+                            char *plain, size_t plain_bytes)
 {
     size_t length = plain_bytes;
     if (codec == CODEC_SNAPPY)
-        return snappy_uncompress(stored.data, stored.length, plain, &length) == SNAPPY_OK &&
+        return snappy->uncompress(stored.data, stored.length, plain, &length) == SNAPPY_OK &&
                length == plain_bytes;
     if (codec == CODEC_ZSTD)
         return ZSTD_decompress(plain, plain_bytes, stored.data, stored.length) == plain_bytes;
@@ -145,7 +146,10 @@ static enum status decompress(struct parquet_column *column, const struct page *
     if (plain_bytes > stored.length * best_ratios[codec])
         return fail_damaged(column, "a page states an impossible size");
     TRY(ARRAY_RESERVE(column->arena, column->plain, plain_bytes));
-    if (!inflate_exactly(codec, stored, column->plain.items, plain_bytes))
+    const struct snappy *snappy = NULL;
+    if (codec == CODEC_SNAPPY)
+        TRY(snappy_load(&snappy));
+    if (!inflate_exactly(codec, snappy, stored, column->plain.items, plain_bytes))
         return fail_damaged(column, "a page cannot be decompressed");
     *body = cursor_over((struct slice){column->plain.items, plain_bytes});
     return STATUS_OK;

@@ -2,12 +2,12 @@
 
 #include <assert.h>
 #include <libdeflate.h>
-#include <snappy-c.h>
 
 #include "base/index.h"
 #include "base/utf8.h"
 #include "codec/parquet/runs.h"
 #include "codec/parquet/schema.h"
+#include "codec/parquet/snappy.h"
 
 /* A row group ends at either limit. Each of its columns is one page, after its dictionary. */
 enum {
@@ -234,11 +234,13 @@ static enum status write_page(struct parquet_writer *writer, enum page_type type
                               struct chunk_sizes *sizes)
 {
     struct slice plain, header;
+    const struct snappy *snappy;
+    TRY(snappy_load(&snappy));
     TRY(output_contents(page, &plain));
-    size_t length = snappy_max_compressed_length(plain.length);
+    size_t length = snappy->max_compressed_length(plain.length);
     TRY(ARRAY_RESERVE(writer->arena, writer->compressed, length));
     char *compressed = writer->compressed.items;
-    snappy_compress(plain.data, plain.length, compressed, &length);
+    snappy->compress(plain.data, plain.length, compressed, &length);
 
     struct thrift_writer thrift = {.output = &writer->header};
     thrift_put_integer(&thrift, 1, THRIFT_I32, type);
