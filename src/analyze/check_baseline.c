@@ -94,9 +94,11 @@ static enum status add_growth(struct arena *arena, const struct profiled *base,
     /* A store holds many runs of the baseline: their mean is what compares. */
     double base_run_count =
         count_profiles(base->dataset, sample_type) / count_profiles(run->dataset, sample_type);
+    struct naming_options naming = {
+        .splits_inlines = profiles_count_apart(base->profile, run->profile, sample_type)};
     struct profile_diff diff;
-    TRY(profile_diff_build(&diff, arena, base->profile, run->profile, sample_type,
-                           (struct naming_options){0}, base_run_count));
+    TRY(profile_diff_build(&diff, arena, base->profile, run->profile, sample_type, naming,
+                           base_run_count));
     uint32_t kept = 0;
     ARRAY_EACH (function, diff.functions)
         if (function->delta > 0 && kept < GROWTH_ROWS)

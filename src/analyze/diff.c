@@ -17,6 +17,16 @@ bool find_common_sample_type(const struct profile *base, const struct profile *r
     return false;
 }
 
+bool profiles_count_apart(const struct profile *base, const struct profile *run,
+                          struct slice sample_type)
+{
+    uint32_t in_base, in_run;
+    return profile_find_sample_type(base, sample_type, &in_base) &&
+           profile_find_sample_type(run, sample_type, &in_run) &&
+           (naming_leaf_kinds(base, in_base) | naming_leaf_kinds(run, in_run)) ==
+               (LEAF_SYMBOL | LEAF_INLINED);
+}
+
 static enum status add_scaled(int64_t *sum, int64_t value, double scale)
 {
     if (scale == 1)

@@ -29,6 +29,11 @@ struct diff {
 bool find_common_sample_type(const struct profile *base, const struct profile *run,
                              struct slice *name);
 
+/* Whether a raw recording, which counts by symbol, meets a profile that names inlined functions.
+ * Their rows line up only when inlined functions are split on both sides. */
+bool profiles_count_apart(const struct profile *base, const struct profile *run,
+                          struct slice sample_type);
+
 /* Both profiles have `sample_type`. The baseline's values are divided by `base_run_count`. */
 enum status profile_diff_build(struct profile_diff *diff, struct arena *arena,
                                const struct profile *base, const struct profile *run,

@@ -86,7 +86,6 @@ static enum status load_sides(struct invocation *invocation, struct sides *sides
     TRY(read_options_from_flags(invocation, &options));
     if (sides->baseline_paths.count == 0)
         options.skips_profiles = options.symbolize.is_disabled = true;
-    options.symbolize.skips_frames = true;
     TRY(side_load(&sides->run, invocation, options, "", invocation->operands.items,
                   invocation->operands.count));
     options.skips_profiles = true;

@@ -27,7 +27,7 @@ static enum status choose_sample_type(struct invocation *invocation, const struc
 }
 
 static enum status compare_profiles(struct invocation *invocation, struct side sides[2],
-                                    const struct filter *filter, struct diff *diff,
+                                    struct filter *filter, struct diff *diff,
                                     struct writing *writing)
 {
     struct profile *profiles[2];
@@ -41,6 +41,10 @@ static enum status compare_profiles(struct invocation *invocation, struct side s
         TRY(choose_sample_type(invocation, profiles[0], profiles[1], &type));
     if (type.length == 0)
         return STATUS_OK;
+    if (!filter->naming.splits_inlines && profiles_count_apart(profiles[0], profiles[1], type)) {
+        note(invocation->diagnostics, "one profile names inlined functions, so --inline applies");
+        filter->naming.splits_inlines = true;
+    }
     for (size_t i = 0; i < 2; i++) {
         struct totals totals;
         profile_find_sample_type(profiles[i], type, &writing->view.sample_type);
@@ -80,8 +84,6 @@ static enum status compare(struct invocation *invocation, struct side sides[2])
     TRY(filter_from_flags(invocation, &filter));
     filter.naming.joins_homonyms = true;
     TRY(read_options_from_flags(invocation, &options));
-    options.symbolize.skips_frames =
-        filter_is_empty(&filter) && !filter.naming.splits_inlines && !format;
     const char *const *paths = invocation->operands.items;
     TRY(side_load(&sides[0], invocation, options, "base-", &paths[0], 1));
     TRY(side_load(&sides[1], invocation, options, "", &paths[1], 1));

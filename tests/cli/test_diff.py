@@ -8,7 +8,7 @@ import pytest
 from benchmarks import compared, go_file, spread
 from landmarks import Landmarks
 from pytest import approx
-from support import profctl, profctl_json, write
+from support import jsonl, profctl, profctl_json, write
 
 
 def random_pairs(sizes, draw):
@@ -145,6 +145,18 @@ def test_functions_match_whatever_the_load_address_and_the_build():
         ("outer", 3, 9),
         ("neighbour", 2, 2),
     ]
+
+
+def test_a_recording_equals_the_pprof_that_was_made_from_it():
+    program = Landmarks()
+    program.trace("base", inlined=64)
+    profctl("convert", "base", "-o", "same.pb.gz")
+    rows = profctl_json("diff", "base", "same.pb.gz")["functions"]
+    assert [(row["name"], row["base"], row["new"]) for row in rows] == [("innermost", 64, 64)]
+    profctl("convert", program.trace("grown", inlined=96), "-o", "grown/heap.pb.gz")
+    write("grown/allocations.jsonl", jsonl({"kind": "alloc", "len": 96}))
+    growth = profctl_json("check", "grown", "--baseline", "base", status=1)["growth"][0]
+    assert [(row["name"], row["delta"]) for row in growth["functions"]] == [("innermost", 32)]
 
 
 def test_nothing_to_compare_is_bad_input():
