@@ -49,6 +49,8 @@ static enum status run_ingest(struct invocation *invocation, struct profctl_inge
     TRY(read_options_from_flags(invocation, &ingest->options));
     ingest->inputs = invocation->operands;
     ingest->workload = flag_value(invocation, "workload");
+    if (ingest->workload && !*ingest->workload)
+        return FAIL(STATUS_USAGE, "--workload: the name is empty");
     ingest->output_path = flag_value(invocation, "output");
     ingest->output_format = flag_value(invocation, "to");
     struct slice path = slice_of(ingest->output_path);

@@ -65,6 +65,10 @@ static enum status choose_format(struct artifact *artifact, const struct read_op
     struct probe probe;
     TRY(probe_input(scratch, &artifact->input, &probe));
     TRY(format_detect(&probe, artifact->is_operand, &artifact->format));
+    if (!artifact->format && !artifact->is_operand && jsonl_detect(&probe) &&
+        slice_ends_with(slice_of(artifact->path), ".jsonl"))
+        note(options->diagnostics, "%s: skipped; to read its rows, name it as an operand",
+             artifact->path);
     if (artifact->format || !artifact->is_operand)
         return STATUS_OK;
     const char *cause = artifact->input.stream_damage;
@@ -119,10 +123,22 @@ static enum status read_file(struct artifact *artifact, struct reading *reading)
     return run_reader(artifact, reading);
 }
 
+static enum status skip_directory(const char *path, struct reading *reading)
+{
+    const char *ingested;
+    TRY(path_join(reading->scratch, slice_of(path), SLICE(STRUCTURED_FILE_NAME), &ingested));
+    if (fixed_name_find(path_base(slice_of(path))))
+        warning(reading->options->diagnostics, "%s: is a directory, so it is skipped", path);
+    else if (file_exists(ingested))
+        note(reading->options->diagnostics,
+             "%s: is a run of its own; to read it, name it as an operand", path);
+    return STATUS_OK;
+}
+
 static enum status read_directory(struct artifact *artifact, struct reading *reading)
 {
     if (!(artifact->format = format_detect_directory(artifact->path)))
-        return STATUS_OK;
+        return skip_directory(artifact->path, reading);
     if (!artifact->is_operand && strcmp(artifact->format->name, "store") == 0) {
         note(reading->options->diagnostics, "%s: a store holds other runs, so it is skipped",
              artifact->path);

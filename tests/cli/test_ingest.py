@@ -232,3 +232,19 @@ def test_progress_shows_on_a_terminal():
             break
     process.communicate()
     assert shown.startswith(b"<stdin>: ")
+
+
+def test_what_a_directory_leaves_out_is_named():
+    write("run/results.jsonl", '{"event":"bench_end","name":"a","median_ns":1}\n')
+    write("run/bench.jsonl/inner", "")
+    write("run/earlier/structured.jsonl", "")
+    messages = profctl("ingest", "run").stderr.splitlines()
+    assert [line.split(": ")[1:3] for line in messages] == [
+        ["warning", "run/bench.jsonl"],
+        ["note", "run/earlier"],
+        ["note", "run/results.jsonl"],
+    ]
+
+
+def test_an_empty_workload_name_is_refused():
+    profctl("ingest", write("run/stdout.txt", "{}\n"), "--workload", "", status=2)
