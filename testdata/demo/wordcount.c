@@ -1,4 +1,5 @@
 /* The demo's benchmark: counts the words of a generated text. Usage: wordcount RUN_DIRECTORY */
+#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 #include <time.h>
@@ -52,6 +53,13 @@ APART static uint32_t hash_word(const char *word)
     return hash;
 }
 
+APART static bool is_same_word(const char *a, const char *b)
+{
+    while (*a && *a == *b)
+        a++, b++;
+    return *a == *b;
+}
+
 APART static char *copy_word(const char *word)
 {
     size_t bytes = strlen(word) + 1;
@@ -70,7 +78,7 @@ APART static void count_word(struct table *table, const char *word)
 {
     uint32_t *bucket = &table->buckets[hash_word(word) % BUCKETS];
     for (uint32_t id = *bucket; id != 0; id = table->entries[id - 1].next) {
-        if (strcmp(table->entries[id - 1].word, word) == 0) {
+        if (is_same_word(table->entries[id - 1].word, word)) {
             table->entries[id - 1].count++;
             return;
         }
