@@ -1,15 +1,11 @@
 """`report` and the flame graph writers against pprof, on the largest public profile."""
 
-import subprocess
-
-from harness import PROFCTL, Results, compare, shared, tool
+from harness import PROFCTL, Results, compare, pprof_program, shared
 
 
 def run(results: Results) -> None:
     profile = shared("pprof/go-cpu-large.pb.gz")
-    # The program itself, so that the go command's own start is not counted against it.
-    program = subprocess.check_output([tool("go"), "tool", "-n", "pprof"], text=True).strip()
-    pprof = [program, "-symbolize=none"]
+    pprof = [pprof_program(), "-symbolize=none"]
     costs = compare(
         {
             "pprof -top": [*pprof, "-top", profile],

@@ -5,7 +5,7 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from harness import PROFCTL, ROOT, Results, compare, cpu_seconds, shared, tool
+from harness import PROFCTL, ROOT, Results, compare, cpu_seconds, pprof_program, shared, tool
 
 PROFILE_COUNT = 60
 PROFILE_SECONDS = 1
@@ -51,10 +51,9 @@ def measure_query(results: Results, recorded: list[Path]) -> None:
     results.add("store: add, last 200 of 1,000 / first 200", sum(costs[-200:]) / sum(costs[:200]))
     subprocess.run(["cp", "-r", "many", "compacted"], check=True)
     cpu_seconds([PROFCTL, "db", "compact", "compacted"])
-    pprof = subprocess.check_output([tool("go"), "tool", "-n", "pprof"], text=True).strip()
     times = compare(
         {
-            "pprof": [pprof, "-symbolize=none", "-top", *paths],
+            "pprof": [pprof_program(), "-symbolize=none", "-top", *paths],
             "as added": [PROFCTL, "report", "many"],
             "compacted": [PROFCTL, "report", "compacted"],
         },

@@ -27,6 +27,11 @@ def tool(name: str) -> str:
     return path
 
 
+def pprof_program() -> str:
+    """The program itself, so that the go command's own start is not counted against it."""
+    return subprocess.check_output([tool("go"), "tool", "-n", "pprof"], text=True).strip()
+
+
 def shared(name: str) -> Path:
     if not (SHARED / name).exists():
         raise Unavailable(f"../shared/{name} is absent")

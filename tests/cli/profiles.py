@@ -1,10 +1,9 @@
 """Makes small pprof files from stacks written as text, and reads pprof's reports and ours."""
 
 import collections
-import functools
 import re
 
-from support import profctl, profctl_json, run, tool, write
+from support import pprof_program, profctl, profctl_json, run, write
 
 
 def varint(number):
@@ -55,11 +54,6 @@ def make_pprof(path, samples, types=("cpu/nanoseconds",), period=0, time_ns=0, d
     fields += [(7, text(drop)), (8, text(keep)), (9, time_ns), (11, value_type(types[-1]))]
     fields += [(12, period)] + [(6, words.encode(errors="surrogateescape")) for words in strings]
     return write(path, message(*fields))
-
-
-@functools.cache
-def pprof_program():
-    return run(tool("go"), "tool", "-n", "pprof").stdout.strip()
 
 
 def pprof_report(path, unit, *flags):

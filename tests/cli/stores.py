@@ -5,8 +5,8 @@ import gzip
 import random
 from pathlib import Path
 
-from profiles import make_pprof, message, pprof_program
-from support import jsonl, profctl, run, write
+from profiles import make_pprof, message
+from support import jsonl, pprof_program, profctl, run, write
 
 GZIP_MAGIC = b"\x1f\x8b"
 

@@ -1,6 +1,7 @@
 """What the CLI tests share: running profctl, finding independent tools, and making inputs."""
 
 import collections
+import functools
 import gzip
 import json
 import os
@@ -54,8 +55,13 @@ def tool(name):
     return path
 
 
+@functools.cache
+def pprof_program():
+    return run(tool("go"), "tool", "-n", "pprof").stdout.strip()
+
+
 def pprof(*arguments):
-    return run(tool("go"), "tool", "pprof", "-symbolize=none", *arguments).stdout
+    return run(pprof_program(), "-symbolize=none", *arguments).stdout
 
 
 def shared(path):
