@@ -101,6 +101,9 @@ int main(int argc, char **argv)
         nap();
     } else if (strcmp(errand, "deadline") == 0) {
         printf("%d %d\n", meet_deadline(CLOCK_MONOTONIC), meet_deadline(CLOCK_REALTIME));
+    } else if (strcmp(errand, "grow") == 0) {
+        while (number-- > 0 && write(STDOUT_FILENO, "x", 1) == 1)
+            kept = malloc(4000);
     } else if (strcmp(errand, "allocate") == 0) {
         use_each_allocator();
     } else if (strcmp(errand, "block") == 0) {

@@ -60,18 +60,16 @@ def read_samples(source):
         number, function, file, line_number = re.fullmatch(pattern, line).groups()
         if number:
             frames = locations[number] = []
-        frames.append((function, Path(file).name, int(line_number)))
+        else:
+            frames[-1] = frames[-1]._replace(inlined=True)
+        frames.append(Frame(function, Path(file).name, int(line_number), inlined=False))
     samples = []
     for line in head.split("Samples:\n")[1].splitlines()[1:]:
         values, numbers = line.split(":", 1)
         if not re.fullmatch(r"[-\d ]+", values):
             samples[-1].labels.append(line.strip())
             continue
-        stack = [
-            Frame(*frame, inlined=position + 1 < len(locations[number]))
-            for number in numbers.split()
-            for position, frame in enumerate(locations[number])
-        ]
+        stack = [frame for number in numbers.split() for frame in locations[number]]
         samples.append(Sample([int(value) for value in values.split()], stack, []))
     return samples
 

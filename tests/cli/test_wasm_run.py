@@ -148,6 +148,12 @@ def test_a_sleep_until_a_deadline_ends_there(errands):
     assert profctl("wasm", *BOTH, errands, "deadline", timeout=60).stdout == "1 1\n"
 
 
+def test_many_calls_to_the_host_while_the_memory_grows(errands):
+    """Past 32 MiB, V8 collects garbage when a module's memory grows."""
+    assert profctl("wasm", *BOTH, "--inuse", errands, "grow", 11000).stdout == "x" * 11000
+    assert report_rows("mem.pb.gz", column="cum")["main"] == 11000 * 4000
+
+
 def test_each_allocator_counts_once_and_frees_are_followed(errands):
     _, memory = profiles("--inuse", errands, "allocate")
     samples = through(memory, "use_each_allocator")

@@ -8,8 +8,12 @@ const [major, minor] = process.versions.node.split(".").map(Number);
 
 // Before 18.17, and in 19, WASI was behind a flag.
 if (major < 20 && !(major === 18 && minor >= 17)) process.exit(EXIT_TOO_OLD);
-if (major === 18 && threads.isMainThread)
-  require("v8").setFlagsFromString("--experimental-wasm-return_call");
+if (threads.isMainThread) {
+  const v8 = require("v8");
+  if (major === 18) v8.setFlagsFromString("--experimental-wasm-return_call");
+  // A WASI call on V8's fast path may start a collection there, which aborts the process.
+  v8.setFlagsFromString("--no-turbo-fast-api-calls");
+}
 
 /** @type {Job} */
 const job = threads.isMainThread
