@@ -3,7 +3,7 @@
 #include "codec/json_write.h"
 
 extern const char wasm_host_supervisor[], wasm_host_snapshot[], wasm_host_server[],
-    wasm_host_guest[], wasm_host_deadlines[], wasm_host_tree[], wasm_host_hooks[], wasm_host_go[],
+    wasm_host_guest[], wasm_host_wasi[], wasm_host_tree[], wasm_host_hooks[], wasm_host_go[],
     wasm_host_python[];
 
 static void put_sources(struct json_writer *json)
@@ -14,7 +14,7 @@ static void put_sources(struct json_writer *json)
     json_put_text(json, "./snapshot.js", wasm_host_snapshot);
     json_put_text(json, "./server.js", wasm_host_server);
     json_put_text(json, "./guest.js", wasm_host_guest);
-    json_put_text(json, "./deadlines.js", wasm_host_deadlines);
+    json_put_text(json, "./wasi.js", wasm_host_wasi);
     json_put_text(json, "./tree.js", wasm_host_tree);
     json_put_text(json, "./hooks.js", wasm_host_hooks);
     json_put_text(json, "./go.js", wasm_host_go);

@@ -1,4 +1,5 @@
 /* Does what its first argument says, to show that a guest behaves as it would unprofiled. */
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -104,6 +105,9 @@ int main(int argc, char **argv)
     } else if (strcmp(errand, "grow") == 0) {
         while (number-- > 0 && write(STDOUT_FILENO, "x", 1) == 1)
             kept = malloc(4000);
+    } else if (strcmp(errand, "unblock") == 0) {
+        fcntl(STDIN_FILENO, F_SETFL, O_NONBLOCK);
+        fcntl(STDOUT_FILENO, F_SETFL, O_NONBLOCK);
     } else if (strcmp(errand, "allocate") == 0) {
         use_each_allocator();
     } else if (strcmp(errand, "block") == 0) {

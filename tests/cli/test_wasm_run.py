@@ -44,6 +44,16 @@ def test_arguments_environment_and_streams(errands, monkeypatch):
     assert result.stderr == "variable A=b=c d\nvariable PASSED=on\n"
 
 
+def test_the_standard_streams_stay_blocking(errands):
+    """Go asks otherwise as it starts, and would then fail on a pipe that is empty or full."""
+    ends = os.pipe()
+    command = [PROFCTL, "wasm", "-q", errands, "unblock"]
+    subprocess.run(command, stdin=ends[0], stdout=ends[1], check=True)
+    assert all(os.get_blocking(end) for end in ends)
+    for end in ends:
+        os.close(end)
+
+
 def test_json_has_standard_output_to_itself(errands):
     result = profctl("wasm", "--json", "--cpuprofile=cpu.out", errands, "fibonacci", 10)
     assert json.loads(result.stdout) == {"status": 0, "cpuprofile": "cpu.out"}

@@ -3,11 +3,11 @@
 const { existsSync, readFileSync, readlinkSync } = require("node:fs");
 const { WASI } = require("node:wasi");
 const { parentPort } = require("node:worker_threads");
-const { withDeadlines } = require("./deadlines.js");
 const { goHooks } = require("./go.js");
 const { instantiateHooks } = require("./hooks.js");
 const { pythonHooks } = require("./python.js");
 const { AT, NODE, Tree } = require("./tree.js");
+const { mendCalls } = require("./wasi.js");
 
 /** As for a native program that aborts. */
 const STATUS_TRAPPED = 134;
@@ -94,7 +94,7 @@ function prepare(job) {
     return view;
   }
   const instance = new WebAssembly.Instance(new WebAssembly.Module(readFileSync(job.module)), {
-    wasi_snapshot_preview1: withDeadlines(wasi.wasiImport, guestMemory),
+    wasi_snapshot_preview1: mendCalls(wasi.wasiImport, guestMemory),
     profctl: makeHooks(job, guestMemory),
   });
   return () => wasi.start(instance);

@@ -1,17 +1,23 @@
-// Node.js measures every deadline against the wall clock, and never wakes from one that has passed
-// there, such as that of Python's time.sleep(). So its poll_oneoff is given delays in their place.
+// The WASI calls that would fail a guest as Node.js has them.
 "use strict";
 
 /** Byte offsets. A kind of 0 is a clock. */
 const SUBSCRIPTION = { kind: 8, clock: 16, time: 24, isDeadline: 40, bytes: 48 };
 const TIMER_STEP_NS = 1000000n; // to which Node.js rounds down
+const LAST_STANDARD_STREAM = 2;
+const NONBLOCKING = 4;
+const NOT_SUPPORTED = 58;
 
 /**
  * @param {import("node:wasi").WASI["wasiImport"]} calls
  * @param {() => DataView} guestMemory
  */
-function withDeadlines(calls, guestMemory) {
-  /** @type {(first: number, events: number, count: number, result: number) => number} */
+function mendCalls(calls, guestMemory) {
+  /**
+   * Node.js measures every deadline against the wall clock, and never wakes from one that has
+   * passed there, such as that of Python's time.sleep(). So it is given delays in their place.
+   * @type {(first: number, events: number, count: number, result: number) => number}
+   */
   function poll(first, events, count, result) {
     const memory = guestMemory();
     const end = Math.min((first >>> 0) + (count >>> 0) * SUBSCRIPTION.bytes, memory.byteLength);
@@ -35,7 +41,17 @@ function withDeadlines(calls, guestMemory) {
     return error;
   }
 
-  return { ...calls, poll_oneoff: poll };
+  /**
+   * Go asks for non-blocking streams. Node.js grants that and then denies it, so Go does not poll,
+   * and fails on a pipe that is empty or full. The mode would also outlast the guest in its shell.
+   * @type {(descriptor: number, flags: number) => number}
+   */
+  function setFlags(descriptor, flags) {
+    if (descriptor >>> 0 <= LAST_STANDARD_STREAM && flags & NONBLOCKING) return NOT_SUPPORTED;
+    return calls.fd_fdstat_set_flags(descriptor, flags);
+  }
+
+  return { ...calls, poll_oneoff: poll, fd_fdstat_set_flags: setFlags };
 }
 
-module.exports = { withDeadlines };
+module.exports = { mendCalls };
