@@ -18,12 +18,15 @@ STREAMING_GROWTH_MAX = 1.5
 
 
 def folded(size: int, seed: int) -> str:
-    """Distinct stacks and functions both grow with the size."""
+    """Distinct stacks and functions both grow with the size; the depth of a stack does not."""
     generator = random.Random(seed)
-    stacks = [["main"]]
-    for _ in range(10_000 * size):
-        parent = generator.choice(stacks)
-        stacks.append([*parent[:30], f"module::function_{generator.randrange(1_000 * size)}"])
+    stacks = []
+    for module in range(size):
+        tree = [[f"module{module}::main"]]
+        for _ in range(10_000):
+            function = f"module{module}::function_{generator.randrange(1_000)}"
+            tree.append([*generator.choice(tree)[:30], function])
+        stacks += tree
     return "".join(f"{';'.join(stack)} {generator.randrange(1, 99)}\n" for stack in stacks)
 
 
@@ -103,6 +106,7 @@ def run(results: Results) -> None:
     results.add("start-up: CPU time", start_ms, " ms", at_most=3)
     for size in (1, 10):
         prepare(size)
+    cpu_seconds(recording(1))  # fills the symbol cache
     for name, (command, is_streaming) in JOBS.items():
         usual, large = compare({f"{name}, {size}x": command(size) for size in (1, 10)}, 3).values()
         time, memory = large.cpu_seconds / usual.cpu_seconds, large.peak_bytes / usual.peak_bytes
