@@ -13,6 +13,7 @@ from pathlib import Path
 from harness import PROFCTL, ROOT, Command, Results, compare, tool
 
 RECORD: Command = [PROFCTL, "record", "--force", "-q"]
+CPU_ROUNDS = 60
 COMPARISONS = 20
 RUNS = 10
 
@@ -38,9 +39,11 @@ def measure_cpu(results: Results) -> None:
         perf = [tool("perf"), "record", "-qN", "-o", "perf.data", "--call-graph", "dwarf"]
         perf += ["-F", rate, *program]
         ours = [*RECORD, "-o", "cpu", "--cpu", "-F", rate, "--", *program]
+        commands = [(program, None), (perf, None), (ours, "cpu/stdout.txt")]
+        # In random order, so that none always follows the same one.
         rounds = [
-            (own_seconds(program), own_seconds(perf), own_seconds(ours, "cpu/stdout.txt"))
-            for _ in range(15)
+            {i: own_seconds(*commands[i]) for i in random.sample(range(3), 3)}
+            for _ in range(CPU_ROUNDS)
         ]
         for what, top, bottom in (
             ("perf / alone", 1, 0),
