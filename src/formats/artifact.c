@@ -71,6 +71,11 @@ static enum status choose_format(struct artifact *artifact, const struct read_op
              artifact->path);
     if (artifact->format || !artifact->is_operand)
         return STATUS_OK;
+    if (slice_starts_with(probe.bytes, "\177ELF"))
+        return FAIL(STATUS_INPUT,
+                    "%s: is a binary; leave it out, since a profile names its own (see --sysroot), "
+                    "or profile it with `profctl record`",
+                    artifact->input.path);
     const char *cause = artifact->input.stream_damage;
     return FAIL(STATUS_INPUT, "%s:1: %s; see `profctl formats`, or name one with --from",
                 artifact->input.path, cause ? cause : "the content is in no known format");
@@ -109,6 +114,9 @@ static enum status read_file(struct artifact *artifact, struct reading *reading)
         return STATUS_OK;
     /* What ingest wrote is not read again beside the artifacts that it was written from. */
     if (artifact->format->carriage == CARRY_ENVELOPES && !artifact->is_operand) {
+        note(options->diagnostics,
+             "%s: profctl wrote it, so it is skipped; to read it, name it as an operand",
+             artifact->path);
         artifact->format = NULL;
         return STATUS_OK;
     }

@@ -16,7 +16,7 @@ enum relation {
 struct summary {
     struct source *source;
     int64_t *totals;    /* by sample type */
-    double whole_share; /* of its samples, those with a named leaf and with their callers */
+    double whole_share; /* of its value, what has a named leaf and its callers */
     int rank;
 };
 
@@ -41,29 +41,69 @@ static int rank_of(const struct source *source)
     return source->origins.count > 0 ? 2 * (int)rank - 3 : 2 * (int)rank;
 }
 
+/* Folded stacks have a word for each frame: our "app:?" and "other", and other tools' "[app]" or
+ * "[unknown]". */
+static bool has_real_name(const struct profile *profile, const struct location *location)
+{
+    if (location->symbol != 0 || location->frame == 0)
+        return location->symbol != 0;
+    uint32_t function = profile->frames.items[location->frame].function;
+    struct slice name = profile_text(profile, profile->functions.items[function].name);
+    return !slice_ends_with(name, ":?") && !slice_is(name, "other") &&
+           !(slice_starts_with(name, "[") && slice_ends_with(name, "]"));
+}
+
+static double named_share_of(const struct profile *profile, uint32_t type)
+{
+    double named = 0, total = 0;
+    for (uint32_t i = 0; i < profile->samples.count; i++) {
+        uint32_t leaf = profile->stacks.items[profile->samples.items[i].stack].location;
+        double value = fabs((double)profile_values(profile, i)[type]);
+        total += value;
+        named += has_real_name(profile, &profile->locations.items[leaf]) ? value : 0;
+    }
+    return total > 0 ? named / total : 0;
+}
+
+/* By value, since each form merges its samples differently; and of the best type, since folded
+ * stacks may hold any. */
+static double named_share(const struct profile *profile)
+{
+    double share = 0;
+    for (uint32_t type = 0; type < profile->sample_types.count; type++)
+        share = fmax(share, named_share_of(profile, type));
+    return share;
+}
+
 static enum status summarize(struct arena *scratch, struct source *source, struct summary *summary)
 {
     const struct profile *profile = source->profile;
-    *summary = (struct summary){.source = source, .rank = rank_of(source)};
+    *summary = (struct summary){.source = source,
+                                .whole_share = named_share(profile) * (1 - source->lost_share),
+                                .rank = rank_of(source)};
     TRY(ARENA_NEW(scratch, summary->totals, profile->sample_types.count));
-    for (uint32_t i = 0; i < profile->samples.count; i++) {
+    for (uint32_t i = 0; i < profile->samples.count; i++)
         for (uint32_t type = 0; type < profile->sample_types.count; type++)
             summary->totals[type] = (int64_t)((uint64_t)summary->totals[type] +
                                               (uint64_t)profile_values(profile, i)[type]);
-        uint32_t leaf = profile->stacks.items[profile->samples.items[i].stack].location;
-        summary->whole_share +=
-            location_is_named(&profile->locations.items[leaf]) / (double)profile->samples.count;
-    }
-    summary->whole_share *= 1 - source->lost_share;
     return STATUS_OK;
 }
 
-static bool was_converted_from(const struct source *source, const struct source *other)
+static bool has_origin(const struct source *source, uint64_t hash)
 {
     ARRAY_EACH (origin, source->origins)
-        if (*origin == other->hash)
+        if (*origin == hash)
             return true;
     return false;
+}
+
+/* From `other`, or from all that `other` was converted from. */
+static bool was_converted_from(const struct source *source, const struct source *other)
+{
+    bool has_all = other->origins.count > 0;
+    ARRAY_EACH (origin, other->origins)
+        has_all = has_all && has_origin(source, *origin);
+    return has_all || has_origin(source, other->hash);
 }
 
 /* gperftools numbers the dumps of one process, PREFIX.0001.heap on, and each holds all before it.
@@ -154,6 +194,8 @@ static bool is_richer(const struct summary *a, const struct summary *b)
 {
     if (are_dumps_of_one_process(a->source, b->source))
         return strcmp(a->source->name, b->source->name) > 0;
+    if (a->source->is_altered != b->source->is_altered)
+        return b->source->is_altered;
     if (is_format(a->source, "trace") != is_format(b->source, "trace"))
         return is_format(a->source, "trace") ? counts_events(b->source->profile)
                                              : !counts_events(a->source->profile);

@@ -13,6 +13,7 @@
 /* Strings that nothing refers to, in a pprof that profctl wrote: pprof itself never shows them. */
 #define MARK_ORIGIN "profctl:origin:" /* then the hash of a source that it was converted from */
 #define MARK_FROM_INGEST "profctl:ingest"
+#define MARK_ALTERED "profctl:altered"
 
 /* A row that is carried without being understood. */
 struct row {
@@ -44,6 +45,7 @@ struct source {
     uint64_t hash;        /* of the artifact's plain bytes; set for a source with a profile */
     bool is_console;      /* stdout.txt or stderr.txt: its damage and its witness do not count */
     bool is_from_ingest;
+    bool is_altered;          /* profctl wrote it through filters */
     ARRAY(uint64_t) origins;  /* the hashes of what profctl converted it from */
     uint64_t first_sample_ns; /* on perf's clock, which its files and texts share; else 0 */
     struct damage damage;

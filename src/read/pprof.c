@@ -428,6 +428,7 @@ static enum status read_origins(struct decoder *decoder)
         struct slice rest = *text;
         uint64_t hash;
         source->is_from_ingest |= slice_is(rest, MARK_FROM_INGEST);
+        source->is_altered |= slice_is(rest, MARK_ALTERED);
         if (slice_take(&rest, MARK_ORIGIN) && slice_to_hex(rest, &hash))
             TRY(ARRAY_PUSH(&decoder->reading->dataset->arena, source->origins, hash));
     }

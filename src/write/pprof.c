@@ -99,6 +99,22 @@ static void put_mapping(struct encoder *encoder, uint32_t id)
     PUT_ITEM(encoder, mappings, &message);
 }
 
+/* pprof has no mark for JIT code, so that gets a mapping of its own, after all the others. Its name
+ * follows the profile's strings. */
+static bool put_jit_mapping(struct encoder *encoder)
+{
+    const struct profile *profile = encoder->profile;
+    Pprof__Mapping message = PPROF__MAPPING__INIT;
+    message.id = profile->mappings.count;
+    message.limit = UINT64_MAX;
+    message.path_text = profile->strings.texts.count;
+    ARRAY_EACH (location, profile->locations)
+        message.has_functions |= (location->flags & LOCATION_JIT) != 0;
+    if (message.has_functions)
+        PUT_ITEM(encoder, mappings, &message);
+    return message.has_functions;
+}
+
 static enum status put_location(struct encoder *encoder, uint32_t id)
 {
     const struct profile *profile = encoder->profile;
@@ -114,7 +130,8 @@ static enum status put_location(struct encoder *encoder, uint32_t id)
     TRY(point_at(encoder, encoder->frames.items, encoder->frames.count, sizeof(Pprof__Frame)));
     Pprof__Location message = PPROF__LOCATION__INIT;
     message.id = id;
-    message.mapping_id = location->mapping;
+    message.mapping_id =
+        location->flags & LOCATION_JIT ? profile->mappings.count : location->mapping;
     /* pprof looks an address up as it is, so a caller's must lie inside the call. */
     message.address = location->address - (location->flags & LOCATION_RETURN_ADDRESS);
     message.is_folded = (location->flags & LOCATION_FOLDED) != 0;
@@ -142,18 +159,32 @@ static void put_string(struct encoder *encoder, struct slice text)
     PUT_ITEM(encoder, strings, bytes);
 }
 
-/* Lets a directory that holds both this file and its sources count them once. */
+static void put_origin(struct encoder *encoder, uint64_t hash)
+{
+    char mark[64];
+    snprintf(mark, sizeof mark, MARK_ORIGIN "%016" PRIx64, hash);
+    put_string(encoder, slice_of(mark));
+}
+
+/* Lets a directory that holds both this file and its sources count them once. A source that is
+ * itself a conversion passes its own marks on. */
 static void put_origins(struct encoder *encoder, const struct writing *writing)
 {
     if (writing->is_from_ingest)
         put_string(encoder, SLICE(MARK_FROM_INGEST));
+    bool is_altered = writing->is_altered;
     for (uint32_t i = 0; writing->dataset && i < writing->dataset->sources.count; i++) {
         const struct source *source = writing->dataset->sources.items[i];
-        char mark[64];
-        snprintf(mark, sizeof mark, MARK_ORIGIN "%016" PRIx64, source->hash);
-        if (source->profile && source->hash != 0)
-            put_string(encoder, slice_of(mark));
+        if (!source->profile)
+            continue;
+        is_altered |= source->is_altered;
+        ARRAY_EACH (origin, source->origins)
+            put_origin(encoder, *origin);
+        if (source->origins.count == 0 && source->hash != 0)
+            put_origin(encoder, source->hash);
     }
+    if (is_altered)
+        put_string(encoder, SLICE(MARK_ALTERED));
 }
 
 static void put_header(struct encoder *encoder)
@@ -185,12 +216,15 @@ static enum status encode(struct encoder *encoder)
         TRY(put_sample(encoder, i));
     for (uint32_t id = 1; id < profile->mappings.count; id++)
         put_mapping(encoder, id);
+    bool has_jit = put_jit_mapping(encoder);
     for (uint32_t id = 1; id < profile->locations.count; id++)
         TRY(put_location(encoder, id));
     for (uint32_t id = 1; id < profile->functions.count; id++)
         put_function(encoder, id);
     ARRAY_EACH (text, profile->strings.texts)
         put_string(encoder, *text);
+    if (has_jit)
+        put_string(encoder, SLICE("jit"));
     put_header(encoder);
     return STATUS_OK;
 }

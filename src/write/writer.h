@@ -13,10 +13,11 @@ struct writing {
     const struct trace *trace;     /* the dataset's traces as one; may be null */
     /* What `profile` is compared with, or null. Flame graphs are then coloured by change. */
     const struct profile *base_profile;
-    const char *workload;          /* for sources that name none */
-    struct table_options view;     /* for formats that show one sample type by name */
+    const char *workload;               /* for sources that name none */
+    struct table_options view;          /* for formats that show one sample type by name */
     const struct check_results *checks; /* from `check`, else null */
     const struct diff *diff;            /* from `diff`, else null */
     struct diagnostics *diagnostics;
     bool is_from_ingest;
+    bool is_altered; /* by filters, so that it cannot stand in for its sources */
 };

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from support import SAVED_AS, profctl, profctl_json, report_rows, shared, write
+from support import SAVED_AS, pprof, profctl, profctl_json, report_rows, shared, write
 
 MAPS = "1000-2000 rwxp 00000000 00:00 0\n3000-4000 r-xp 00000000 00:00 0   [heap]\n"
 HISTOGRAM = "pid 7\nsamples 10\n9000 2\n1010 3\n3000 2\n0x1011 1\n1800 2\n"
@@ -126,3 +126,14 @@ def test_control_characters_never_reach_the_terminal():
     path = make(perf_map=b"1000 100 a\x07b\xff\n")
     assert "jit:a\\x07b\\xff\n" in profctl("report", path).stdout
     assert "a\x07b\ufffd" in report_rows(path)
+
+
+def test_jit_code_keeps_its_object_in_a_pprof():
+    profctl("convert", make(), "-o", "a.pb.gz")
+    profctl("convert", "a.pb.gz", "-o", "b.pb.gz", "--strict")
+    profctl("db", "add", "store", "b.pb.gz", "--strict")
+    for source in ("a.pb.gz", "b.pb.gz", "store"):
+        rows = profctl_json("report", source, "--strict")["rows"]
+        assert {"name": "wasm[0]::function[7]", "object": "jit", "flat": 4, "cum": 4} in rows
+    assert " jit " in pprof("-raw", "a.pb.gz").split("Mappings")[1]
+    assert "wasm[0]::function[7]" in pprof("-top", "a.pb.gz", "b.pb.gz")

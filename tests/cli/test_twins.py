@@ -39,7 +39,10 @@ def test_separate_recordings_add_up_and_doubtful_ones_warn():
     write("run/b.folded", "main;g 3\n")
     assert total("run", "--strict") == 6
     Landmarks().histogram(outer=4)
-    assert "name the files to read as operands" in profctl("report", "run", "--strict", status=3).stderr
+    assert (
+        "name the files to read as operands"
+        in profctl("report", "run", "--strict", status=3).stderr
+    )
 
 
 def test_heaptrack_in_three_forms():
@@ -51,8 +54,11 @@ def test_heaptrack_in_three_forms():
 def test_only_the_last_of_cumulative_heap_dumps_counts():
     for number, count in ((1, 2), (2, 5)):
         counts = f"1: 8 [{count}: {8 * count}]"
-        write(f"run/app.000{number}.heap", f"heap profile: {counts} @ heapprofile\n{counts} @ 0x1010\n\n"
-                                           "MAPPED_LIBRARIES:\n1000-2000 rwxp 0 00:00 0\n")
+        write(
+            f"run/app.000{number}.heap",
+            f"heap profile: {counts} @ heapprofile\n{counts} @ 0x1010\n\n"
+            "MAPPED_LIBRARIES:\n1000-2000 rwxp 0 00:00 0\n",
+        )
     assert total("run", "--sample-type", "alloc_objects") == 5
     assert profctl_json("check", "run", "--max", "allocations=9")["checks"][0]["value"] == 5
 
@@ -66,4 +72,38 @@ def test_a_copied_trace_and_an_echoed_row_count_once():
     checks = profctl_json("check", "run", "--max", "a:time=10", "--max", "allocations=1")["checks"]
     assert [check["value"] for check in checks] == [10, 1]
     profctl("ingest", "run")
-    assert [line["kind"] for line in read_jsonl("run/structured.jsonl")] == ["stdout", "bench"] + ["allocations"] * 5
+    assert [line["kind"] for line in read_jsonl("run/structured.jsonl")] == ["stdout", "bench"] + [
+        "allocations"
+    ] * 5
+
+
+def test_a_filtered_copy_never_stands_in_for_its_recording():
+    Landmarks().histogram(outer=3, neighbour=2)
+    for flag in ("--focus=outer", "--hide=outer", "--max-nodes=1"):
+        profctl("convert", "run/cpu.hist", flag, "-o", "run/a.pb.gz")
+        assert report_rows("run", "--no-symbolize") == {"?": 5}
+
+
+def test_folded_stacks_do_not_win_by_their_words_for_no_name():
+    write("run/cpu.hist", "pid 7\nsamples 10\n1010 9\n1020 1\n")
+    write("run/cpu.maps", "1000-2000 rwxp 00000000 00:00 0\n")
+    for word in ("app:?", "[unknown]", "other"):
+        write("run/a.folded", f"{word} 10\n")
+        assert "a.folded: repeats what cpu.hist" in profctl("report", "run").stderr
+
+
+def test_skipped_structured_rows_are_named():
+    write("runs/b.folded", "main 2\n")
+    profctl("convert", write("a.folded", "main 3\n"), "-o", "runs/monday.jsonl")
+    result = profctl("report", "runs", "--strict")
+    assert result.stdout.startswith("2 samples") and "monday.jsonl: profctl wrote" in result.stderr
+
+
+def test_conversions_of_one_recording_count_once():
+    source = write("run/a.folded", "main;f 3\n")
+    profctl("convert", source, "-o", "run/b.pb.gz")
+    profctl("convert", source, "-o", "run/c.pb.gz", "--sample-type=samples")
+    profctl("convert", "run/c.pb.gz", "-o", "run/d.pb.gz", "--hide=f")
+    assert report_rows("run", "--strict") == {"f": 3}
+    source.unlink()
+    assert report_rows("run", "--strict") == {"f": 3}
