@@ -14,11 +14,13 @@ static enum status add_entity(struct naming *naming, struct arena *arena, struct
         hash += hash_bytes(entity.object.data, entity.object.length);
     struct index_probe probe = index_probe(hash);
     for (uint32_t id; index_next(&naming->index, &probe, &id);) {
-        const struct entity *known = &naming->entities.items[id];
+        struct entity *known = &naming->entities.items[id];
         if (slice_equal(known->name, entity.name) &&
             known->symbol_address == entity.symbol_address &&
-            (!is_per_object || slice_equal(known->object, entity.object)))
+            (!is_per_object || slice_equal(known->object, entity.object))) {
+            known->is_spread |= !slice_equal(known->object, entity.object);
             return ARRAY_PUSH(arena, naming->ids, id);
+        }
     }
     uint32_t id = naming->entities.count;
     entity.label = entity.name;
@@ -102,7 +104,8 @@ static enum status name_location(struct naming *naming, struct arena *arena,
     for (; entity.frame != 0; entity.frame = profile->frames.items[entity.frame].caller) {
         TRY(name_frame(arena, profile, grouping, &entity));
         TRY(add_entity(naming, arena, entity,
-                       entity.is_unresolved || (location->symbol != 0 && grouping != BY_FILE)));
+                       entity.is_unresolved || options->splits_objects ||
+                           (location->symbol != 0 && grouping != BY_FILE)));
     }
     return STATUS_OK;
 }

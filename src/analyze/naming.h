@@ -19,7 +19,8 @@ struct naming_options {
     /* Static functions of one name are separate rows, as in perf, unless this is set or the profile
      * holds two builds of one object, whose addresses cannot be compared. */
     bool joins_homonyms;
-    bool sums_modules; /* --modules */
+    bool sums_modules;   /* --modules */
+    bool splits_objects; /* even a name that the input gave is a row for each object */
 };
 
 /* One row's identity. */
@@ -29,6 +30,7 @@ struct entity {
     struct slice object;
     uint64_t symbol_address;
     bool is_unresolved;
+    bool is_spread; /* over several objects, of which `object` is the first met */
     /* Where it was first met: an id in the profile's frames, or 0. */
     uint32_t frame;
 };

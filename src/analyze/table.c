@@ -227,6 +227,51 @@ enum status table_build(struct table *table, struct arena *arena, const struct p
     return STATUS_OK;
 }
 
+static int compare_by_name_then_weight(const void *a_row, const void *b_row)
+{
+    const struct table_row *a = a_row, *b = b_row;
+    int order = slice_compare(a->entity.name, b->entity.name);
+    return order ? order : compare_by_flat(a, b);
+}
+
+/* The first of the sorted `parts` that has the name. */
+static const struct table_row *find_part(const struct table *parts, struct slice name)
+{
+    uint32_t low = 0, high = parts->rows.count;
+    while (low < high) {
+        uint32_t middle = low + (high - low) / 2;
+        if (slice_compare(parts->rows.items[middle].entity.name, name) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    bool is_found =
+        low < parts->rows.count && slice_equal(parts->rows.items[low].entity.name, name);
+    return is_found ? &parts->rows.items[low] : NULL;
+}
+
+enum status table_settle_objects(struct table *table, struct arena *arena,
+                                 const struct profile *profile, struct table_options options,
+                                 struct table *parts)
+{
+    bool is_spread = false;
+    ARRAY_EACH (row, table->rows)
+        is_spread |= row->entity.is_spread;
+    *parts = *table;
+    if (!is_spread)
+        return STATUS_OK;
+    options.naming.splits_objects = true;
+    options.sorted_count = 1;
+    TRY(table_build(parts, arena, profile, &options));
+    ARRAY_SORT(parts->rows, compare_by_name_then_weight);
+    ARRAY_EACH (row, table->rows) {
+        const struct table_row *part =
+            row->entity.is_spread ? find_part(parts, row->entity.name) : NULL;
+        row->entity.object = part ? part->entity.object : row->entity.object;
+    }
+    return STATUS_OK;
+}
+
 static int compare_categories(const void *a_category, const void *b_category)
 {
     const struct category *a = a_category, *b = b_category;
@@ -247,7 +292,7 @@ static enum status add_to_category(struct table *table, struct arena *arena, con
                       (struct category){name, row->flat, row->appearance});
 }
 
-enum status table_categorize(struct table *table, struct arena *arena,
+enum status table_categorize(struct table *table, struct arena *arena, const struct table *parts,
                              const category_rule_array *rules, const char *origin)
 {
     struct regex **patterns;
@@ -257,7 +302,7 @@ enum status table_categorize(struct table *table, struct arena *arena,
             regex_compile(arena, slice_of(rules->items[i].pattern), origin, &patterns[i]);
         TRY(status == STATUS_USAGE ? STATUS_INPUT : status);
     }
-    ARRAY_EACH (row, table->rows) {
+    ARRAY_EACH (row, parts->rows) {
         if (row->flat == 0)
             continue;
         const char *subject;

@@ -40,6 +40,12 @@ struct table {
 
 enum status table_build(struct table *table, struct arena *arena, const struct profile *profile,
                         const struct table_options *options);
-/* Sums flat values by the first rule that matches "object:name". `origin` names the rules' file. */
-enum status table_categorize(struct table *table, struct arena *arena,
+/* A name that the input gave is one row, though the kernel and libc may each have a `memcpy`. This
+ * gives such a row the object that holds most of it, and yields `parts` with a row for each. */
+enum status table_settle_objects(struct table *table, struct arena *arena,
+                                 const struct profile *profile, struct table_options options,
+                                 struct table *parts);
+/* Sums the flat values of `parts` by the first rule that matches "object:name". `origin` names the
+ * rules' file. */
+enum status table_categorize(struct table *table, struct arena *arena, const struct table *parts,
                              const category_rule_array *rules, const char *origin);

@@ -11,16 +11,18 @@ enum {
 enum status show_table(struct report *report)
 {
     struct arena *arena = &report->invocation->arena;
-    struct table table;
+    struct table table, parts;
     if (!flag_given(report->invocation, "top"))
         report->view.limit = DEFAULT_TABLE_ROWS;
     report->options.sorted_count = report->view.limit;
     TRY(table_build(&table, arena, report->profile, &report->options));
     const char *categories = flag_value(report->invocation, "cats");
+    if (categories || report->view.is_json)
+        TRY(table_settle_objects(&table, arena, report->profile, report->options, &parts));
     if (categories) {
         category_rule_array rules = {0};
         TRY(categories_load(arena, categories, &rules));
-        TRY(table_categorize(&table, arena, &rules, categories));
+        TRY(table_categorize(&table, arena, &parts, &rules, categories));
     }
     table.is_histogram &= !report->is_by_label;
     view_write_table(&report->view, &table);

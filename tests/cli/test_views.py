@@ -436,3 +436,24 @@ def test_views_of_raw_addresses():
     assert report_rows(path, "--by", "file") == {str(SOURCE): 5}
     assert report_rows(path, "--focus", r"landmarks\.c") == report_rows(path) != {}
     assert profctl("report", path, "--ignore", "app").stdout == "5 samples\n"
+
+
+def test_a_name_in_two_binaries_counts_toward_the_category_of_each():
+    def row(kind, **fields):
+        envelope = {"schema": "tiny.profiling.structured/v1", "workload": "w", "source": "a"}
+        return envelope | {"kind": kind, "row": fields}
+
+    def sample(binary, count):
+        stack = [{"function": "memcpy", "object": binary}]
+        return row("sample", values={"samples": count}, stack=stack)
+
+    header = row("profile", sample_types=[{"type": "samples", "unit": "count"}])
+    write("cats.json", '[["kernel", "^vmlinux:"]]')
+    samples = [sample("vmlinux", 3), sample("libc.so.6", 7)]
+    for order in (samples, samples[::-1]):
+        report = profctl_json("report", write("a.jsonl", jsonl(header, *order)), "--cats=cats.json")
+        assert report["rows"] == [{"name": "memcpy", "object": "libc.so.6", "flat": 10, "cum": 10}]
+        assert report["categories"] == [
+            {"name": "other", "value": 7},
+            {"name": "kernel", "value": 3},
+        ]
