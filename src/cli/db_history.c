@@ -212,7 +212,10 @@ static enum status show(struct invocation *invocation, struct store *store, stru
 static enum status run(struct invocation *invocation)
 {
     const char *path = flag_value(invocation, "output");
-    if (path && !slice_ends_with(slice_of(path), ".html"))
+    bool is_standard_output = slice_is(slice_of(path), "-");
+    if (is_standard_output && flag_given(invocation, "json"))
+        return FAIL(STATUS_USAGE, "--json and -o - both need standard output; give -o FILE");
+    if (path && !is_standard_output && !slice_ends_with(slice_of(path), ".html"))
         return FAIL(STATUS_USAGE, "-o: a history is written as .html; for data, use --json");
     return with_store(invocation, show);
 }
@@ -225,7 +228,7 @@ static const struct flag_group own_flags = {
         {"sample-type", 0, "TYPE", "a function's value, e.g. alloc_space (default: CPU)"},
         {"cum", 0, NULL, "follow a function's cumulative value, not its flat one"},
         {"inline", 0, NULL, "count inlined functions apart from their symbol"},
-        {"output", 'o', "FILE.html", "write a chart"},
+        {"output", 'o', "FILE.html", "write a chart; - is stdout"},
         {0},
     },
 };

@@ -15,7 +15,11 @@ static enum status choose_sample_type(struct invocation *invocation, const struc
     uint32_t position;
     *name = slice_of(flag_value(invocation, "sample-type"));
     if (name->length > 0) {
-        TRY(sample_type_from_flags(invocation, base, false, &position));
+        bool is_in_base = profile_find_sample_type(base, *name, &position);
+        if (is_in_base != profile_find_sample_type(run, *name, &position))
+            return FAIL(STATUS_USAGE,
+                        "--sample-type: %s has no '%s'; choose one that both sides have",
+                        invocation->operands.items[is_in_base], name->data);
         return sample_type_from_flags(invocation, run, false, &position);
     }
     if (find_common_sample_type(base, run, name))
@@ -36,6 +40,10 @@ static enum status compare_profiles(struct invocation *invocation, struct side s
     if (!profiles[0] != !profiles[1])
         note(invocation->diagnostics, "%s holds no profile, so functions are not compared",
              invocation->operands.items[profiles[0] != NULL]);
+    if (!profiles[0] && !profiles[1] &&
+        (flag_given(invocation, "sample-type") || !filter_is_empty(filter)))
+        note(invocation->diagnostics, "--sample-type and the filters of stacks apply to profiles, "
+                                      "and neither side holds one");
     struct slice type = {0};
     if (profiles[0] && profiles[1])
         TRY(choose_sample_type(invocation, profiles[0], profiles[1], &type));

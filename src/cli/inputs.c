@@ -1,5 +1,7 @@
 #include "cli/inputs.h"
 
+#include <sys/stat.h>
+
 #include "analyze/events_select.h"
 #include "cli/selection.h"
 #include "cli/terminal.h"
@@ -79,6 +81,45 @@ enum status read_options_from_flags(struct invocation *invocation, struct read_o
     return symbolize_options_from_flags(invocation, &options->symbolize);
 }
 
+/* Whether the flags leave samples or frames out, or add frames that were not recorded. */
+static bool alters_profile(const struct invocation *invocation)
+{
+    const struct flag_group *groups[] = {&selection_flags, &filter_flags};
+    for (size_t i = 0; i < COUNT_OF(groups); i++)
+        for (const struct flag *flag = groups[i]->flags; flag->name; flag++)
+            if (flag_given(invocation, flag->name))
+                return true;
+    return flag_given(invocation, "leaf-frames") || flag_given(invocation, "aggregate-callees") ||
+           flag_given(invocation, "by");
+}
+
+/* An earlier conversion that was not counted may go, and so may a file whose replacement holds all
+ * that it held. Beside other operands it would be added to itself at each run of the command. */
+static bool is_replaceable(const struct invocation *invocation, const struct artifact *artifact)
+{
+    const struct format *format;
+    if (output_format_from_flags(invocation, &format) != STATUS_OK || format != artifact->format)
+        return false;
+    if (!artifact->is_operand && !artifact->source->profile)
+        return true;
+    return strcmp(invocation->command->name, "convert") == 0 && !alters_profile(invocation) &&
+           invocation->operands.count == 1;
+}
+
+enum status protect_inputs(const struct invocation *invocation, const struct loaded *loaded)
+{
+    const char *path = flag_value(invocation, "output");
+    struct stat output, input;
+    if (!path || strcmp(path, "-") == 0 || stat(path, &output) != 0 || !S_ISREG(output.st_mode))
+        return STATUS_OK;
+    ARRAY_EACH (artifact, loaded->artifacts)
+        if (stat((*artifact)->path, &input) == 0 && input.st_dev == output.st_dev &&
+            input.st_ino == output.st_ino && !is_replaceable(invocation, *artifact))
+            return FAIL(STATUS_USAGE, "%s: is an input and would be overwritten; choose another -o",
+                        path);
+    return STATUS_OK;
+}
+
 enum status with_loaded_operands(struct invocation *invocation, const struct read_options *options,
                                  enum status (*use)(struct invocation *, struct loaded *))
 {
@@ -86,6 +127,8 @@ enum status with_loaded_operands(struct invocation *invocation, const struct rea
     enum status status =
         load_inputs(&loaded, options, invocation->operands.items, invocation->operands.count);
     terminal_clear_progress();
+    if (status == STATUS_OK)
+        status = protect_inputs(invocation, &loaded);
     if (status == STATUS_OK)
         status = invocation_require_clean(invocation);
     if (status == STATUS_OK)
@@ -131,6 +174,7 @@ enum status save_output(struct invocation *invocation, const struct format *form
 {
     const char *path = flag_value(invocation, "output");
     writing.diagnostics = invocation->diagnostics;
+    writing.is_altered = alters_profile(invocation);
     if (!writing.workload)
         TRY(default_workload(&invocation->arena, invocation->operands.items[0], &writing.workload));
     struct profile storage = {0};

@@ -75,6 +75,15 @@ static bool has_profile(const struct dataset *dataset)
     return false;
 }
 
+static bool has_measurements(const struct dataset *dataset)
+{
+    ARRAY_EACH (source, dataset->sources)
+        if ((*source)->benchmarks.series.count + (*source)->row_benchmarks.series.count > 0 ||
+            (*source)->allocations.known != 0)
+            return true;
+    return false;
+}
+
 /* Whether the inputs are of several kinds, so that the type shown leaves some out. */
 static bool is_mixed(const struct dataset *dataset, const struct profile *merged)
 {
@@ -140,8 +149,11 @@ static enum status show_profile(struct invocation *invocation, struct dataset *d
     if (dataset_has_coz(dataset))
         note(invocation->diagnostics, "to see Coz's experiments, name their file as the operand");
     if (!has_profile(dataset))
-        return FAIL(STATUS_INPUT, "%s: holds no profile; see `profctl formats`",
-                    invocation->operands.items[0]);
+        return FAIL(
+            STATUS_INPUT, "%s: holds no profile; %s", invocation->operands.items[0],
+            has_measurements(dataset)
+                ? "its measurements are for `diff` and `check`, and `record --cpu` makes a profile"
+                : "see `profctl formats`");
     struct report report;
     TRY(report_from_flags(invocation, &report));
     report.dataset = dataset;

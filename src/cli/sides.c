@@ -27,9 +27,10 @@ enum status side_load(struct side *side, struct invocation *invocation, struct r
     options.skips_labels = true;
     enum status status = load_inputs(&side->loaded, &options, paths, count);
     terminal_clear_progress();
-    if (status == STATUS_OK && side->selection)
+    TRY(status);
+    if (side->selection)
         note_unselected(side, invocation->diagnostics, prefix);
-    return status;
+    return protect_inputs(invocation, &side->loaded);
 }
 
 enum status side_profile(struct side *side, struct invocation *invocation, struct profile **profile)

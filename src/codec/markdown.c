@@ -15,9 +15,10 @@ void markdown_put_text(struct output *output, struct slice text)
         char c = rest.data[0];
         length = utf8_character_length(rest);
         bool is_inside_word = is_alphanumeric(text, at - 1) && is_alphanumeric(text, at + 1);
+        bool is_c1_control = length == 2 && c == '\xc2' && (unsigned char)rest.data[1] < 0xa0;
         if (length == 0) {
             output_text(output, "&#xfffd;");
-        } else if ((unsigned char)c < ' ' || c == '\x7f') {
+        } else if ((unsigned char)c < ' ' || c == '\x7f' || is_c1_control) {
             output_char(output, ' ');
         } else if (c == '<' || c == '>' || c == '&') {
             output_text(output, c == '<' ? "&lt;" : c == '>' ? "&gt;" : "&amp;");

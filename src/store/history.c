@@ -145,10 +145,10 @@ static enum status mark_nodes(struct search *search, struct profile *tables, uin
                     &(struct naming_options){.splits_inlines = search->query->splits_inlines}));
     TRY(ARENA_NEW(&tables->arena, location_marks, tables->locations.count));
     ARRAY_EACH (entity, naming.entities)
-        TRY(offer(search, entity->name));
+        TRY(offer(search, entity->label));
     for (uint32_t id = 0; id < tables->locations.count; id++)
         for (uint32_t i = naming.first[id]; i < naming.first[id + 1]; i++)
-            if (slice_equal(naming.entities.items[naming.ids.items[i]].name, search->query->name))
+            if (slice_equal(naming.entities.items[naming.ids.items[i]].label, search->query->name))
                 location_marks[id] |= i == naming.first[id] ? IS_LEAF | IS_ON_STACK : IS_ON_STACK;
     for (uint32_t id = 1; id < tables->stacks.count; id++) {
         struct stack_node node = tables->stacks.items[id];
@@ -257,21 +257,32 @@ enum status store_history(struct store *store, const struct history_query *query
     *history = (struct history){.name = query->name, .is_cumulative = query->is_cumulative};
     struct search search = {store, query, history, .suggestion = {.word = query->name}};
     TRY(store_selected(store, &search.places));
-    if (query->sample_type.length == 0 && !query->is_cumulative && !query->splits_inlines) {
+    bool wants_function =
+        query->sample_type.length > 0 || query->is_cumulative || query->splits_inlines;
+    bool wants_benchmark = query->metric.length > 0 || query->package.length > 0;
+    if (wants_function && wants_benchmark)
+        return FAIL(STATUS_USAGE, "--metric and --package are for a benchmark, and --sample-type, "
+                                  "--cum and --inline for a function; give one kind");
+    if (!wants_function) {
         ARRAY_EACH (block, store->blocks)
             TRY(store_tolerate(damage, block_load_benchmarks(block)));
         TRY(find_benchmark(&search));
         if (history->points.count == 0)
             TRY(find_allocation_metric(&search));
     }
-    if (history->points.count == 0 && query->metric.length == 0 && query->package.length == 0)
+    if (history->points.count == 0 && !wants_benchmark)
         TRY(find_function(&search, damage));
     if (history->points.count > 0)
         return STATUS_OK;
     if (search.suggestion.best && slice_is(query->name, search.suggestion.best))
         search.suggestion.best = NULL;
-    return FAIL(STATUS_INPUT, "%s: no selected run has a benchmark or a function '%.*s'; %s",
-                store->path, SLICE_FORMAT(query->name),
+    return FAIL(STATUS_INPUT, "%s: no selected run has %s '%.*s'; %s", store->path,
+                wants_function    ? "a function"
+                : wants_benchmark ? "a benchmark"
+                                  : "a benchmark or a function",
+                SLICE_FORMAT(query->name),
                 suggestion_text(&search.suggestion, "",
-                                "see `profctl db list`, or choose another --sample-type"));
+                                wants_benchmark
+                                    ? "a function takes no --metric or --package"
+                                    : "see `profctl db list`, or choose another --sample-type"));
 }

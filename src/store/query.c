@@ -259,7 +259,16 @@ static enum status make_empty(const struct store *store, struct reading *reading
         return STATUS_OK;
     struct profile *profile;
     TRY(reading_new_profile(reading, &profile));
-    return describe(profile, profile, &latest->profile);
+    TRY(describe(profile, profile, &latest->profile));
+    uint32_t position;
+    ARRAY_EACH (block, store->blocks)
+        ARRAY_EACH (entry, block->entries)
+            ARRAY_EACH (type, entry->profile.sample_types)
+                if (!profile_find_sample_type(profile, type->key, &position))
+                    TRY(profile_add_sample_type(profile, type->key, type->value));
+    if (profile_find_sample_type(profile, SLICE("cpu"), &position))
+        profile->default_sample_type = profile->sample_types.items[position].type;
+    return STATUS_OK;
 }
 
 static enum status plan(struct query *query, struct store *store, struct reading *reading,

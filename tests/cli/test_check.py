@@ -150,3 +150,10 @@ def test_a_selection_that_cannot_apply_is_not_ignored_in_silence():
     said = profctl("check", "w", "--require-witness", "--base-since=7d", status=2).stderr
     assert "--base-since needs --baseline" in said
     assert "is in no store" in profctl("check", "w", "--baseline=w", "--base-where=a=b").stderr
+
+
+def test_a_change_of_unit_does_not_break_a_bound():
+    assert 0.067 * 1e9 > 67_000_000
+    result = {"command": "a", "mean": 0.07, "median": 0.07, "times": [0.067]}
+    path = write("run.json", json.dumps({"results": [result]}))
+    assert profctl_json("check", path, "--max=a:time=67ms")["checks"][0]["value"] == 67_000_000

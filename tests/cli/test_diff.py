@@ -7,6 +7,7 @@ import statistics
 import pytest
 from benchmarks import compared, go_file, spread
 from landmarks import Landmarks
+from profiles import make_pprof
 from pytest import approx
 from support import jsonl, profctl, profctl_json, write
 
@@ -162,3 +163,11 @@ def test_a_recording_equals_the_pprof_that_was_made_from_it():
 def test_nothing_to_compare_is_bad_input():
     profctl("diff", write("a", ""), write("b", ""), status=3)
     profctl("diff", go_file("a", {"BenchmarkA": [1]}), "absent", status=3)
+
+
+def test_the_side_that_lacks_a_sample_type_is_named():
+    heap = make_pprof("heap.pb", [("main", 8)], ["alloc_space/bytes"])
+    cpu = make_pprof("cpu.pb", [("main", 8)])
+    for sides in ((heap, cpu), (cpu, heap)):
+        result = profctl("diff", *sides, "--sample-type=alloc_space", status=2)
+        assert "cpu.pb has no 'alloc_space'" in result.stderr

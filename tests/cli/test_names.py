@@ -90,3 +90,8 @@ def test_html_gains_no_element(path):
     assert page.tags == plain.tags
     functions = json.loads(page.texts["flame-data"])["functions"]
     assert sorted(name for name, _, _ in functions) == sorted(AS_JSON)
+
+
+def test_no_control_character_is_in_markdown(path):
+    text = profctl("diff", path, path, "--to=markdown").stdout
+    assert "31m" in text and not UNSAFE.findall(text)

@@ -77,3 +77,24 @@ def test_the_page(store):
         browser.visit(driver, "rate.html")
         assert find("tbody td:nth-child(2)")[0].text == "2.00 MiB/s"
         assert min(text.rect["x"] for text in find("svg text")) > find("svg")[0].rect["x"]
+
+
+def test_flags_say_what_kind_the_name_is(store):
+    history = ("db", "history", store)
+    assert "has a benchmark 'f'" in profctl(*history, "f", "--metric=time", status=3).stderr
+    assert "has a function 'B" in profctl(*history, "BenchmarkParse", "--cum", status=3).stderr
+    profctl(*history, "f", "--cum", "--metric=time", status=2)
+    assert "</html>" in profctl(*history, "f", "-o", "-").stdout
+
+
+def test_unnamed_code_goes_by_the_name_that_report_shows():
+    write("run/cpu.maps", "1000-2000 rwxp 00000000 00:00 0\n")
+    add("store", write("run/cpu.hist", "pid 7\nsamples 5\n1010 3\n9000 2\n"))
+    assert values("store", "anon[rwxp]:?") == [3]
+
+
+def test_an_empty_selection_has_every_sample_type(store):
+    add(store, make_pprof("heap.pb", [("main", 8)], ["alloc_space/bytes"]))
+    for flags, wanted in (([], "cpu"), (["--sample-type=alloc_space"], "alloc_space")):
+        report = profctl_json("report", store, "--where=commit=none", *flags)
+        assert (report["sample_type"], report["total"]) == (wanted, 0)

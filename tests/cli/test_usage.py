@@ -1,6 +1,7 @@
 import re
 
-from support import ROOT, profctl, profctl_json, run, write
+import pytest
+from support import PROFCTL, ROOT, profctl, profctl_json, run, write
 
 
 def test_every_command_has_help_with_examples():
@@ -35,3 +36,39 @@ def test_the_layer_check_can_fail():
     write("src/base/a.c", '#include "io/file.h"\nvoid f(void) { exit(1); }\n')
     faults = run(ROOT / "scripts/check-layers", "src", status=1).stderr
     assert "later layer" in faults and "print or exit" in faults
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "convert run/a.folded --focus=f -o run/a.folded",
+        "convert run --focus=f -o run/a.folded",
+        "convert run/a.folded run/a.folded -o run/a.folded",
+        "convert run/a.folded --to=pprof -o ./run/../run/a.folded",
+        "report run/a.folded --to=svg -o run/a.folded",
+        "diff run run -o run/new.txt",
+        "check run --baseline run/new.txt -o run/new.txt",
+    ],
+)
+def test_an_input_is_not_overwritten(command):
+    files = {"run/a.folded": "main;f 1\nmain;g 2\n", "run/new.txt": "BenchmarkA 1 5 ns/op\n"}
+    paths = [write(path, text) for path, text in files.items()]
+    assert "would be overwritten" in profctl(*command.split(), status=2).stderr
+    assert [path.read_text() for path in paths] == list(files.values())
+
+
+def test_what_loses_nothing_may_be_overwritten():
+    path = write("run/a.folded", "main 1\nmain 2\n")
+    profctl("convert", path, "-o", path)
+    assert path.read_text() == "main 3\n"
+    for _ in range(2):
+        profctl("convert", "run", "-o", "run/a.pb.gz")
+        profctl("convert", "run", "--max-nodes=1", "-o", "run/b.pb.gz")
+    assert profctl_json("report", "run")["total"] == 3
+
+
+def test_an_input_of_the_wrong_kind_gets_its_remedy():
+    results, stacks = write("a.txt", "BenchmarkA 1 5 ns/op\n"), write("a.folded", "main 1\n")
+    assert "is a binary; leave it out" in profctl("report", PROFCTL, stacks, status=3).stderr
+    assert "for `diff` and `check`" in profctl("report", results, status=3).stderr
+    assert "apply to profiles" in profctl("diff", results, results, "--focus=A").stderr

@@ -1,5 +1,6 @@
 #include "read/harness/scan.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 
@@ -27,6 +28,9 @@ void scan_note_dropped(struct harness_scan *scan, struct slice name, struct slic
 static enum status add_to(struct harness_scan *scan, struct arena *arena, struct benchmarks *table,
                           struct benchmark like, double value)
 {
+    /* 0.067 seconds times 1e9 is a hair too much, which would break a bound of 67ms. */
+    if (fabs(value - round(value)) <= 2 * DBL_EPSILON * fabs(value) && fabs(value) < 1e13)
+        value = round(value);
     if (isfinite(value))
         return benchmarks_add_sample(arena, table, &like, value);
     scan_note_dropped(scan, like.name, like.metric);
