@@ -39,7 +39,11 @@ def measure_cpu(results: Results) -> None:
         perf = [tool("perf"), "record", "-qN", "-o", "perf.data", "--call-graph", "dwarf"]
         perf += ["-F", rate, *program]
         ours = [*RECORD, "-o", "cpu", "--cpu", "-F", rate, "--", *program]
-        commands = [(program, None), (perf, None), (ours, "cpu/stdout.txt")]
+        commands: list[tuple[Command, str | None]] = [
+            (program, None),
+            (perf, None),
+            (ours, "cpu/stdout.txt"),
+        ]
         # In random order, so that none always follows the same one.
         rounds = [
             {i: own_seconds(*commands[i]) for i in random.sample(range(3), 3)}
