@@ -18,7 +18,10 @@ struct summary {
     int64_t *totals;    /* by sample type */
     double whole_share; /* of its value, what has a named leaf and its callers */
     int rank;
+    bool is_dropped;
 };
+
+typedef ARRAY(struct summary) summary_array;
 
 struct resolver {
     struct dataset *dataset;
@@ -156,11 +159,36 @@ static enum relation relate_by_clock(const struct source *left, const struct sou
                                                                               : SEPARATE;
 }
 
+static bool has_event(const struct trace *trace, const struct event *wanted)
+{
+    const struct event *events = trace->events.items;
+    uint32_t at = 0;
+    for (uint32_t end = trace->events.count; at < end;) {
+        uint32_t middle = at + (end - at) / 2;
+        if (events[middle].ts_ns < wanted->ts_ns)
+            at = middle + 1;
+        else
+            end = middle;
+    }
+    for (; at < trace->events.count && events[at].ts_ns == wanted->ts_ns; at++)
+        if (events[at].pid == wanted->pid)
+            return true;
+    return false;
+}
+
+/* Two recordings hardly have events of one thread in the same nanosecond at both ends. */
+static bool is_part_of(const struct trace *part, const struct trace *whole)
+{
+    return part && whole && part->events.count > 0 && has_event(whole, &part->events.items[0]) &&
+           has_event(whole, &part->events.items[part->events.count - 1]);
+}
+
 static enum relation relate(const struct summary *a, const struct summary *b)
 {
     const struct source *left = a->source, *right = b->source;
     if (left->hash == right->hash || was_converted_from(left, right) ||
-        was_converted_from(right, left) || are_dumps_of_one_process(left, right))
+        was_converted_from(right, left) || are_dumps_of_one_process(left, right) ||
+        is_part_of(left->trace, right->trace) || is_part_of(right->trace, left->trace))
         return SAME;
     bool shares_type = false, shares_total = false;
     compare_totals(a, b, &shares_type, &shares_total);
@@ -196,6 +224,9 @@ static bool is_richer(const struct summary *a, const struct summary *b)
         return strcmp(a->source->name, b->source->name) > 0;
     if (a->source->is_altered != b->source->is_altered)
         return b->source->is_altered;
+    if (a->source->trace && b->source->trace &&
+        a->source->trace->events.count != b->source->trace->events.count)
+        return a->source->trace->events.count > b->source->trace->events.count;
     if (is_format(a->source, "trace") != is_format(b->source, "trace"))
         return is_format(a->source, "trace") ? counts_events(b->source->profile)
                                              : !counts_events(a->source->profile);
@@ -232,10 +263,64 @@ static void note_twin(const struct resolver *resolver, const struct source *drop
          kept->name);
 }
 
+/* Whether each source of a merged file is at hand, as it was or converted alone. */
+static bool has_all_origins(const summary_array *summaries, const struct source *merged)
+{
+    ARRAY_EACH (origin, merged->origins) {
+        bool is_found = false;
+        ARRAY_EACH (summary, *summaries) {
+            const struct source *other = summary->source;
+            is_found |=
+                other->hash == *origin || (other->origins.count == 1 && has_origin(other, *origin));
+        }
+        if (!is_found)
+            return false;
+    }
+    return true;
+}
+
+static void drop_twin(const struct resolver *resolver, const summary_array *summaries,
+                      struct summary *a, struct summary *b)
+{
+    struct summary *kept = is_richer(a, b) ? a : b, *dropped = kept == a ? b : a;
+    if (dropped->source->origins.count > MAX(kept->source->origins.count, 1) &&
+        !has_all_origins(summaries, dropped->source))
+        warning(resolver->diagnostics,
+                "%s: was merged from %s and from files that are not here, and is left out; name "
+                "the files to read as operands",
+                dropped->source->path, kept->source->name);
+    else
+        note_twin(resolver, dropped->source, kept->source);
+    drop_profile(dropped->source, kept->source);
+    dropped->is_dropped = true;
+}
+
+static void resolve_pairs(const struct resolver *resolver, const summary_array *summaries,
+                          enum relation wanted, bool needs_traces)
+{
+    ARRAY_EACH (later, *summaries) {
+        for (struct summary *earlier = summaries->items; earlier < later && !later->is_dropped;
+             earlier++) {
+            if (earlier->is_dropped ||
+                (needs_traces && !(earlier->source->trace && later->source->trace)) ||
+                relate(earlier, later) != wanted)
+                continue;
+            if (wanted == UNCERTAIN) {
+                warning(resolver->diagnostics,
+                        "%s: may or may not be the same recording as %s, and both are counted; "
+                        "name the files to read as operands",
+                        later->source->path, earlier->source->name);
+                break;
+            }
+            drop_twin(resolver, summaries, earlier, later);
+        }
+    }
+}
+
 static enum status resolve_profiles(struct resolver *resolver, struct source **sources,
                                     size_t count)
 {
-    ARRAY(struct summary) summaries = {0};
+    summary_array summaries = {0};
     for (size_t i = 0; i < count; i++) {
         struct summary summary;
         if (!sources[i]->profile)
@@ -243,28 +328,11 @@ static enum status resolve_profiles(struct resolver *resolver, struct source **s
         TRY(summarize(&resolver->scratch, sources[i], &summary));
         TRY(ARRAY_PUSH(&resolver->scratch, summaries, summary));
     }
-    /* Twins go first, so that no warning is about a profile that is then dropped. */
-    for (enum relation wanted = SAME; wanted <= UNCERTAIN; wanted++) {
-        ARRAY_EACH (later, summaries) {
-            for (struct summary *earlier = summaries.items; earlier < later && later->source;
-                 earlier++) {
-                if (!earlier->source || relate(earlier, later) != wanted)
-                    continue;
-                if (wanted == UNCERTAIN) {
-                    warning(resolver->diagnostics,
-                            "%s: may or may not be the same recording as %s, and both are counted; "
-                            "name the files to read as operands",
-                            later->source->path, earlier->source->name);
-                    break;
-                }
-                struct summary *kept = is_richer(earlier, later) ? earlier : later;
-                struct summary *dropped = kept == earlier ? later : earlier;
-                note_twin(resolver, dropped->source, kept->source);
-                drop_profile(dropped->source, kept->source);
-                dropped->source = NULL;
-            }
-        }
-    }
+    /* Traces meet each other first, since one that yields to a profile still keeps its events.
+     * Doubts come last, so that no warning is about a profile that is then dropped. */
+    resolve_pairs(resolver, &summaries, SAME, true);
+    resolve_pairs(resolver, &summaries, SAME, false);
+    resolve_pairs(resolver, &summaries, UNCERTAIN, false);
     return STATUS_OK;
 }
 

@@ -309,3 +309,15 @@ def test_bad_event_rows_are_skipped_with_their_line():
     assert 'e.jsonl:2: an event\'s "pid"' in result.stderr
     assert 'e.jsonl:3: an event needs "ts_ns"' in result.stderr
     assert "2 of the 9 event rows" in result.stderr
+
+
+@pytest.mark.parametrize("facts", [{}, {"time_ns": 10**18}])
+def test_copies_of_a_trace_beside_a_profile_count_each_event_once(facts):
+    Path("run").mkdir()
+    profctl("convert", write_rows("e.jsonl", story(), **facts), "-o", "run/events.parquet")
+    profctl("convert", "e.jsonl", "-o", "run/a.folded")
+    profctl("convert", "e.jsonl", "--focus=hash", "-o", "run/b.parquet")
+    for _ in range(2):
+        profctl("convert", "run", "-o", "run/c.parquet")
+    assert profctl_json("report", "run", "--events", "--strict")["total"] == len(story())
+    assert report_rows("run", "--sample-type=samples") == {"parse": 30, "hash": 10}

@@ -107,3 +107,12 @@ def test_conversions_of_one_recording_count_once():
     assert report_rows("run", "--strict") == {"f": 3}
     source.unlink()
     assert report_rows("run", "--strict") == {"f": 3}
+
+
+def test_a_merge_with_absent_files_is_not_left_out_in_silence():
+    profctl(
+        "convert", write("run/a.folded", "m;f 3\n"), write("b", "m;g 4\n"), "-o", "run/all.pb.gz"
+    )
+    assert "files that are not here" in profctl("report", "run", "--strict", status=3).stderr
+    shutil.copy("b", "run/b.folded")
+    assert report_rows("run", "--strict") == {"f": 3, "g": 4}
