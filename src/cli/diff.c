@@ -70,8 +70,17 @@ static enum status compare_benchmarks(struct invocation *invocation, struct side
 {
     dataset_array baselines = {0};
     TRY(ARRAY_PUSH(&invocation->arena, baselines, &sides[0].loaded.dataset));
-    return compare_runs(&invocation->arena, &baselines, &sides[1].loaded.dataset, thresholds,
-                        &diff->comparisons);
+    TRY(compare_runs(&invocation->arena, &baselines, &sides[1].loaded.dataset, thresholds,
+                     &diff->comparisons));
+    ARRAY_EACH (threshold, *thresholds) {
+        bool is_used = false;
+        ARRAY_EACH (comparison, diff->comparisons)
+            is_used |= slice_equal(comparison->metric, threshold->metric);
+        if (!is_used)
+            note(invocation->diagnostics, "--threshold: no benchmark has the metric '%.*s'",
+                 SLICE_FORMAT(threshold->metric));
+    }
+    return STATUS_OK;
 }
 
 static enum status compare(struct invocation *invocation, struct side sides[2])

@@ -60,6 +60,10 @@ enum status workload_of_run(struct invocation *invocation, const struct catalog 
 {
     if ((*name = flag_value(invocation, "workload"))) {
         *workload = catalog_find(catalog, *name);
+        if (!catalog->path)
+            note(invocation->diagnostics,
+                 "--workload: there is no profctl.json here or above, so only the flags' rules "
+                 "hold; give --config FILE");
         return *workload || !catalog->path ? STATUS_OK : catalog_fail_unknown(catalog, *name);
     }
     text_array names = {0};

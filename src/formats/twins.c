@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/path.h"
+#include "base/sort.h"
 #include "model/events.h"
 
 enum relation {
@@ -162,16 +163,9 @@ static enum relation relate_by_clock(const struct source *left, const struct sou
 static bool has_event(const struct trace *trace, const struct event *wanted)
 {
     const struct event *events = trace->events.items;
-    uint32_t at = 0;
-    for (uint32_t end = trace->events.count; at < end;) {
-        uint32_t middle = at + (end - at) / 2;
-        if (events[middle].ts_ns < wanted->ts_ns)
-            at = middle + 1;
-        else
-            end = middle;
-    }
-    for (; at < trace->events.count && events[at].ts_ns == wanted->ts_ns; at++)
-        if (events[at].pid == wanted->pid)
+    for (size_t end = ARRAY_COUNT_UP_TO(trace->events, wanted->ts_ns);
+         end > 0 && events[end - 1].ts_ns == wanted->ts_ns; end--)
+        if (events[end - 1].pid == wanted->pid)
             return true;
     return false;
 }

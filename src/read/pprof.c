@@ -416,6 +416,8 @@ static enum status read_record(struct decoder *decoder, const struct record_kind
         status = kind->add(decoder, message);
     if (status == STATUS_OK)
         return STATUS_OK;
+    if (slice_starts_with(slice_of(failure_message()), "out of memory"))
+        return FAIL(status, "%s: %s", decoder->reading->source->path, failure_message());
     return FAIL(status, "%s: byte %zu: a %s %s%s", decoder->reading->source->path, offset,
                 kind->name, failure_message(),
                 status == STATUS_INPUT ? "; the file is cut short or damaged" : "");

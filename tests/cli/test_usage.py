@@ -1,6 +1,7 @@
 import re
 
 import pytest
+from profiles import make_pprof
 from support import PROFCTL, ROOT, profctl, profctl_json, run, write
 
 
@@ -72,3 +73,18 @@ def test_an_input_of_the_wrong_kind_gets_its_remedy():
     assert "is a binary; leave it out" in profctl("report", PROFCTL, stacks, status=3).stderr
     assert "for `diff` and `check`" in profctl("report", results, status=3).stderr
     assert "apply to profiles" in profctl("diff", results, results, "--focus=A").stderr
+
+
+def test_a_flag_that_finds_nothing_to_apply_to_says_so():
+    path = write("a.txt", "BenchmarkA 1 5 ns/op\n")
+    assert "the metric 'tme'" in profctl("diff", path, path, "--threshold=tme=5").stderr
+    assert profctl("diff", path, path, "--threshold=5").stderr == ""
+    assert "no profctl.json" in profctl("check", path, "--max=*:time=9", "--workload=w").stderr
+
+
+def test_a_pprof_that_needs_too_much_memory_is_named():
+    path = make_pprof("a.pb", [([f"f{i}"], 1) for i in range(10_000)])
+    results = (
+        profctl("report", path, f"--max-memory={size}M", status=None) for size in range(3, 9)
+    )
+    assert any("a.pb: out of memory" in result.stderr for result in results)
