@@ -102,7 +102,7 @@ def recording(tmp_path_factory):
         "",
         "-G",
         "--header --ns -F +pid,+misc",
-        "--show-task-events --show-mmap-events --show-round-events",
+        "--show-task-events --show-mmap-events",
         "-F comm,pid,tid,cpu,time,event,ip,sym,dso",
         "-F comm,tid,period,ip,sym",
         "-F comm,ip,sym -G",
@@ -124,3 +124,9 @@ def test_every_choice_of_fields_counts_alike(tmp_path, recording, flags):
     assert report["total"] == expected.total()
     assert (flat["spin"], flat["mix"]) == (expected["spin"], expected["mix"])
     assert ("worker" in flat) == ("-G" not in flags)
+
+
+def test_the_ends_of_rounds_are_skipped(tmp_path):
+    """Written by hand: with --show-round-events perf does not sort, and may lose names itself."""
+    path = write(tmp_path / "out.txt", TEXT.replace("\n\n", "\n\nPERF_RECORD_FINISHED_ROUND\n"))
+    assert report_rows(path, "--strict") == {"mix": 1000, "schedule": 500}
