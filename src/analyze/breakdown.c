@@ -53,8 +53,8 @@ static enum status find_place(struct tag_counter *counter, const struct label *l
 {
     struct tag_place key = {.label = *label};
     uint32_t id, known_count = counter->places.count;
-    TRY(INTERN(counter->arena, &counter->index, counter->places, &key,
-               offsetof(struct label, next), &id));
+    TRY(INTERN(counter->arena, &counter->index, counter->places, &key, offsetof(struct label, next),
+               &id));
     *place = &counter->places.items[id];
     if (id < known_count)
         return STATUS_OK;

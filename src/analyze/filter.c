@@ -5,8 +5,8 @@
 #include "model/merge.h"
 #include "model/samples.h"
 
-enum status dataset_select(struct dataset *dataset, const struct selection *selection,
-                           struct diagnostics *diagnostics)
+static enum status dataset_select(struct dataset *dataset, const struct selection *selection,
+                                  struct diagnostics *diagnostics)
 {
     if (selection && (selection->since.kind != MOMENT_NONE || selection->until.kind != MOMENT_NONE))
         dataset_prefer_timed_samples(dataset);

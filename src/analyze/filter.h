@@ -9,9 +9,6 @@
  * where the period allows, and merges. `*profile` is null when no source has one. */
 enum status dataset_select_profile(struct dataset *dataset, const struct selection *selection,
                                    struct diagnostics *diagnostics, struct profile **profile);
-/* Only the selection, for a caller that wants the sources apart and otherwise as they were read. */
-enum status dataset_select(struct dataset *dataset, const struct selection *selection,
-                           struct diagnostics *diagnostics);
 
 /* Replaces `*profile` by a copy in which equal samples are one, and nothing is unused. */
 enum status dataset_compact_profile(struct dataset *dataset, struct profile **profile);

@@ -31,8 +31,8 @@ static enum status count_calls(struct peeker *peeker, const struct node_values *
             !(peeker->by_entity[key.caller] || peeker->by_entity[key.callee]))
             continue;
         uint32_t id;
-        TRY(INTERN(peeker->arena, &peeker->index, peeker->calls, &key,
-                   offsetof(struct call, value), &id));
+        TRY(INTERN(peeker->arena, &peeker->index, peeker->calls, &key, offsetof(struct call, value),
+                   &id));
         struct call *call = &peeker->calls.items[id];
         uint32_t depth = nodes[call->outermost].depth;
         if (call->outermost != 0 && depth < nodes[node].depth && path[depth] == call->outermost)

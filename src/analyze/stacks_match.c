@@ -212,7 +212,11 @@ static enum status cut_location(struct dropping *dropping, uint32_t id, struct c
 static enum status cut_stacks(struct profile *profile, struct arena *scratch,
                               const struct cut *cuts)
 {
-    enum { ABOVE_FIRST_KEPT, OPEN, ENDED };
+    enum {
+        ABOVE_FIRST_KEPT,
+        OPEN,
+        ENDED
+    };
     uint32_t *stacks, count = profile->stacks.count;
     uint8_t *states;
     TRY(ARENA_NEW(scratch, stacks, count));

@@ -88,7 +88,7 @@ enum status call_tree_order(struct call_tree *tree, struct arena *arena,
     struct {
         uint64_t key;
         uint32_t node;
-    } *order;
+    } * order;
     struct call_node *nodes = tree->nodes.items;
     uint32_t *ranks, count = tree->nodes.count - 1;
     TRY(rank_entities(&tree->naming, arena, &ranks));

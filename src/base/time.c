@@ -1,15 +1,12 @@
 #include "base/time.h"
 
 #include <stdio.h>
-#include <time.h>
 
 #include "base/units.h"
 
 int64_t time_now_ns(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return now.tv_sec * NANOSECONDS_PER_SECOND + now.tv_nsec;
+    return (int64_t)clock_ns(CLOCK_REALTIME);
 }
 
 /* Exactly `digits` digits, making at most `largest`. */

@@ -1,9 +1,24 @@
 /* Moments as people type and read them. A moment is nanoseconds since 1970, in UTC. */
 #pragma once
 
+#include <time.h>
+
 #include "base/slice.h"
 
 #define NANOSECONDS_PER_SECOND 1000000000LL
+
+/* Wraps around, since a file may carry any date. */
+static inline uint64_t timespec_ns(struct timespec time)
+{
+    return (uint64_t)time.tv_sec * NANOSECONDS_PER_SECOND + (uint64_t)time.tv_nsec;
+}
+
+static inline uint64_t clock_ns(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return timespec_ns(now);
+}
 
 int64_t time_now_ns(void);
 

@@ -117,7 +117,8 @@ void json_put_address(struct json_writer *writer, const char *key, uint64_t valu
     output_char(writer->output, '"');
 }
 
-void json_put_raw(struct json_writer *writer, const char *key, struct slice text)
+/* `text` is JSON already. */
+static void json_put_raw(struct json_writer *writer, const char *key, struct slice text)
 {
     begin_value(writer, key);
     output_slice(writer->output, text);

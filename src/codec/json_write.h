@@ -31,5 +31,3 @@ void json_put_number(struct json_writer *writer, const char *key, struct number 
 void json_put_address(struct json_writer *writer, const char *key, uint64_t value);
 void json_put_bool(struct json_writer *writer, const char *key, bool value);
 void json_put_null(struct json_writer *writer, const char *key);
-/* `text` is JSON already. */
-void json_put_raw(struct json_writer *writer, const char *key, struct slice text);

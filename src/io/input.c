@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/hash.h"
+#include "base/time.h"
 #include "io/decode.h"
 #include "io/file.h"
 #include "io/spool.h"
@@ -28,8 +29,7 @@ static struct fingerprint fingerprint_of(const struct stat *state)
         .is_file = true,
         .inode = state->st_ino,
         .size_bytes = (uint64_t)state->st_size,
-        .modified_ns = (int64_t)((uint64_t)state->st_mtim.tv_sec * 1000000000U +
-                                 (uint64_t)state->st_mtim.tv_nsec),
+        .modified_ns = (int64_t)timespec_ns(state->st_mtim),
     };
 }
 

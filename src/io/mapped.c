@@ -1,4 +1,5 @@
 #include "io/mapped.h"
+#include "base/time.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -52,8 +53,7 @@ static void install_handler(void)
 
 static int64_t modified_ns(const struct stat *state)
 {
-    return (int64_t)((uint64_t)state->st_mtim.tv_sec * 1000000000 +
-                     (uint64_t)state->st_mtim.tv_nsec);
+    return (int64_t)timespec_ns(state->st_mtim);
 }
 
 static enum status map_descriptor(struct mapped_file *file, int descriptor)

@@ -37,7 +37,7 @@ enum status import_mapping(struct import *import, uint32_t *id)
     return STATUS_OK;
 }
 
-enum status import_location(struct import *import, uint32_t *id)
+static enum status import_location(struct import *import, uint32_t *id)
 {
     uint32_t *copy = &import->locations[*id];
     if (*id != 0 && *copy == 0) {

@@ -20,6 +20,5 @@ enum status import_init(struct import *import, struct arena *scratch, const stru
 enum status import_string(struct import *import, uint32_t *id);
 enum status import_mapping(struct import *import, uint32_t *id);
 enum status import_frame(struct import *import, uint32_t *id);
-enum status import_location(struct import *import, uint32_t *id);
 enum status import_stack(struct import *import, uint32_t *id);
 enum status import_labels(struct import *import, uint32_t *id);

@@ -45,9 +45,9 @@ static bool has_bound(const struct selection *selection, enum moment_kind kind)
 
 bool selection_is_empty(const struct selection *selection)
 {
-    return !selection || (selection->conditions.count == 0 &&
-                          selection->since.kind == MOMENT_NONE &&
-                          selection->until.kind == MOMENT_NONE);
+    return !selection ||
+           (selection->conditions.count == 0 && selection->since.kind == MOMENT_NONE &&
+            selection->until.kind == MOMENT_NONE);
 }
 
 /* Leaves negation to the caller. */
@@ -70,16 +70,6 @@ enum status condition_holds(const struct condition *condition, struct slice valu
 {
     TRY(condition_names(condition, value, holds));
     *holds ^= condition->is_negated;
-    return STATUS_OK;
-}
-
-enum status selection_admits_label(const struct selection *selection, struct slice key,
-                                   struct slice value, bool *is_admitted)
-{
-    *is_admitted = true;
-    for (uint32_t i = 0; selection && i < selection->conditions.count && *is_admitted; i++)
-        if (slice_equal(selection->conditions.items[i].key, key))
-            TRY(condition_holds(&selection->conditions.items[i], value, is_admitted));
     return STATUS_OK;
 }
 
@@ -109,7 +99,7 @@ static enum status reject_label_sets(const struct condition *condition,
 {
     struct {
         bool has_key, is_named;
-    } *sets;
+    } * sets;
     TRY(ARENA_NEW(scratch, sets, profile->labels.count));
     TRY(condition_names(condition, SLICE(""), &sets[0].is_named));
     for (uint32_t id = 0; id < profile->labels.count; id++) {

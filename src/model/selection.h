@@ -43,9 +43,6 @@ bool selection_is_empty(const struct selection *selection);
 
 /* Whether the condition holds when its key has this one value. A missing label is "". */
 enum status condition_holds(const struct condition *condition, struct slice value, bool *holds);
-/* Whether every condition on `key` holds for `value`. Conditions on other keys are not asked. */
-enum status selection_admits_label(const struct selection *selection, struct slice key,
-                                   struct slice value, bool *is_admitted);
 /* For something `offset_ns` into a recording that began at `start_ns`. A whole profile counts at
  * its start: pass SAMPLE_UNTIMED, and bounds that are offsets are not asked. */
 bool selection_admits_time(const struct selection *selection, int64_t start_ns, int64_t offset_ns);

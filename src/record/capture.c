@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "record/clock.h"
+#include "base/time.h"
 #include "record/directory.h"
 #include "record/tracer.h"
 
@@ -73,7 +73,7 @@ static enum status start(struct capture *capture)
     const struct record_options *options = capture->options;
     if (needs_preload(options)) {
         TRY(ledger_create(&capture->ledger, options->wants_allocations,
-                          is_timed(options) ? 1000000000 / options->frequency_hz : 0));
+                          is_timed(options) ? NANOSECONDS_PER_SECOND / options->frequency_hz : 0));
         TRY(preload_environment(&capture->tools->preload, &capture->ledger, &capture->arena,
                                 &capture->plan.environment));
     }
@@ -94,7 +94,7 @@ static enum status start(struct capture *capture)
 
 static uint64_t timeval_ns(struct timeval time)
 {
-    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_usec * 1000;
+    return (uint64_t)time.tv_sec * NANOSECONDS_PER_SECOND + (uint64_t)time.tv_usec * 1000;
 }
 
 static void note_end(struct capture *capture, int wait_status, const struct rusage *usage)

@@ -1,7 +1,7 @@
 /* From the ledger to profiles. The program could write anywhere in it, so no size is trusted. */
+#include "base/time.h"
 #include "model/address_space.h"
 #include "read/maps.h"
-#include "record/clock.h"
 #include "record/preload/ledger.h"
 #include "record/preloading.h"
 #include "symbolize/jit_map.h"
@@ -276,7 +276,7 @@ static enum status read_ticks(struct ledger_reader *reader)
         TRY(profile_add_sample_type(profile, SLICE("samples"), SLICE("count")));
         TRY(profile_add_sample_type(profile, SLICE("cpu"), SLICE("nanoseconds")));
         profile->period_type = profile->sample_types.items[1];
-        profile->period = (int64_t)(1000000000 / reader->options->frequency_hz);
+        profile->period = (int64_t)(NANOSECONDS_PER_SECOND / reader->options->frequency_hz);
     }
     uint64_t sampled_ns = 0, tick_count = 0;
     for (struct slice entry; next_entry(reader, &entry);) {
@@ -289,7 +289,8 @@ static enum status read_ticks(struct ledger_reader *reader)
     }
     /* The kernel's tick may have allowed fewer samples than were asked for. */
     if (sampled_ns > 0)
-        reader->recording->facts.sample_frequency_hz = MAX(1, tick_count * 1000000000 / sampled_ns);
+        reader->recording->facts.sample_frequency_hz =
+            MAX(1, tick_count * NANOSECONDS_PER_SECOND / sampled_ns);
     uint64_t used_ns = reader->recording->last_run.metrics[PROCESS_CPU_TIME];
     if (used_ns > 100 * (uint64_t)profile->period && sampled_ns < used_ns / 2)
         warning(reader->options->read.diagnostics,

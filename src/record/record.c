@@ -5,8 +5,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/time.h"
 #include "record/capture.h"
-#include "record/clock.h"
 #include "record/directory.h"
 #include "record/streams.h"
 

@@ -5,9 +5,9 @@
 #include <sys/uio.h>
 #include <sys/user.h>
 
+#include "base/time.h"
 #include "io/file.h"
 #include "read/perf/session.h"
-#include "record/clock.h"
 #include "record/rings.h"
 
 enum {
@@ -90,7 +90,7 @@ uint32_t streams_choose(const struct record_options *options,
     }
     struct perf_event_attr *cpu = &streams[STREAM_CPU];
     if (!try_cycles(cpu, options->frequency_hz))
-        cpu->sample_period = 1000000000 / options->frequency_hz;
+        cpu->sample_period = NANOSECONDS_PER_SECOND / options->frequency_hz;
     cpu->mmap = cpu->mmap2 = cpu->comm = cpu->comm_exec = cpu->task = 1;
     cpu->context_switch = options->wants_events;
     return !options->wants_events ? STREAM_FAULTS : sees_kernel ? STREAM_CALLS : STREAM_SWITCHES;

@@ -13,7 +13,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "record/clock.h"
+#include "base/time.h"
 #include "record/preload/ledger.h"
 #include "record/sampler.h"
 #include "record/spawn.h"

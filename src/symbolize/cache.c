@@ -8,6 +8,7 @@
 
 #include "base/path.h"
 #include "base/sort.h"
+#include "base/time.h"
 #include "base/units.h"
 #include "io/directory.h"
 
@@ -81,8 +82,7 @@ static enum status trim(struct arena *scratch, const char *directory)
         TRY(path_join(scratch, slice_of(directory), slice_of(*name), &file.path));
         if (!strstr(*name, ".index") || lstat(file.path, &state) != 0)
             continue;
-        file.used_ns =
-            (uint64_t)state.st_atim.tv_sec * 1000000000 + (uint64_t)state.st_atim.tv_nsec;
+        file.used_ns = timespec_ns(state.st_atim);
         total_bytes += file.bytes = (uint64_t)state.st_size;
         TRY(ARRAY_PUSH(scratch, files, file));
     }

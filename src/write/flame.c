@@ -110,8 +110,9 @@ static enum status put_tree(struct writing *writing, const struct flame *flame,
         json_open(json, NULL, '[');
         json_put_string(json, NULL, entity->label);
         json_put_string(json, NULL, slice_is(entity->object, "?") ? SLICE("") : entity->object);
-        json_put_string(json, NULL,
-                        profile_text(profile, has_file ? profile->functions.items[function].file : 0));
+        json_put_string(
+            json, NULL,
+            profile_text(profile, has_file ? profile->functions.items[function].file : 0));
         json_close(json, ']');
     }
     json_close(json, ']');

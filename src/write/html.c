@@ -16,7 +16,8 @@ static const struct panel flame_panel = {
     .title = "Flame graph",
     .markup = flame_html,
     .style = flame_css,
-    .scripts = (const char *const[]){flame_model_js, flame_graph_js, flame_table_js, flame_js, NULL},
+    .scripts =
+        (const char *const[]){flame_model_js, flame_graph_js, flame_table_js, flame_js, NULL},
     .put_data = put_flame_data,
 };
 

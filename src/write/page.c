@@ -28,8 +28,9 @@ static void put_head(struct output *output, struct slice title)
 
 static void put_header(struct output *output, struct slice title)
 {
-    output_text(output, "</head>\n<body>\n<header>\n"
-                        "<span class=\"logo\" aria-hidden=\"true\"><i></i><i></i><i></i></span><h1>");
+    output_text(output,
+                "</head>\n<body>\n<header>\n"
+                "<span class=\"logo\" aria-hidden=\"true\"><i></i><i></i><i></i></span><h1>");
     markup_put_text(output, title);
     output_text(output, "</h1>\n<span id=\"subtitle\"></span>\n"
                         "<nav id=\"tabs\" class=\"choices\" aria-label=\"Panels\"></nav>\n"

@@ -20,7 +20,9 @@ __attribute__((noinline)) void parse(void) {
 int main(void) { while (clock() < CLOCKS_PER_SEC / 20) parse(); }
 """
 # These serve until they are stopped, or have a test of their own with what they need.
-LEFT_OUT = re.compile(r"--pprof-addr|spark-sql|google-pprof|scripts/|python\.wasm|apt |cpack|cmake ")
+LEFT_OUT = re.compile(
+    r"--pprof-addr|spark-sql|google-pprof|scripts/|python\.wasm|apt |cpack|cmake "
+)
 
 
 def go_results(ns):
@@ -49,7 +51,18 @@ def world(tmp_path_factory):
     shutil.copytree(ROOT / "sql", home / "sql")
     run("gcc", "-O0", "-g", "app.c", "-o", "app", cwd=home)
     run(ROOT / "scripts/build-guest", ROOT / "testdata/wasm/shapes.c", home / "app.wasm")
-    recorded = run(tool("perf"), "record", "-qNg", "-e", "cpu-clock:u", "-o", "perf.data", "./app", cwd=home, status=None)
+    recorded = run(
+        tool("perf"),
+        "record",
+        "-qNg",
+        "-e",
+        "cpu-clock:u",
+        "-o",
+        "perf.data",
+        "./app",
+        cwd=home,
+        status=None,
+    )
     if recorded.returncode != 0:
         pytest.skip("perf cannot record here")
     for arguments in (
@@ -73,7 +86,9 @@ def run_examples(world, lines):
         "PERF_BUILDID_DIR": os.getcwd(),
     }
     for line in lines:
-        if LEFT_OUT.search(line) or ("duckdb" in line and not (TOOLS / "conda/bin/duckdb").exists()):
+        if LEFT_OUT.search(line) or (
+            "duckdb" in line and not (TOOLS / "conda/bin/duckdb").exists()
+        ):
             continue
         if recording := re.match(r"profctl record .*?-o (\S+)", line):
             shutil.rmtree(recording[1], ignore_errors=True)

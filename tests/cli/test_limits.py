@@ -62,7 +62,10 @@ def test_every_view_and_writer_survives_a_very_deep_stack():
         capped("report", path, *view, status=0)
     for extension in ("pb.gz", "jsonl", "folded"):
         capped("convert", path, "-o", f"out.{extension}", status=0)
-        assert json.loads(capped("report", f"out.{extension}", "--json", status=0).stdout)["total"] == 5
+        assert (
+            json.loads(capped("report", f"out.{extension}", "--json", status=0).stdout)["total"]
+            == 5
+        )
     capped("db", "add", "store", path, status=0)
     capped("diff", "store", path, "-o", "diff.html", status=0)
 
@@ -74,4 +77,7 @@ def test_a_stack_past_the_limit_is_refused():
 
 def test_a_model_past_the_memory_cap_is_refused():
     path = write("wide.folded", "".join(f"main;function_{i} 1\n" for i in range(100_000)))
-    assert re.search(r"wide.folded:\d+: .*--max-memory", profctl("report", path, "--max-memory", "2MiB", status=4).stderr)
+    assert re.search(
+        r"wide.folded:\d+: .*--max-memory",
+        profctl("report", path, "--max-memory", "2MiB", status=4).stderr,
+    )

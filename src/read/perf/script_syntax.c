@@ -1,5 +1,6 @@
 #include "read/perf/script_syntax.h"
 
+#include "base/time.h"
 #include "read/perf/tally.h"
 
 enum {
@@ -68,7 +69,7 @@ static bool parse_time(struct slice word, uint64_t *time_ns)
     if ((digits != 6 && digits != 9) || !slice_take_decimal(&word, &fraction) ||
         !slice_is(word, ":"))
         return false;
-    *time_ns = seconds * 1000000000 + fraction * (digits == 6 ? 1000 : 1);
+    *time_ns = seconds * NANOSECONDS_PER_SECOND + fraction * (digits == 6 ? 1000 : 1);
     return true;
 }
 

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/time.h"
 #include "read/perf/queue.h"
 #include "read/perf/sideband.h"
 #include "read/perf/stacks.h"
@@ -10,7 +11,6 @@
 
 enum {
     EVENTS_MAX = 4096,
-    NANOSECONDS = 1000000000,
     LOST_BY_FILTER = 1 << 15, /* PERF_RECORD_MISC_LOST_SAMPLES_BPF: dropped on purpose */
 };
 
@@ -312,7 +312,7 @@ static uint64_t sample_frequency_hz(const struct perf_session *session)
     if (!attr || attr->freq)
         return attr ? attr->sample_freq : 0;
     return attr->type == PERF_TYPE_SOFTWARE && attr->sample_period > 0
-               ? NANOSECONDS / attr->sample_period
+               ? NANOSECONDS_PER_SECOND / attr->sample_period
                : 0;
 }
 

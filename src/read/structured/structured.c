@@ -170,10 +170,11 @@ static enum status read_row(struct structured *file, const struct envelope *enve
     bool is_profile = json_equals(envelope->kind, "profile");
     bool is_sample = json_equals(envelope->kind, "sample");
     bool is_event = json_equals(envelope->kind, "event");
-    bool starts_anew = is_profile || envelope->trace.type != JSON_ABSENT ||
-                       (is_event && !file->event_rows.source);
+    bool starts_anew =
+        is_profile || envelope->trace.type != JSON_ABSENT || (is_event && !file->event_rows.source);
     TRY(select_source(file, envelope,
-                      starts_anew && file->source && (file->source->profile || file->source->trace)));
+                      starts_anew && file->source &&
+                          (file->source->profile || file->source->trace)));
     if ((is_profile || is_sample || is_event) && file->reading->options->skips_profiles)
         return STATUS_OK;
     if (is_event)

@@ -7,6 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/time.h"
 #include "record/preload/preload.h"
 
 /* Ignored by default, so a program that resets its handlers loses samples rather than its life. */
@@ -26,9 +27,7 @@ static void on_tick(int number, siginfo_t *information, void *context)
     uint32_t depth = unwind(registers_of_context(context), false, addresses);
     struct ledger_stack *stack = ledger_append_stack(addresses, depth);
     if (stack) {
-        struct timespec now;
-        clock_gettime(CLOCK_MONOTONIC, &now);
-        stack->tick.time_ns = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+        stack->tick.time_ns = clock_ns(CLOCK_MONOTONIC);
         /* The kernel looks at CPU timers once a tick, and says how many periods it skipped. */
         stack->tick.periods = 1 + (uint64_t)information->si_overrun;
         stack->tick.thread_id = (uint64_t)gettid();
@@ -49,8 +48,8 @@ static void start_thread_timer(void)
     sigemptyset(&signals);
     sigaddset(&signals, TICK_SIGNAL);
     pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
-    struct timespec period = {(time_t)(ledger->timer_period_ns / 1000000000),
-                              (long)(ledger->timer_period_ns % 1000000000)};
+    struct timespec period = {(time_t)(ledger->timer_period_ns / NANOSECONDS_PER_SECOND),
+                              (long)(ledger->timer_period_ns % NANOSECONDS_PER_SECOND)};
     timer_settime(thread_timer, 0, &(struct itimerspec){period, period}, NULL);
 }
 
