@@ -87,8 +87,9 @@ bool time_parse_duration(struct slice text, int64_t *duration_ns)
 {
     struct number value;
     text = slice_trim(text);
-    if (!parse_quantity(text, DIMENSION_TIME, &value) || value.real >= 0x1p62 ||
-        (value.real != 0 && is_digit(text.data[text.length - 1])))
+    /* As an age, "+1h" would point the other way than it reads. */
+    if (slice_starts_with(text, "+") || !parse_quantity(text, DIMENSION_TIME, &value) ||
+        value.real >= 0x1p62 || (value.real != 0 && is_digit(text.data[text.length - 1])))
         return false;
     *duration_ns = value.is_integer ? (int64_t)value.integer : (int64_t)(value.real + 0.5);
     return true;
