@@ -1,6 +1,7 @@
 /* One process's live blocks and allocation sites. */
 #include <errno.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <sys/mman.h>
 
 #include "base/hash.h"
@@ -9,6 +10,9 @@
 
 enum {
     FIRST_CAPACITY = 1024,
+    BLOCK_SHARD_BITS = 5,
+    REGION_BITS = 20,
+    SITE_SHARDS = 16,
     /* The most frames between malloc and the operator new that the program called. */
     OPERATOR_DEPTH_MAX = 8,
 };
@@ -20,13 +24,22 @@ struct table {
     size_t count;
 };
 
-/* All zeros in a forked child, which so starts with an open lock and a heap of its own. */
+struct shard {
+    _Alignas(128) pthread_mutex_t lock;
+    struct table table;
+};
+
+/* Threads mostly allocate from regions of their own, and so seldom meet at a lock. Only the totals
+ * are shared by all, since an exact peak needs one count.
+ * All zeros in a forked child, which so starts with open locks and a heap of its own. */
 static struct heap {
-    pthread_mutex_t lock;
-    struct ledger_heap *totals;
-    struct table blocks;
-    struct table sites;
+    struct shard blocks[1 << BLOCK_SHARD_BITS]; /* by region of memory */
+    struct shard sites[SITE_SHARDS];            /* by thread */
+    struct ledger_heap *_Atomic totals;
+    pthread_mutex_t totals_lock; /* for making them */
 } * heap;
+
+static _Atomic uint32_t thread_count;
 
 _Thread_local struct heap_thread heap_thread;
 
@@ -109,37 +122,76 @@ static bool enter(void)
     return true;
 }
 
-static void lock(void)
+static void leave(void)
 {
-    pthread_mutex_lock(&heap->lock);
-}
-
-static void unlock_and_leave(void)
-{
-    pthread_mutex_unlock(&heap->lock);
     heap_thread.is_busy = false;
 }
 
-static void end_block(const struct block *block, bool is_free)
+static struct shard *lock_blocks(uint64_t address)
+{
+    struct shard *shard =
+        &heap->blocks[hash_integer(address >> REGION_BITS) >> (64 - BLOCK_SHARD_BITS)];
+    pthread_mutex_lock(&shard->lock);
+    return shard;
+}
+
+static struct block take_block(uint64_t address)
+{
+    struct shard *shard = lock_blocks(address);
+    struct block block = table_take(&shard->table, address);
+    pthread_mutex_unlock(&shard->lock);
+    return block;
+}
+
+static void leave_site(const struct block *block)
+{
+    block->site->site.live_blocks--;
+    block->site->site.live_bytes -= block->size_bytes;
+}
+
+void heap_discard(const struct block *block)
 {
     if (!block->site)
         return;
-    block->site->site.live_blocks--;
-    block->site->site.live_bytes -= block->size_bytes;
+    leave_site(block);
+    heap->totals->frees++;
     heap->totals->live_bytes -= block->size_bytes;
-    heap->totals->frees += is_free;
 }
 
 static void keep_block(const struct block *block)
 {
-    if (!table_make_room(&heap->blocks))
-        return;
-    struct block *slot = table_find(&heap->blocks, block->address);
-    if (slot->address != 0)
-        end_block(slot, true); /* it was freed in some way that we do not see */
-    else
-        heap->blocks.count++;
-    *slot = *block;
+    struct shard *shard = lock_blocks(block->address);
+    if (table_make_room(&shard->table)) {
+        struct block *slot = table_find(&shard->table, block->address);
+        if (slot->address != 0)
+            heap_discard(slot); /* it was freed in some way that we do not see */
+        else
+            shard->table.count++;
+        *slot = *block;
+    }
+    pthread_mutex_unlock(&shard->lock);
+}
+
+/* `change_bytes` wraps around for a block that shrinks. */
+static void change_live_bytes(uint64_t change_bytes)
+{
+    struct ledger_heap *totals = heap->totals;
+    uint64_t live_bytes = atomic_fetch_add(&totals->live_bytes, change_bytes) + change_bytes;
+    for (uint64_t peak = totals->peak_live_bytes; peak < live_bytes;)
+        if (atomic_compare_exchange_weak(&totals->peak_live_bytes, &peak, live_bytes))
+            break;
+}
+
+static bool make_totals(void)
+{
+    pthread_mutex_lock(&heap->totals_lock);
+    struct ledger_heap *made = heap->totals ? NULL : ledger_append(sizeof *made);
+    if (made) {
+        made->entry.kind = LEDGER_HEAP;
+        heap->totals = made;
+    }
+    pthread_mutex_unlock(&heap->totals_lock);
+    return heap->totals != NULL;
 }
 
 static uint64_t hash_stack(const uint64_t *addresses, uint32_t depth)
@@ -150,14 +202,14 @@ static uint64_t hash_stack(const uint64_t *addresses, uint32_t depth)
     return hash_integer(hash) | 1;
 }
 
-static struct ledger_stack *find_site(const uint64_t *addresses, uint32_t depth, uint64_t hash)
+static struct ledger_stack *find_site(struct table *sites, const uint64_t *addresses,
+                                      uint32_t depth)
 {
-    if (!heap->totals && (heap->totals = ledger_append(sizeof *heap->totals)))
-        heap->totals->entry.kind = LEDGER_HEAP;
-    if (!heap->totals || !table_make_room(&heap->sites))
+    if (!(heap->totals || make_totals()) || !table_make_room(sites))
         return NULL;
+    uint64_t hash = hash_stack(addresses, depth);
     struct block *slot;
-    for (; (slot = table_find(&heap->sites, hash))->address != 0; hash += 2)
+    for (; (slot = table_find(sites, hash))->address != 0; hash += 2)
         if (slot->site->depth == depth &&
             memcmp(slot->site->addresses, addresses, depth * sizeof *addresses) == 0)
             return slot->site;
@@ -165,8 +217,25 @@ static struct ledger_stack *find_site(const uint64_t *addresses, uint32_t depth,
     if (site) {
         site->entry.kind = LEDGER_SITE;
         *slot = (struct block){.address = hash, .site = site};
-        heap->sites.count++;
+        sites->count++;
     }
+    return site;
+}
+
+/* Yields the site that counted it, or null when memory ran out. */
+static struct ledger_stack *count_allocation(const uint64_t *addresses, uint32_t depth,
+                                             uint64_t growth_bytes)
+{
+    if (heap_thread.number == 0)
+        heap_thread.number = ++thread_count;
+    struct shard *shard = &heap->sites[heap_thread.number % SITE_SHARDS];
+    pthread_mutex_lock(&shard->lock);
+    struct ledger_stack *site = find_site(&shard->table, addresses, depth);
+    if (site) {
+        site->site.allocations++;
+        site->site.allocated_bytes += growth_bytes;
+    }
+    pthread_mutex_unlock(&shard->lock);
     return site;
 }
 
@@ -201,42 +270,33 @@ void heap_add(void *address, size_t size_bytes, const struct block *old, void *f
     uint64_t addresses[LEDGER_DEPTH_MAX];
     uint32_t depth = unwind(caller_of(frame), true, addresses);
     uint32_t skipped = count_operator_frames(addresses, depth);
-    uint64_t hash = hash_stack(addresses + skipped, depth - skipped);
-    lock();
-    struct ledger_stack *site = find_site(addresses + skipped, depth - skipped, hash);
+    uint64_t old_bytes = old && old->site ? old->size_bytes : 0;
+    struct ledger_stack *site = count_allocation(addresses + skipped, depth - skipped,
+                                                 size_bytes - MIN(old_bytes, size_bytes));
     if (site) {
-        if (old)
-            end_block(old, false);
-        keep_block(&(struct block){(uint64_t)address, size_bytes, site});
-        site->site.allocations++;
-        site->site.allocated_bytes += size_bytes - (old ? MIN(old->size_bytes, size_bytes) : 0);
+        if (old && old->site)
+            leave_site(old);
         site->site.live_blocks++;
         site->site.live_bytes += size_bytes;
-        struct ledger_heap *totals = heap->totals;
-        totals->live_bytes += size_bytes;
-        totals->peak_live_bytes = MAX(totals->peak_live_bytes, totals->live_bytes);
+        keep_block(&(struct block){(uint64_t)address, size_bytes, site});
+        change_live_bytes(size_bytes - old_bytes);
     }
-    unlock_and_leave();
+    leave();
     errno = error;
 }
 
 void heap_remove(void *address)
 {
-    if (!address || !enter())
-        return;
-    lock();
-    struct block block = table_take(&heap->blocks, (uint64_t)address);
-    end_block(&block, true);
-    unlock_and_leave();
+    struct block block = heap_detach(address);
+    heap_discard(&block);
 }
 
 struct block heap_detach(void *address)
 {
     if (!address || !enter())
         return (struct block){0};
-    lock();
-    struct block block = table_take(&heap->blocks, (uint64_t)address);
-    unlock_and_leave();
+    struct block block = take_block((uint64_t)address);
+    leave();
     return block;
 }
 
@@ -244,16 +304,6 @@ void heap_restore(const struct block *block)
 {
     if (!block->site || !enter())
         return;
-    lock();
     keep_block(block);
-    unlock_and_leave();
-}
-
-void heap_discard(const struct block *block)
-{
-    if (!block->site || !enter())
-        return;
-    lock();
-    end_block(block, true);
-    unlock_and_leave();
+    leave();
 }

@@ -63,9 +63,9 @@ struct ledger_maps {
 /* One process's heap, from its start or its fork to its end or its exec. */
 struct ledger_heap {
     struct ledger_entry entry;
-    uint64_t frees;
-    uint64_t live_bytes;
-    uint64_t peak_live_bytes;
+    _Atomic uint64_t frees;
+    _Atomic uint64_t live_bytes;
+    _Atomic uint64_t peak_live_bytes;
 };
 
 /* A stack, whose addresses follow leaf first, and what was counted there. */
@@ -77,7 +77,8 @@ struct ledger_stack {
     union {
         /* LEDGER_SITE: every address is a return address. */
         struct {
-            uint64_t allocations, allocated_bytes, live_blocks, live_bytes;
+            uint64_t allocations, allocated_bytes;
+            _Atomic uint64_t live_blocks, live_bytes; /* any thread may free a block */
         } site;
         /* LEDGER_TICK: the first address is the pc. */
         struct {

@@ -39,8 +39,9 @@ bool is_in_operator_new(uint64_t address);
 
 /* Each thread's state. */
 struct heap_thread {
-    bool is_busy;   /* inside the library: what is allocated now is not the program's */
-    uint64_t calls; /* of the allocating functions */
+    bool is_busy;    /* inside the library: what is allocated now is not the program's */
+    uint32_t number; /* from 1, once it has allocated */
+    uint64_t calls;  /* of the allocating functions */
 };
 
 extern _Thread_local struct heap_thread heap_thread;
