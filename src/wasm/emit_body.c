@@ -1,6 +1,10 @@
 /* The guest's own code, with hooks at its entry and around its calls. */
 #include "wasm/emit.h"
 
+enum {
+    SKID_INSTRUCTIONS_MAX = 16
+};
+
 void emit_instruction(const struct emitter *emitter, const struct wasm_instruction *instruction)
 {
     if (wasm_names_function(instruction->opcode))
@@ -50,6 +54,24 @@ static void emit_runtime_hooks(const struct emitter *emitter, const struct body_
     }
 }
 
+/* Whether only a few quick instructions lie between a call and the next call or the return. Both
+ * tell the sampler anew where the guest is, so the hook after the first call can be spared. */
+static bool leaves_at_once(struct body_walk walk)
+{
+    if (walk.plan->language != GUEST_NATIVE)
+        return false;
+    for (int i = 0; i < SKID_INSTRUCTIONS_MAX && !body_walk_is_done(&walk); i++) {
+        if (body_walk_step(&walk) != STATUS_OK)
+            return false;
+        uint8_t opcode = walk.instruction.opcode;
+        if (wasm_is_call(opcode) || opcode == WASM_RETURN)
+            return true;
+        if (opcode != WASM_END && !wasm_is_quick(opcode))
+            return false;
+    }
+    return body_walk_is_done(&walk);
+}
+
 static void emit_call(const struct emitter *emitter, const struct body_walk *walk)
 {
     struct output *output = emitter->output;
@@ -61,7 +83,7 @@ static void emit_call(const struct emitter *emitter, const struct body_walk *wal
         emit_global(emitter, WASM_GLOBAL_SET, GLOBAL_SLOT);
     }
     emit_instruction(emitter, &walk->instruction);
-    if (walk->has_slot && emitter->plan->measures.cpu) {
+    if (walk->has_slot && emitter->plan->measures.cpu && !leaves_at_once(*walk)) {
         wasm_put_indexed(output, WASM_LOCAL_GET, walk->local_count);
         emit_hook(emitter, HOOK_RESUME);
     }

@@ -30,7 +30,7 @@ def measure(name: str, guest: Command, mounts: Mapping[str, Path]) -> list[Cost]
         f"{name}, CPU and memory": [*profiled, "--cpuprofile=cpu.pb.gz", *guest],
         f"{name}, memory": [*profiled, *guest],
     }
-    return list(compare(commands, runs=3).values())
+    return list(compare(commands, runs=9).values())
 
 
 def add_slowdowns(results: Results, language: str, costs: list[Cost]) -> None:

@@ -25,6 +25,7 @@ enum wasm_opcode {
     WASM_I32_LOAD = 0x28,
     WASM_I64_STORE = 0x37,
     WASM_I32_STORE16 = 0x3b,
+    WASM_MEMORY_GROW = 0x40,
     WASM_I32_CONST = 0x41,
     WASM_I64_CONST = 0x42,
     WASM_I32_EQZ = 0x45,
@@ -51,6 +52,12 @@ enum status wasm_take_locals(const struct wasm_module *module, struct cursor *bo
 static inline bool wasm_is_call(uint8_t opcode)
 {
     return opcode >= WASM_CALL && opcode <= WASM_RETURN_CALL_INDIRECT;
+}
+
+/* It neither branches nor works on a whole range of memory. */
+static inline bool wasm_is_quick(uint8_t opcode)
+{
+    return opcode >= WASM_DROP && opcode < WASM_REF_FUNC && opcode != WASM_MEMORY_GROW;
 }
 
 static inline bool wasm_names_function(uint8_t opcode)
