@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from support import ROOT, TOOLS, pprof, profctl, run, tool
+from support import ROOT, TOOLS, need_recent_go, pprof, profctl, run, tool
 
 SOURCES = ROOT / "testdata/wasm"
 BOTH = ["--cpuprofile", "cpu.pb.gz", "--memprofile", "mem.pb.gz"]
@@ -29,8 +29,8 @@ def home():
 @functools.cache
 def guest(source, *flags):
     """The module made of a file in testdata/wasm, built once."""
-    if source.endswith(".go") and re.search(r"go1\.(19|20)\b", run(tool("go"), "version").stdout):
-        pytest.skip("Go 1.21 or later is not installed")
+    if source.endswith(".go"):
+        need_recent_go()
     module = Path(tempfile.mkdtemp(dir=home())) / "guest.wasm"
     environment = os.environ | {"PROFCTL_TOOLS": str(TOOLS)}
     run(ROOT / "scripts/build-guest", SOURCES / source, module, *flags, env=environment)

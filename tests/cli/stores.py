@@ -6,7 +6,7 @@ import random
 from pathlib import Path
 
 from profiles import make_pprof, message
-from support import jsonl, pprof_program, profctl, run, write
+from support import is_go_recent, jsonl, pprof_program, profctl, run, write
 
 GZIP_MAGIC = b"\x1f\x8b"
 
@@ -164,9 +164,10 @@ def random_pprof(path, program_seed, run_seed):
         address = (starts[mapping - 1] if mapping else 0) + 16 * n
         fields.append((4, message((1, n), (2, mapping), (3, address), *lines)))
     stack = []
+    least_added = 0 if is_go_recent() else 1  # an old pprof drops a sample without a stack
     for _ in range(chance.choice([0, 1, 40, 400])):
         kept = stack[: chance.choice([0, 1, len(stack) // 2, len(stack)])]
-        stack = kept + [chance.randint(1, size) for _ in range(chance.randrange(5))]
+        stack = kept + [chance.randint(1, size) for _ in range(chance.randrange(least_added, 5))]
         labels = [random_label(key) for key in ("span", "size") if chance.random() < 0.2]
         fields.append((2, message(*[(1, n) for n in reversed(stack)], *random_values(), *labels)))
     fields += [(9, chance.randrange(1, 2**60)), (10, chance.randrange(2**40))]

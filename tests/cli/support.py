@@ -5,6 +5,7 @@ import functools
 import gzip
 import json
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -53,6 +54,17 @@ def tool(name):
     if not path:
         pytest.skip(f"{name} is not installed")
     return path
+
+
+@functools.cache
+def is_go_recent():
+    """Debian 12's is 1.19, from before WASI and profile-guided optimization."""
+    return not re.search(r"go1\.(19|20)\b", run(tool("go"), "version").stdout)
+
+
+def need_recent_go():
+    if not is_go_recent():
+        pytest.skip("Go 1.21 or later is not installed")
 
 
 @functools.cache

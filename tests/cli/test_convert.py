@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 import pytest
 from profiles import make_pprof, pprof_report, pprof_top
-from support import ROOT, profctl, report_rows, run, shared, tool
+from support import ROOT, need_recent_go, profctl, report_rows, run, shared, tool
 
 SVG = "{http://www.w3.org/2000/svg}"
 
@@ -50,6 +50,7 @@ def test_leaf_frames_and_aggregated_callees():
 
 def test_go_optimizes_with_a_cut_profile():
     """Only the program is compiled with the profile: `go build -pgo` would redo Go's library."""
+    need_recent_go()
     source = Path("main.go")
     source.write_bytes((ROOT / "testdata/programs/hot_call.go").read_bytes())
     go = tool("go")

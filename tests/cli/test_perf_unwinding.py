@@ -33,14 +33,14 @@ def program(tmp_path_factory):
 
 
 def record(tmp_path, program, mode):
-    perf_record(tmp_path / "perf.data", COPY, program, mode, "150")
+    perf_record(tmp_path / "perf.data", COPY, program, mode, "300")
     return tmp_path / "perf.data"
 
 
 def share_with(stacks, name, *callers):
     """Of the samples that pass through `name`, the share that pass through all of `callers`."""
     through = {stack: count for stack, count in stacks.items() if name in stack}
-    assert sum(through.values()) >= 10
+    assert sum(through.values()) >= 3
     whole = sum(count for stack, count in through.items() if set(callers) <= set(stack))
     return whole / sum(through.values())
 

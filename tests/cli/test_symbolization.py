@@ -215,7 +215,10 @@ def test_top_ten_equals_perf_report():
     counts = "".join(f"{pc} {count}\n" for pc, count in pcs.items())
     write("python.hist", f"pid 1\nsamples {pcs.total()}\n{counts}")
     table = run("perf", "report", "-i", "perf.data", "--stdio", "-n", "-s", "dso,sym").stdout
-    expected = [(int(n), o, s) for n, o, s in re.findall(r"% +(\d+) +(\S+) +\[\.\] (\S+)", table)]
+    expected = [
+        (int(n), o, s)
+        for n, o, s in re.findall(r"% +(\d+) +(\S+) +\[\.\] ([^\s@]+(?:@plt)?)", table)
+    ]
     ours = [
         (r["flat"], r["object"], r["name"]) for r in profctl_json("report", "python.hist")["rows"]
     ]
