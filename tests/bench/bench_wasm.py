@@ -10,7 +10,7 @@ from harness import PROFCTL, ROOT, TOOLS, Command, Cost, Results, compare, tool
 
 SOURCES = ROOT / "testdata/wasm"
 PYTHON = TOOLS / "python-wasm"
-# Rounds of each workload, for about a second of the unprofiled run.
+# Rounds of each workload, for a second or more of the unprofiled run.
 COMPILED = {"C": ("c", 40), "Rust": ("rs", 30), "Go": ("go", 15)}
 PYTHON_ROUNDS = 12
 
