@@ -173,7 +173,11 @@ def test_another_kind_is_a_note():
 
 @pytest.mark.parametrize(
     "content, cause",
-    [(b"", "empty"), (b'{}\n{"a":', "cut short"), (gzip.compress(b"{}\n" * 9)[:-5], "cut short")],
+    [
+        (b"", "empty"),
+        (b'{}\n{"a":', "cut short"),
+        (gzip.compress(b"{}\n" * 9, mtime=0)[:-5], "cut short"),
+    ],
 )
 def test_strict_keeps_the_old_output(content, cause):
     write("w/bench.jsonl", content)
