@@ -1,7 +1,5 @@
 #include "cli/inputs.h"
 
-#include <sys/stat.h>
-
 #include "analyze/events_select.h"
 #include "cli/selection.h"
 #include "cli/terminal.h"
@@ -55,22 +53,11 @@ enum status symbolize_options_from_flags(struct invocation *invocation,
     return STATUS_OK;
 }
 
-/* The table, the tree and the other views of functions show no label. */
-static bool is_report_without_labels(const struct invocation *invocation)
-{
-    static const char *const showing[] = {"by", "tags", "traces", "events", "output", "to"};
-    for (size_t i = 0; i < COUNT_OF(showing); i++)
-        if (flag_given(invocation, showing[i]))
-            return false;
-    return strcmp(invocation->command->name, "report") == 0;
-}
-
 enum status read_options_from_flags(struct invocation *invocation, struct read_options *options)
 {
     *options = (struct read_options){.format = flag_value(invocation, "from"),
                                      .maps_path = flag_value(invocation, "maps"),
                                      .perfmap_path = flag_value(invocation, "perfmap"),
-                                     .skips_labels = is_report_without_labels(invocation),
                                      .diagnostics = invocation->diagnostics};
     const struct format *format;
     if (options->format)
@@ -79,6 +66,12 @@ enum status read_options_from_flags(struct invocation *invocation, struct read_o
     options->wants_events = output_format_from_flags(invocation, &format) == STATUS_OK && format &&
                             format->needs_events;
     return symbolize_options_from_flags(invocation, &options->symbolize);
+}
+
+bool takes_standard_output(const struct invocation *invocation)
+{
+    const char *path = flag_value(invocation, "output");
+    return !path || strcmp(path, "-") == 0;
 }
 
 /* Whether the flags leave samples or frames out, or add frames that were not recorded. */
@@ -108,13 +101,11 @@ static bool is_replaceable(const struct invocation *invocation, const struct art
 
 enum status protect_inputs(const struct invocation *invocation, const struct loaded *loaded)
 {
-    const char *path = flag_value(invocation, "output");
-    struct stat output, input;
-    if (!path || strcmp(path, "-") == 0 || stat(path, &output) != 0 || !S_ISREG(output.st_mode))
+    if (takes_standard_output(invocation))
         return STATUS_OK;
+    const char *path = flag_value(invocation, "output");
     ARRAY_EACH (artifact, loaded->artifacts)
-        if (stat((*artifact)->path, &input) == 0 && input.st_dev == output.st_dev &&
-            input.st_ino == output.st_ino && !is_replaceable(invocation, *artifact))
+        if (is_same_file(path, (*artifact)->path) && !is_replaceable(invocation, *artifact))
             return FAIL(STATUS_USAGE, "%s: is an input and would be overwritten; choose another -o",
                         path);
     return STATUS_OK;
@@ -150,8 +141,7 @@ enum status profile_format_from_flags(const struct invocation *invocation,
                                       const struct format **format)
 {
     TRY(output_format_from_flags(invocation, format));
-    const char *path = flag_value(invocation, "output");
-    if (*format && flag_given(invocation, "json") && (!path || strcmp(path, "-") == 0))
+    if (*format && flag_given(invocation, "json") && takes_standard_output(invocation))
         return FAIL(STATUS_USAGE, "--json and --to both want standard output; add -o FILE");
     return STATUS_OK;
 }

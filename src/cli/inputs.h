@@ -10,6 +10,8 @@ enum status symbolize_options_from_flags(struct invocation *invocation,
                                          struct symbolize_options *options);
 enum status read_options_from_flags(struct invocation *invocation, struct read_options *options);
 
+/* Whether -o is absent or "-". */
+bool takes_standard_output(const struct invocation *invocation);
 /* Refuses an -o that would destroy a file that was loaded. */
 enum status protect_inputs(const struct invocation *invocation, const struct loaded *loaded);
 /* Loads the operands, calls `use`, and frees what was loaded. */

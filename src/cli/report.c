@@ -184,6 +184,16 @@ static enum status show(struct invocation *invocation, struct loaded *loaded)
     return show_profile(invocation, &loaded->dataset, view);
 }
 
+/* The table, the tree and the other views of functions show no label. */
+static bool shows_labels(const struct invocation *invocation)
+{
+    static const char *const showing[] = {"by", "tags", "traces", "events", "output", "to"};
+    for (size_t i = 0; i < COUNT_OF(showing); i++)
+        if (flag_given(invocation, showing[i]))
+            return true;
+    return false;
+}
+
 static enum status run(struct invocation *invocation)
 {
     const struct report_view *view;
@@ -196,6 +206,7 @@ static enum status run(struct invocation *invocation)
     TRY(read_options_from_flags(invocation, &options));
     enum grouping grouping = report.options.naming.grouping;
     options.selection = report.selection;
+    options.skips_labels = !shows_labels(invocation);
     options.symbolize.skips_frames = !view->needs_frames && filter_is_empty(&report.filter) &&
                                      !report.options.naming.splits_inlines && grouping != BY_LINE &&
                                      grouping != BY_FILE;

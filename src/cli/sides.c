@@ -48,12 +48,6 @@ static bool asks_for(const struct invocation *invocation, const char *name, cons
               : slice_ends_with(slice_of(flag_value(invocation, "output")), extension);
 }
 
-static bool takes_standard_output(const struct invocation *invocation)
-{
-    const char *path = flag_value(invocation, "output");
-    return !path || strcmp(path, "-") == 0;
-}
-
 enum status outcome_format(const struct invocation *invocation, const struct printers *printers,
                            const char *const *names, struct format *own,
                            const struct format **format)

@@ -1,5 +1,4 @@
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "base/path.h"
 #include "base/utf8.h"
@@ -137,13 +136,6 @@ static enum status read_profile_flags(struct invocation *invocation, struct gues
         note(options->diagnostics,
              "nothing is profiled without --cpuprofile, --memprofile or --pprof-addr");
     return STATUS_OK;
-}
-
-static bool is_same_file(const char *left, const char *right)
-{
-    struct stat one, other;
-    return stat(left, &one) == 0 && stat(right, &other) == 0 && S_ISREG(one.st_mode) &&
-           one.st_dev == other.st_dev && one.st_ino == other.st_ino;
 }
 
 /* So that a long run is not lost to a mistyped path. */

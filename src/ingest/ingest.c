@@ -3,7 +3,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "analyze/events_select.h"
 #include "base/path.h"
@@ -99,13 +98,9 @@ static enum status choose_output(struct profctl_ingest *ingest, const struct for
 /* Only a structured file holds all that it held before once it is ingested onto itself. */
 static enum status protect_inputs(const struct profctl_ingest *ingest)
 {
-    struct stat output, input;
-    if (stat(ingest->output_path, &output) != 0 || !S_ISREG(output.st_mode))
-        return STATUS_OK;
     ARRAY_EACH (artifact, ingest->loaded.artifacts)
         if ((*artifact)->format->carriage != CARRY_ENVELOPES &&
-            stat((*artifact)->path, &input) == 0 && input.st_dev == output.st_dev &&
-            input.st_ino == output.st_ino)
+            is_same_file(ingest->output_path, (*artifact)->path))
             return FAIL(STATUS_USAGE, "%s: is an input and would be overwritten; choose another -o",
                         ingest->output_path);
     return STATUS_OK;

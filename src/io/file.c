@@ -20,6 +20,13 @@ bool is_directory(const char *path)
     return stat(path, &state) == 0 && S_ISDIR(state.st_mode);
 }
 
+bool is_same_file(const char *left, const char *right)
+{
+    struct stat one, other;
+    return stat(left, &one) == 0 && stat(right, &other) == 0 && S_ISREG(one.st_mode) &&
+           one.st_dev == other.st_dev && one.st_ino == other.st_ino;
+}
+
 enum status file_read_at(int descriptor, const char *path, uint64_t offset, void *buffer,
                          size_t capacity, size_t *length)
 {

@@ -6,6 +6,8 @@
 
 bool file_exists(const char *path);
 bool is_directory(const char *path);
+/* Whether both name one regular file, under whatever links. */
+bool is_same_file(const char *left, const char *right);
 
 /* Reads until `capacity` bytes or the end of the file. */
 enum status file_read_at(int descriptor, const char *path, uint64_t offset, void *buffer,

@@ -1,5 +1,4 @@
 #include "io/mapped.h"
-#include "base/time.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,6 +8,8 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "base/time.h"
 
 enum {
     OPEN_FILES_MAX = 16384

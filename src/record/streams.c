@@ -47,7 +47,7 @@ static struct perf_event_attr software_event(uint64_t config, bool sees_kernel)
         .exclude_callchain_user = 1,
         .sample_id_all = 1,
         .use_clockid = 1,
-        .clockid = CLOCK_MONOTONIC,
+        .clockid = CLOCK_MONOTONIC, /* as for the events that we time ourselves */
     };
 }
 
