@@ -22,6 +22,7 @@ if(PROFCTL_WERROR)
   list(APPEND PROFCTL_WARNINGS -Werror)
 endif()
 if(PROFCTL_SANITIZE)
+  add_compile_definitions(PROFCTL_VALIDATES) # holds what each reader made to the invariants
   set(PROFCTL_SANITIZE_FLAGS -fsanitize=${PROFCTL_SANITIZE} -fno-sanitize-recover=all
       -fno-omit-frame-pointer)
 endif()

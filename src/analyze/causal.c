@@ -15,9 +15,9 @@ struct builder {
     ARRAY(struct causal_line) lines;
 };
 
-bool dataset_has_coz(const struct dataset *dataset)
+bool run_has_coz(const struct run *run)
 {
-    ARRAY_EACH (source, dataset->sources)
+    ARRAY_EACH (source, run->sources)
         ARRAY_EACH (row, (*source)->rows)
             if (strcmp(row->kind, "coz") == 0)
                 return true;
@@ -115,12 +115,11 @@ static int compare_lines(const void *a_line, const void *b_line)
     return order ? order : slice_compare(a->point, b->point);
 }
 
-enum status causal_build(struct causal_profile *profile, struct arena *arena,
-                         const struct dataset *dataset)
+enum status causal_build(struct causal_profile *profile, struct arena *arena, const struct run *run)
 {
     *profile = (struct causal_profile){0};
     struct builder builder = {.arena = arena};
-    ARRAY_EACH (source, dataset->sources) {
+    ARRAY_EACH (source, run->sources) {
         struct experiment experiment = {0};
         ARRAY_EACH (row, (*source)->rows)
             if (strcmp(row->kind, "coz") == 0)

@@ -1,7 +1,7 @@
 /* What Coz's experiments say: how much faster the program would be if one line were. */
 #pragma once
 
-#include "model/dataset.h"
+#include "model/run.h"
 
 /* All experiments with one virtual speed-up. Speed-ups are fractions. */
 struct causal_step {
@@ -25,6 +25,6 @@ struct causal_profile {
     ARRAY(struct causal_line) lines; /* steepest first */
 };
 
-bool dataset_has_coz(const struct dataset *dataset);
+bool run_has_coz(const struct run *run);
 enum status causal_build(struct causal_profile *profile, struct arena *arena,
-                         const struct dataset *dataset);
+                         const struct run *run);

@@ -6,7 +6,7 @@
 
 struct checker {
     struct arena *arena;
-    const struct dataset *run;
+    const struct run *run;
     struct check_results *results;
 };
 
@@ -131,7 +131,7 @@ static enum status require_witness(struct checker *checker, struct check check, 
 static enum status check_witness(struct checker *checker, const struct check_rules *rules)
 {
     const struct source *source;
-    struct witness witness = dataset_witness(checker->run, &source);
+    struct witness witness = run_witness(checker->run, &source);
     const char *place = source ? source->path : "";
     if (witness.line > 0)
         TRY(arena_format(checker->arena, &place, "%s:%" PRIu64, place, witness.line));
@@ -167,9 +167,14 @@ static bool glob_matches(const char *glob, const char *name)
     return glob[strspn(glob, "*")] == '\0';
 }
 
-/* Adds to `matches` the samples that `bound` is about. */
+/* The samples that a bound is about. `places` has, for each series, the position of each source. */
+struct matches {
+    struct benchmarks samples, places;
+};
+
 static enum status gather_matches(struct arena *arena, const struct bound *bound,
-                                  const struct benchmarks *benchmarks, struct benchmarks *matches)
+                                  const struct benchmarks *benchmarks, uint32_t position,
+                                  struct matches *matches)
 {
     ARRAY_EACH (series, benchmarks->series) {
         if (!slice_equal(series->metric, bound->metric))
@@ -178,43 +183,33 @@ static enum status gather_matches(struct arena *arena, const struct bound *bound
         TRY(arena_copy(arena, without_processor_count(series->name), &stem));
         if (!glob_matches(bound->glob, series->name.data) && !glob_matches(bound->glob, stem.data))
             continue;
-        ARRAY_EACH (sample, series->samples)
-            TRY(benchmarks_add_sample(arena, matches, series, *sample));
+        TRY(benchmarks_add_sample(arena, &matches->places, series, position));
+        TRY(benchmarks_add_series(arena, &matches->samples, series));
     }
     return STATUS_OK;
 }
 
-static enum status name_sources(const struct checker *checker, const struct benchmark *series,
-                                const char **place)
-{
-    uint32_t count = 0;
-    ARRAY_EACH (source, checker->run->sources)
-        if ((benchmarks_find(&(*source)->benchmarks, series) ||
-             benchmarks_find(&(*source)->row_benchmarks, series)) &&
-            count++ == 0)
-            *place = (*source)->path;
-    return count > 1 ? arena_format(checker->arena, place, "%s and %u more", *place, count - 1)
-                     : STATUS_OK;
-}
-
 static enum status check_benchmarks(struct checker *checker, const struct bound *bound)
 {
-    struct benchmarks matches = {0};
-    ARRAY_EACH (source, checker->run->sources) {
-        TRY(gather_matches(checker->arena, bound, &(*source)->benchmarks, &matches));
-        TRY(gather_matches(checker->arena, bound, &(*source)->row_benchmarks, &matches));
+    struct matches matches = {0};
+    struct source *const *sources = checker->run->sources.items;
+    for (uint32_t i = 0; i < checker->run->sources.count; i++) {
+        TRY(gather_matches(checker->arena, bound, &sources[i]->benchmarks, i, &matches));
+        TRY(gather_matches(checker->arena, bound, &sources[i]->row_benchmarks, i, &matches));
     }
-    ARRAY_EACH (series, matches.series) {
-        const char *place = "";
+    ARRAY_EACH (series, matches.samples.series) {
+        double_array places = benchmarks_find(&matches.places, series)->samples;
+        const char *place = sources[(uint32_t)places.items[0]]->path;
         struct check check = {.name = series->name,
                               .package = series->package,
                               .metric = series->metric,
                               .limit = bound->limit};
         check.value = number_from_real(median_of(series->samples.items, series->samples.count));
-        TRY(name_sources(checker, series, &place));
+        if (places.count > 1)
+            TRY(arena_format(checker->arena, &place, "%s and %u more", place, places.count - 1));
         TRY(add_bounded(checker, check, series->unit.data, place));
     }
-    if (matches.series.count > 0)
+    if (matches.samples.series.count > 0)
         return STATUS_OK;
     return add_check(checker, (struct check){.name = slice_of(bound->glob),
                                              .metric = bound->metric,
@@ -254,8 +249,8 @@ static enum status check_failures(struct checker *checker, const struct source *
     return STATUS_OK;
 }
 
-enum status check_run(struct arena *arena, const struct dataset *run,
-                      const struct check_rules *rules, struct check_results *results)
+enum status check_run(struct arena *arena, const struct run *run, const struct check_rules *rules,
+                      struct check_results *results)
 {
     struct checker checker = {arena, run, results};
     TRY(check_witness(&checker, rules));

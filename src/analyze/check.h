@@ -19,7 +19,7 @@ struct check_rules {
     struct number max_allocated_bytes;
     bool requires_witness;
     ARRAY(struct bound) bounds;
-    dataset_array baselines;
+    run_array baselines;
     threshold_array thresholds;
     bool allows_inconclusive;
     bool allows_missing;
@@ -43,12 +43,12 @@ struct check_results {
     ARRAY(struct profile_diff) growth; /* for each sample type, the functions that grew most */
 };
 
-enum status check_run(struct arena *arena, const struct dataset *run,
-                      const struct check_rules *rules, struct check_results *results);
+enum status check_run(struct arena *arena, const struct run *run, const struct check_rules *rules,
+                      struct check_results *results);
 
-/* A dataset, and its profiles as one. */
+/* A run, and its profiles as one. */
 struct profiled {
-    const struct dataset *dataset;
+    const struct run *whole;
     const struct profile *profile;
 };
 
@@ -63,5 +63,5 @@ static inline bool is_heap_type(struct slice sample_type)
 
 /* Steps of check_run(). */
 enum status check_add(struct arena *arena, struct check_results *results, struct check check);
-enum status check_against_baselines(struct arena *arena, const struct dataset *run,
+enum status check_against_baselines(struct arena *arena, const struct run *run,
                                     const struct check_rules *rules, struct check_results *results);

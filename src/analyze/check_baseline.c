@@ -63,7 +63,7 @@ static enum status require_evidence(struct arena *arena, const struct check_rule
     return STATUS_OK;
 }
 
-enum status check_against_baselines(struct arena *arena, const struct dataset *run,
+enum status check_against_baselines(struct arena *arena, const struct run *run,
                                     const struct check_rules *rules, struct check_results *results)
 {
     comparison_array comparisons = {0};
@@ -74,10 +74,10 @@ enum status check_against_baselines(struct arena *arena, const struct dataset *r
     return require_evidence(arena, rules, &comparisons, results);
 }
 
-static double count_profiles(const struct dataset *dataset, struct slice sample_type)
+static double count_profiles(const struct run *whole, struct slice sample_type)
 {
     uint32_t count = 0, position;
-    ARRAY_EACH (source, dataset->sources)
+    ARRAY_EACH (source, whole->sources)
         count += (*source)->profile &&
                  profile_find_sample_type((*source)->profile, sample_type, &position);
     return MAX(count, 1);
@@ -93,7 +93,7 @@ static enum status add_growth(struct arena *arena, const struct profiled *base,
         return STATUS_OK;
     /* A store holds many runs of the baseline: their mean is what compares. */
     double base_run_count =
-        count_profiles(base->dataset, sample_type) / count_profiles(run->dataset, sample_type);
+        count_profiles(base->whole, sample_type) / count_profiles(run->whole, sample_type);
     struct naming_options naming = {
         .splits_inlines = profiles_count_apart(base->profile, run->profile, sample_type)};
     struct profile_diff diff;

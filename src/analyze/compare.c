@@ -240,9 +240,8 @@ static enum status judge_family(struct comparer *comparer, bool is_gated)
     return STATUS_OK;
 }
 
-enum status compare_runs(struct arena *arena, const dataset_array *baselines,
-                         const struct dataset *run, const threshold_array *thresholds,
-                         comparison_array *comparisons)
+enum status compare_runs(struct arena *arena, const run_array *baselines, const struct run *run,
+                         const threshold_array *thresholds, comparison_array *comparisons)
 {
     struct comparer comparer = {
         .arena = arena, .thresholds = thresholds, .comparisons = comparisons};

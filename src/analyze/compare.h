@@ -61,9 +61,8 @@ struct comparison {
 typedef ARRAY(struct comparison) comparison_array;
 
 /* In the run's order, then what only the baselines have. */
-enum status compare_runs(struct arena *arena, const dataset_array *baselines,
-                         const struct dataset *run, const threshold_array *thresholds,
-                         comparison_array *comparisons);
+enum status compare_runs(struct arena *arena, const run_array *baselines, const struct run *run,
+                         const threshold_array *thresholds, comparison_array *comparisons);
 
 /* "+19.4%", or "from 0". */
 struct quantity_text format_change(double fraction);

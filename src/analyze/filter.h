@@ -1,17 +1,9 @@
-/* From a dataset to the one profile that a command shows or writes. Profiles change in place. */
+/* The part of a query that keeps, drops and reshapes stacks. It changes a profile in place. */
 #pragma once
 
 #include "analyze/naming.h"
-#include "model/dataset.h"
-#include "model/selection.h"
-
-/* Applies `selection` (which may be null) and each profile's own drop_frames, offers `samples`
- * where the period allows, and merges. `*profile` is null when no source has one. */
-enum status dataset_select_profile(struct dataset *dataset, const struct selection *selection,
-                                   struct diagnostics *diagnostics, struct profile **profile);
-
-/* Replaces `*profile` by a copy in which equal samples are one, and nothing is unused. */
-enum status dataset_compact_profile(struct dataset *dataset, struct profile **profile);
+#include "base/diagnostics.h"
+#include "base/regex.h"
 
 /* A zeroed value changes nothing. The steps run in this order. */
 struct filter {
@@ -22,7 +14,6 @@ struct filter {
     bool aggregates_callees;
     uint64_t max_nodes;
     struct naming_options naming; /* what counts as one frame, for `hide` and `max_nodes` */
-    struct diagnostics *diagnostics;
 };
 
 /* With F the call site's last function. */
@@ -45,6 +36,8 @@ struct totals {
 };
 
 bool filter_is_empty(const struct filter *filter);
-/* `sample_type` is a position: the values that `totals` sums and that `max_nodes` ranks by. */
+/* The totals before any filter. `sample_type` is a position. */
+enum status totals_init(struct totals *totals, const struct profile *profile, uint32_t sample_type);
+/* Brings `totals` up to date. `max_nodes` ranks by `sample_type`. */
 enum status filter_apply(const struct filter *filter, struct profile *profile, uint32_t sample_type,
                          struct totals *totals);

@@ -55,11 +55,11 @@ static enum status name_frame(struct arena *arena, const struct profile *profile
 
 /* "0x1139 function", or for want of a name "0x1139 object:?". */
 static enum status name_address(struct arena *arena, const struct profile *profile,
-                                const struct location *location, bool splits_inlines,
-                                struct entity *entity)
+                                const struct location *location,
+                                const struct naming_options *options, struct entity *entity)
 {
-    const struct frame *frame = &profile->frames.items[location->frame];
-    bool takes_symbol = location->frame == 0 || (location->symbol != 0 && !splits_inlines);
+    const struct frame *frame = &profile->frames.items[entity->frame];
+    bool takes_symbol = location->frame == 0 || counts_as_symbol(location, options);
     struct slice function = profile_text(
         profile, takes_symbol ? location->symbol : profile->functions.items[frame->function].name);
     entity->is_unresolved = function.length == 0;
@@ -78,13 +78,15 @@ static enum status name_location(struct naming *naming, struct arena *arena,
     struct entity entity = {.object = profile_object_name(profile, location),
                             .frame = location->frame};
     enum grouping grouping = options->grouping;
+    while (options->joins_inlines && profile->frames.items[entity.frame].caller != 0)
+        entity.frame = profile->frames.items[entity.frame].caller;
     if (grouping == BY_OBJECT) {
         entity.name = entity.object;
         entity.is_unresolved = slice_is(entity.name, "?");
         return add_entity(naming, arena, entity, true);
     }
     if (grouping == BY_ADDRESS) {
-        TRY(name_address(arena, profile, location, options->splits_inlines, &entity));
+        TRY(name_address(arena, profile, location, options, &entity));
         return add_entity(naming, arena, entity, true);
     }
     if (!location_is_named(location) || (grouping == BY_FILE && location->frame == 0)) {
@@ -93,8 +95,8 @@ static enum status name_location(struct naming *naming, struct arena *arena,
         return add_entity(naming, arena, entity, true);
     }
     bool is_module = options->sums_modules && location->jit_module != 0;
-    bool splits_inlines = options->splits_inlines || grouping != BY_FUNCTION;
-    if (is_module || location->frame == 0 || (location->symbol != 0 && !splits_inlines)) {
+    if (is_module || location->frame == 0 ||
+        (grouping == BY_FUNCTION && counts_as_symbol(location, options))) {
         entity.name = profile_text(profile, is_module ? location->jit_module : location->symbol);
         entity.symbol_address = options->joins_homonyms ? 0 : location->symbol_address;
         while (profile->frames.items[entity.frame].caller != 0)
@@ -105,7 +107,7 @@ static enum status name_location(struct naming *naming, struct arena *arena,
         TRY(name_frame(arena, profile, grouping, &entity));
         TRY(add_entity(naming, arena, entity,
                        entity.is_unresolved || options->splits_objects ||
-                           (location->symbol != 0 && grouping != BY_FILE)));
+                           (location_prefers_symbol(location) && grouping != BY_FILE)));
     }
     return STATUS_OK;
 }
@@ -147,7 +149,7 @@ unsigned naming_leaf_kinds(const struct profile *profile, uint32_t sample_type)
         const struct location *leaf = &profile->locations.items[id];
         if (profile_values(profile, i)[sample_type] == 0 || (leaf->flags & LOCATION_JIT))
             continue;
-        if (leaf->symbol != 0)
+        if (location_prefers_symbol(leaf))
             kinds |= LEAF_SYMBOL;
         else if (profile->frames.items[leaf->frame].caller != 0)
             kinds |= LEAF_INLINED;

@@ -1,4 +1,5 @@
-/* Decides what a location counts as: the rows of a report that it stands for. */
+/* Decides what each location counts as: one row for its symbol, or a row for each of its frames.
+ * The result lives in the caller's arena, and borrows names from the profile. */
 #pragma once
 
 #include "model/profile.h"
@@ -16,12 +17,20 @@ enum grouping {
 struct naming_options {
     enum grouping grouping;
     bool splits_inlines; /* --inline: a raw address counts as its frames, not as its symbol */
+    bool joins_inlines;  /* --no-inline: every location counts as its physical function */
     /* Static functions of one name are separate rows, as in perf, unless this is set or the profile
      * holds two builds of one object, whose addresses cannot be compared. */
     bool joins_homonyms;
     bool sums_modules;   /* --modules */
     bool splits_objects; /* even a name that the input gave is a row for each object */
 };
+
+static inline bool counts_as_symbol(const struct location *location,
+                                    const struct naming_options *options)
+{
+    return options->joins_inlines ? location->symbol != 0
+                                  : location_prefers_symbol(location) && !options->splits_inlines;
+}
 
 /* One row's identity. */
 struct entity {

@@ -20,28 +20,24 @@ struct run_sources {
     uint32_t first, end;
 };
 
-static bool is_stored(const struct dataset *dataset, uint32_t position)
-{
-    return strcmp(dataset->sources.items[position]->format, "store") == 0;
-}
-
-static bool take_run(const struct dataset *dataset, struct run_sources *run)
+static bool take_run(const struct run *whole, struct run_sources *run)
 {
     run->first = run->end++;
-    while (run->end < dataset->sources.count && !is_stored(dataset, run->first) &&
-           !is_stored(dataset, run->end))
+    while (run->end < whole->sources.count && !whole->sources.items[run->first]->is_stored &&
+           !whole->sources.items[run->end]->is_stored)
         run->end++;
-    return run->first < dataset->sources.count;
+    return run->first < whole->sources.count;
 }
 
-static enum status total_of_run(struct arena *arena, const struct dataset *dataset,
+static enum status total_of_run(struct arena *arena, const struct run *whole,
                                 struct run_sources run, enum allocation_metric metric,
                                 uint64_t *total, const char **place)
 {
     *total = 0;
     *place = NULL;
+    uint32_t count = 0;
     for (uint32_t i = run.first; i < run.end; i++) {
-        const struct source *source = dataset->sources.items[i];
+        const struct source *source = whole->sources.items[i];
         if (!(source->allocations.known >> metric & 1))
             continue;
         uint64_t value = source->allocations.values[metric];
@@ -50,22 +46,23 @@ static enum status total_of_run(struct arena *arena, const struct dataset *datas
         else if (__builtin_add_overflow(*total, value, total))
             return FAIL(STATUS_INPUT, "%s: the sum of %s overflows 64 bits", source->path,
                         allocation_metric_name(metric));
-        TRY(arena_format(arena, place, "%s%s%s", *place ? *place : "", *place ? " and " : "",
-                         source->path));
+        if (++count <= 2)
+            TRY(arena_format(arena, place, "%s%s%s", *place ? *place : "", *place ? " and " : "",
+                             source->path));
     }
-    return STATUS_OK;
+    return count > 2 ? arena_format(arena, place, "%s and %u more", *place, count - 2) : STATUS_OK;
 }
 
-enum status total_allocation_metric(struct arena *arena, const struct dataset *dataset,
+enum status total_allocation_metric(struct arena *arena, const struct run *whole,
                                     enum allocation_metric metric, uint64_t *total,
                                     const char **place)
 {
     *total = 0;
     *place = NULL;
-    for (struct run_sources run = {0}; take_run(dataset, &run);) {
+    for (struct run_sources run = {0}; take_run(whole, &run);) {
         uint64_t run_total;
         const char *run_place;
-        TRY(total_of_run(arena, dataset, run, metric, &run_total, &run_place));
+        TRY(total_of_run(arena, whole, run, metric, &run_total, &run_place));
         if (run_place && (!*place || run_total > *total)) {
             *total = run_total;
             *place = run_place;
@@ -74,13 +71,13 @@ enum status total_allocation_metric(struct arena *arena, const struct dataset *d
     return STATUS_OK;
 }
 
-static enum status list_allocation_metrics(struct arena *arena, const struct dataset *dataset,
+static enum status list_allocation_metrics(struct arena *arena, const struct run *whole,
                                            struct run_sources run, struct benchmarks *table)
 {
     for (enum allocation_metric metric = 0; metric < ALLOCATION_METRIC_COUNT; metric++) {
         uint64_t total;
         const char *place;
-        TRY(total_of_run(arena, dataset, run, metric, &total, &place));
+        TRY(total_of_run(arena, whole, run, metric, &total, &place));
         struct benchmark like = {.name = SLICE(ALLOCATION_TRACE_NAME),
                                  .metric = slice_of(allocation_metric_name(metric)),
                                  .unit = slice_of(allocation_metric_unit(metric))};
@@ -191,8 +188,8 @@ static enum status add_baseline(struct pairing *pairing, struct arena *arena,
     return STATUS_OK;
 }
 
-enum status pairing_build(struct pairing *pairing, struct arena *arena,
-                          const dataset_array *baselines, const struct dataset *run)
+enum status pairing_build(struct pairing *pairing, struct arena *arena, const run_array *baselines,
+                          const struct run *run)
 {
     *pairing = (struct pairing){0};
     ARRAY_EACH (source, run->sources) {

@@ -1,12 +1,12 @@
 /* Lines up the measurements of baselines with those of a run. */
 #pragma once
 
-#include "model/dataset.h"
+#include "model/run.h"
 
 /* The benchmark that stands for a run's five allocation metrics. */
 #define ALLOCATION_TRACE_NAME "allocations"
 
-typedef ARRAY(struct dataset *) dataset_array;
+typedef ARRAY(const struct run *) run_array;
 
 /* A series has the same key in each table: the run's name for it, if the run has it. Samples are in
  * nanoseconds or bytes where that applies. */
@@ -17,14 +17,14 @@ struct pairing {
     struct benchmarks run_names; /* a series without a metric for each benchmark of the run */
 };
 
-enum status pairing_build(struct pairing *pairing, struct arena *arena,
-                          const dataset_array *baselines, const struct dataset *run);
+enum status pairing_build(struct pairing *pairing, struct arena *arena, const run_array *baselines,
+                          const struct run *run);
 
 /* A Go benchmark's name without its "-N", the number of processors. Any other name stays. */
 struct slice without_processor_count(struct slice name);
 
 /* Separate traces add up, but their peaks need not coincide, so the highest stands. So does the
  * highest of a store's runs. `*place` names the sources, and is null when none has the metric. */
-enum status total_allocation_metric(struct arena *arena, const struct dataset *dataset,
+enum status total_allocation_metric(struct arena *arena, const struct run *run,
                                     enum allocation_metric metric, uint64_t *total,
                                     const char **place);

@@ -11,7 +11,7 @@ enum status stacks_keep_matching(struct profile *profile, struct arena *scratch,
                                  struct regex *regex, bool keeps_matches);
 /* Takes matching frames out of the stacks. A sample that loses every frame goes. */
 enum status stacks_hide(struct profile *profile, struct arena *scratch, struct regex *regex,
-                        bool splits_inlines);
+                        const struct naming_options *naming);
 /* Applies the profile's drop_frames and keep_frames as pprof does, and clears them. */
 enum status stacks_drop_frames(struct profile *profile, struct arena *scratch, const char *path,
                                struct diagnostics *diagnostics);

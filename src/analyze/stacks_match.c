@@ -88,7 +88,8 @@ enum status stacks_keep_matching(struct profile *profile, struct arena *scratch,
 
 /* `*id` becomes the location without its matching frames, or 0 when nothing is left of it. */
 static enum status hide_in_location(struct profile *profile, struct arena *scratch,
-                                    struct matcher *matcher, bool splits_inlines, uint32_t *id)
+                                    struct matcher *matcher, const struct naming_options *naming,
+                                    uint32_t *id)
 {
     struct location location = profile->locations.items[*id];
     if (!location_matches(matcher, &location))
@@ -103,10 +104,9 @@ static enum status hide_in_location(struct profile *profile, struct arena *scrat
         else
             hides_outermost = is_outermost;
     }
-    bool counts_as_symbol = location.symbol != 0 && !splits_inlines;
+    bool is_one_row = counts_as_symbol(&location, naming);
     *id = 0;
-    if (kept.count == 0 || binary_matches(matcher, &location) ||
-        (counts_as_symbol && hides_outermost))
+    if (kept.count == 0 || binary_matches(matcher, &location) || (is_one_row && hides_outermost))
         return STATUS_OK;
     for (location.frame = 0; kept.count > 0;) {
         struct frame frame = profile->frames.items[kept.items[--kept.count]];
@@ -124,7 +124,7 @@ static enum status hide_in_location(struct profile *profile, struct arena *scrat
 }
 
 enum status stacks_hide(struct profile *profile, struct arena *scratch, struct regex *regex,
-                        bool splits_inlines)
+                        const struct naming_options *naming)
 {
     struct matcher matcher;
     uint32_t *locations, *stacks;
@@ -134,7 +134,7 @@ enum status stacks_hide(struct profile *profile, struct arena *scratch, struct r
     TRY(ARENA_NEW(scratch, stacks, stack_count));
     for (uint32_t id = 1; id < location_count; id++) {
         locations[id] = id;
-        TRY(hide_in_location(profile, scratch, &matcher, splits_inlines, &locations[id]));
+        TRY(hide_in_location(profile, scratch, &matcher, naming, &locations[id]));
     }
     TRY(matcher.status);
     for (uint32_t id = 1; id < stack_count; id++) {

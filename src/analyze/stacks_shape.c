@@ -92,6 +92,7 @@ enum status stacks_keep_leaves(struct profile *profile, struct arena *scratch, u
         TRY(list_locations(profile, scratch, sample->stack, count, &locations));
         TRY(profile_add_stack_leaf_first(profile, locations.items, locations.count,
                                          &sample->stack));
+        sample->time_ns = SAMPLE_UNTIMED; /* so that samples merge, which is what the cut is for */
     }
     return profile_sweep_samples(profile);
 }
@@ -112,14 +113,6 @@ enum status stacks_drop_leaf_lines(struct profile *profile)
         TRY(profile_add_stack(profile, node.parent, node.location, &sample->stack));
     }
     return profile_sweep_samples(profile);
-}
-
-static enum status add_made_up_location(struct profile *profile, struct slice name, uint32_t *id)
-{
-    struct location location = {0};
-    TRY(profile_add_source_frames(profile, &(struct source_frame){.function = name}, 1,
-                                  &location.frame));
-    return profile_add_location(profile, location, id);
 }
 
 /* Ties go by name, depth first, so the order of the inputs does not matter. A parent weighs at
@@ -183,7 +176,7 @@ enum status stacks_limit_nodes(struct profile *profile, struct arena *scratch,
     TRY(ARENA_NEW(scratch, is_kept, tree.nodes.count));
     TRY(ARENA_NEW(scratch, stacks, stack_count));
     TRY(choose_nodes(&tree, profile, scratch, sample_type, count, is_kept));
-    TRY(add_made_up_location(profile, SLICE("other"), &other));
+    TRY(profile_add_named_location(profile, SLICE("other"), &other));
     for (uint32_t id = 1; id < stack_count; id++) {
         uint32_t parent = profile->stacks.items[id].parent;
         if (is_kept[tree.node_of_stack[id]]) {
@@ -227,7 +220,7 @@ enum status stacks_root_at_label(struct profile *profile, struct arena *scratch,
         if (roots[sample->labels] == 0) {
             struct slice name;
             TRY(name_group(profile, scratch, sample->labels, key, &name));
-            TRY(add_made_up_location(profile, name, &roots[sample->labels]));
+            TRY(profile_add_named_location(profile, name, &roots[sample->labels]));
         }
         locations.count = 0;
         TRY(list_locations(profile, scratch, sample->stack, keeps_frames ? UINT64_MAX : 0,

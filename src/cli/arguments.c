@@ -60,8 +60,24 @@ static enum status use_flag(struct parser *parser, const struct flag *flag, cons
             return FAIL(STATUS_USAGE, "--%s needs a value: %s", flag->name, flag->value);
         attached = *parser->next++;
     }
-    return ARRAY_PUSH(&invocation->arena, invocation->flags,
-                      (struct flag_use){flag, attached ? attached : ""});
+    void *field = (flag->is_shared ? (char *)&invocation->flags : (char *)invocation->own_flags) +
+                  flag->offset;
+    struct count *count = field;
+    switch (flag->kind) {
+    case FLAG_SWITCH:
+        *(bool *)field = true;
+        return STATUS_OK;
+    case FLAG_TEXT:
+        *(const char **)field = attached;
+        return STATUS_OK;
+    case FLAG_LIST:
+        return ARRAY_PUSH(&invocation->arena, *(text_array *)field, attached);
+    default:
+        count->is_given = slice_to_decimal(slice_of(attached), &count->value);
+        return count->is_given ? STATUS_OK
+                               : FAIL(STATUS_USAGE, "--%s: '%s' is not a whole number, 0 or more",
+                                      flag->name, attached);
+    }
 }
 
 static enum status parse_flag(struct parser *parser, const char *argument)
@@ -90,6 +106,8 @@ enum status invocation_parse(struct invocation *invocation, int count, char *con
     const struct command *command = invocation->command;
     struct parser parser = {invocation, arguments, arguments + count};
     bool has_dashes = false;
+    if (!(invocation->own_flags = arena_allocate(&invocation->arena, 1, command->flags_bytes)))
+        return STATUS_LIMIT;
     while (parser.next < parser.end) {
         const char *argument = *parser.next++;
         bool takes_flags =
@@ -104,62 +122,32 @@ enum status invocation_parse(struct invocation *invocation, int count, char *con
         }
     }
     uint32_t given = invocation->operands.count;
-    if (flag_given(invocation, "help") ||
+    if (invocation->flags.help ||
         (given >= command->operands_min && given <= command->operands_max))
         return STATUS_OK;
     return FAIL(STATUS_USAGE, "%s: too %s operands; usage: profctl %s %s", command->name,
                 given < command->operands_min ? "few" : "many", command->name, command->operands);
 }
 
-const char *flag_value(const struct invocation *invocation, const char *name)
+enum status flag_choose(const char *flag, const char *text, const char *const *choices,
+                        unsigned *position)
 {
-    const char *value = NULL;
-    ARRAY_EACH (use, invocation->flags)
-        value = strcmp(use->flag->name, name) == 0 ? use->value : value;
-    return value;
-}
-
-bool flag_given(const struct invocation *invocation, const char *name)
-{
-    return flag_value(invocation, name) != NULL;
-}
-
-enum status flag_values(struct invocation *invocation, const char *name, text_array *values)
-{
-    ARRAY_EACH (use, invocation->flags)
-        if (strcmp(use->flag->name, name) == 0)
-            TRY(ARRAY_PUSH(&invocation->arena, *values, use->value));
-    return STATUS_OK;
-}
-
-enum status flag_count(const struct invocation *invocation, const char *name, uint64_t *value)
-{
-    const char *text = flag_value(invocation, name);
-    if (text && !slice_to_decimal(slice_of(text), value))
-        return FAIL(STATUS_USAGE, "--%s: '%s' is not a whole number, 0 or more", name, text);
-    return STATUS_OK;
-}
-
-enum status flag_choice(const struct invocation *invocation, const char *name,
-                        const char *const *choices, unsigned *value)
-{
-    const char *text = flag_value(invocation, name);
     if (!text)
         return STATUS_OK;
     struct suggestion suggestion = {.word = slice_of(text)};
     for (unsigned i = 0; choices[i]; i++) {
         if (strcmp(choices[i], text) == 0) {
-            *value = i;
+            *position = i;
             return STATUS_OK;
         }
         suggestion_offer(&suggestion, choices[i]);
     }
-    return FAIL(STATUS_USAGE, "--%s: unknown value '%s'; %s", name, text,
+    return FAIL(STATUS_USAGE, "%s: unknown value '%s'; %s", flag, text,
                 suggestion_text(&suggestion, "", "see --help"));
 }
 
 enum status invocation_require_clean(const struct invocation *invocation)
 {
-    return flag_given(invocation, "strict") ? diagnostics_require_clean(invocation->diagnostics)
-                                            : STATUS_OK;
+    return invocation->flags.strict ? diagnostics_require_clean(invocation->diagnostics)
+                                    : STATUS_OK;
 }

@@ -1,14 +1,14 @@
-#include "cli/selection.h"
+#include "cli/query.h"
 #include "cli/sides.h"
 #include "cli/workload.h"
 #include "write/checks.h"
 
 static const struct printers printers = {checks_write_text, checks_write_json};
 
-struct sides {
-    struct side run;
-    text_array baseline_paths;
-    struct side *baselines; /* one for each path */
+struct flags {
+    text_array baseline, threshold, max;
+    const char *max_allocated_bytes, *workload, *config;
+    bool allow_inconclusive, allow_missing, require_witness;
 };
 
 /* A later rule for the same glob and metric replaces the earlier, so flags override the catalog. */
@@ -44,31 +44,35 @@ static enum status add_rules(struct arena *arena, const struct workload *setting
     return add_bounds(arena, &settings->bounds, origin, rules);
 }
 
-static enum status gather_rules(struct invocation *invocation, const struct dataset *run,
+static enum status gather_rules(struct invocation *invocation, const struct run *run,
                                 struct check_rules *rules)
 {
+    const struct flags *flags = OWN_FLAGS(invocation);
     struct arena *arena = &invocation->arena;
     struct catalog catalog;
-    const char *name;
+    const char *name = flags->workload;
     const struct workload *workload;
-    TRY(catalog_load(arena, flag_value(invocation, "config"), &catalog));
-    TRY(workload_of_run(invocation, &catalog, run, &name, &workload));
+    TRY(catalog_load(arena, flags->config, &catalog));
+    TRY(workload_of_run(invocation, &catalog, flags->config != NULL, run, &name, &workload));
     if (workload) {
         enum status status = add_rules(arena, workload, catalog.path, rules);
         TRY(status == STATUS_USAGE ? STATUS_INPUT : status);
     }
-    struct workload flags = {.max_allocated_bytes = flag_value(invocation, "max-allocated-bytes"),
-                             .requires_witness = flag_given(invocation, "require-witness")};
-    TRY(flag_values(invocation, "max", &flags.bounds));
-    TRY(flag_values(invocation, "threshold", &flags.thresholds));
-    TRY(add_rules(arena, &flags, "check", rules));
-    rules->allows_inconclusive = flag_given(invocation, "allow-inconclusive");
-    rules->allows_missing = flag_given(invocation, "allow-missing");
-    static const char *const comparing[] = {"threshold", "base-where", "base-since", "base-until"};
-    for (size_t i = 0; i < COUNT_OF(comparing) && rules->baselines.count == 0; i++)
-        if (flag_given(invocation, comparing[i]))
-            return FAIL(STATUS_USAGE, "check: --%s needs --baseline RUN to compare with",
-                        comparing[i]);
+    struct workload given = {.max_allocated_bytes = flags->max_allocated_bytes,
+                             .requires_witness = flags->require_witness,
+                             .bounds = flags->max,
+                             .thresholds = flags->threshold};
+    TRY(add_rules(arena, &given, "check", rules));
+    rules->allows_inconclusive = flags->allow_inconclusive;
+    rules->allows_missing = flags->allow_missing;
+    const struct selection_flags *base = &invocation->flags.base_selection;
+    const char *comparing = flags->threshold.count ? "threshold"
+                            : base->where.count    ? "base-where"
+                            : base->since          ? "base-since"
+                            : base->until          ? "base-until"
+                                                   : NULL;
+    if (comparing && rules->baselines.count == 0)
+        return FAIL(STATUS_USAGE, "check: --%s needs --baseline RUN to compare with", comparing);
     if (rules->bounds_witness || rules->requires_witness || rules->bounds.count > 0 ||
         rules->baselines.count > 0)
         return STATUS_OK;
@@ -78,45 +82,32 @@ static enum status gather_rules(struct invocation *invocation, const struct data
                 name);
 }
 
-/* Profiles serve only to explain a failure against a baseline, and only when the run has one. */
-static enum status load_sides(struct invocation *invocation, struct sides *sides,
+/* `sides` are the run and then each baseline. Profiles serve only to explain a failure against a
+ * baseline, and only when the run has one. */
+static enum status load_sides(struct invocation *invocation, struct loaded *sides,
                               struct check_rules *rules)
 {
+    text_array paths = OWN_FLAGS(invocation)->baseline;
     struct read_options options;
     TRY(read_options_from_flags(invocation, &options));
-    if (sides->baseline_paths.count == 0)
+    if (paths.count == 0)
         options.skips_profiles = options.symbolize.is_disabled = true;
-    TRY(side_load(&sides->run, invocation, options, "", invocation->operands.items,
-                  invocation->operands.count));
+    TRY(side_load(invocation, options, &invocation->query, invocation->operands, sides));
     options.skips_profiles = true;
-    ARRAY_EACH (source, sides->run.loaded.dataset.sources)
+    ARRAY_EACH (source, sides->run.sources)
         options.skips_profiles &= !(*source)->profile;
-    for (uint32_t i = 0; i < sides->baseline_paths.count; i++) {
-        struct side *side = &sides->baselines[i];
-        TRY(side_load(side, invocation, options, "base-", &sides->baseline_paths.items[i], 1));
-        TRY(ARRAY_PUSH(&invocation->arena, rules->baselines, &side->loaded.dataset));
+    ARRAY_EACH (path, paths) {
+        TRY(side_load(invocation, options, &invocation->base_query, (text_array){path, 1},
+                      ++sides));
+        TRY(ARRAY_PUSH(&invocation->arena, rules->baselines, &sides->run));
     }
     return STATUS_OK;
 }
 
-/* Against the last baseline that has a profile. */
-static enum status explain_failure(struct invocation *invocation, struct sides *sides,
-                                   struct check_results *results)
+static enum status check(struct invocation *invocation, struct loaded *sides)
 {
-    struct profile *run, *base = NULL;
-    TRY(side_profile(&sides->run, invocation, &run));
-    uint32_t at = sides->baseline_paths.count;
-    while (run && !base && at > 0)
-        TRY(side_profile(&sides->baselines[--at], invocation, &base));
-    if (!base)
-        return STATUS_OK;
-    return check_find_growth(&invocation->arena,
-                             &(struct profiled){&sides->baselines[at].loaded.dataset, base},
-                             &(struct profiled){&sides->run.loaded.dataset, run}, results);
-}
-
-static enum status check(struct invocation *invocation, struct sides *sides)
-{
+    SCRATCH_ANSWER(base);
+    SCRATCH_ANSWER(new);
     struct check_rules rules = {0};
     struct check_results results = {0};
     struct format own;
@@ -124,10 +115,18 @@ static enum status check(struct invocation *invocation, struct sides *sides)
     TRY(outcome_format(invocation, &printers, (const char *const[]){"markdown", "junit", NULL},
                        &own, &format));
     TRY(load_sides(invocation, sides, &rules));
-    TRY(gather_rules(invocation, &sides->run.loaded.dataset, &rules));
-    TRY(check_run(&invocation->arena, &sides->run.loaded.dataset, &rules, &results));
+    TRY(gather_rules(invocation, &sides->run, &rules));
+    TRY(check_run(&invocation->arena, &sides->run, &rules, &results));
+    /* A failure is explained against the last baseline that has a profile. */
     if (results.failure_count > 0 && rules.baselines.count > 0)
-        TRY(explain_failure(invocation, sides, &results));
+        TRY(side_select(invocation->query, sides, &new));
+    for (uint32_t at = rules.baselines.count; new.profile && !base.profile &&at > 0; at--) {
+        TRY(side_select(invocation->base_query, &sides[at], &base));
+        if (base.profile)
+            TRY(check_find_growth(&invocation->arena,
+                                  &(struct profiled){&sides[at].run, base.profile},
+                                  &(struct profiled){&sides->run, new.profile}, &results));
+    }
     enum status status =
         outcome_write(invocation, &printers, format, (struct writing){.checks = &results});
     /* A reader that left early must not turn a failed gate into a quiet success. */
@@ -137,28 +136,35 @@ static enum status check(struct invocation *invocation, struct sides *sides)
 
 static enum status run(struct invocation *invocation)
 {
-    struct sides sides = {0};
-    TRY(flag_values(invocation, "baseline", &sides.baseline_paths));
-    TRY(ARENA_NEW(&invocation->arena, sides.baselines, sides.baseline_paths.count + 1));
-    enum status status = check(invocation, &sides);
-    loaded_deinit(&sides.run.loaded);
-    for (uint32_t i = 0; i < sides.baseline_paths.count; i++)
-        loaded_deinit(&sides.baselines[i].loaded);
+    struct loaded *sides;
+    uint32_t count = OWN_FLAGS(invocation)->baseline.count + 1;
+    TRY(ARENA_NEW(&invocation->arena, sides, count));
+    enum status status = check(invocation, sides);
+    while (count > 0)
+        loaded_deinit(&sides[--count]);
     return status;
 }
 
 static const struct flag_group own_flags = {
     "Rules",
     (const struct flag[]){
-        {"baseline", 0, "RUN", "fail on a regression since RUN; repeat it to allow for drift"},
-        {"threshold", 0, "[METRIC=]PCT", "the change to allow (default: time=10%, counts 1%)"},
-        {"allow-inconclusive", 0, NULL, "pass a change that has too few samples to judge"},
-        {"allow-missing", 0, NULL, "pass a benchmark that vanished since the baseline"},
-        {"max-allocated-bytes", 0, "N", "hold the allocation witness to N bytes or less"},
-        {"require-witness", 0, NULL, "need a positive witness, which any trace must cover"},
-        {"max", 0, "[GLOB:]METRIC=VALUE", "bound an allocation metric, or matching benchmarks"},
-        {"workload", 0, "NAME", "take rules from this workload (default: the run's name)"},
-        {"config", 0, "FILE", "the catalog (default: profctl.json here or above)"},
+        {"baseline", 0, "RUN", "fail on a regression since RUN; repeat it to allow for drift",
+         OWN(baseline)},
+        {"threshold", 0, "[METRIC=]PCT", "the change to allow (default: time=10%, counts 1%)",
+         OWN(threshold)},
+        {"allow-inconclusive", 0, NULL, "pass a change that has too few samples to judge",
+         OWN(allow_inconclusive)},
+        {"allow-missing", 0, NULL, "pass a benchmark that vanished since the baseline",
+         OWN(allow_missing)},
+        {"max-allocated-bytes", 0, "N", "hold the allocation witness to N bytes or less",
+         OWN(max_allocated_bytes)},
+        {"require-witness", 0, NULL, "need a positive witness, which any trace must cover",
+         OWN(require_witness)},
+        {"max", 0, "[GLOB:]METRIC=VALUE", "bound an allocation metric, or matching benchmarks",
+         OWN(max)},
+        {"workload", 0, "NAME", "take rules from this workload (default: the run's name)",
+         OWN(workload)},
+        {"config", 0, "FILE", "the catalog (default: profctl.json here or above)", OWN(config)},
         {0},
     },
 };
@@ -183,5 +189,6 @@ const struct command check_command = {
         },
     .operands_min = 1,
     .operands_max = OPERANDS_ANY,
+    .flags_bytes = sizeof(struct flags),
     .run = run,
 };

@@ -1,91 +1,41 @@
 #include "cli/inputs.h"
-#include "cli/selection.h"
+#include "cli/query.h"
 #include "codec/json_write.h"
 
-/* A merged profile has one drop_frames, so those of several inputs are applied first. */
-static bool must_drop_frames(const struct dataset *dataset)
+static enum status run(struct invocation *invocation)
 {
-    uint32_t count = 0;
-    bool has_patterns = false;
-    ARRAY_EACH (source, dataset->sources) {
-        count += (*source)->profile != NULL;
-        has_patterns |= (*source)->profile && (*source)->profile->drop_frames != 0;
-    }
-    return has_patterns && count > 1;
-}
-
-/* Formats with one value for each stack get the profile as `report` would show it. The others keep
- * it as it was read, unless a flag asks for less. */
-static enum status prepare_profile(struct invocation *invocation, struct dataset *dataset,
-                                   const struct format *format, struct writing *writing)
-{
-    const struct selection *selection;
-    struct filter filter;
-    struct profile *profile;
-    TRY(selection_from_flags(invocation, "", &selection));
-    TRY(filter_from_flags(invocation, &filter));
-    filter.naming.splits_inlines = true;
-    bool is_narrowed = selection || !filter_is_empty(&filter);
-    if (is_narrowed || format->shows_one_type || flag_given(invocation, "sample-type") ||
-        must_drop_frames(dataset))
-        TRY(dataset_select_profile(dataset, selection, invocation->diagnostics, &profile));
-    else
-        TRY(dataset_merge_profiles(dataset, &profile));
-    if (!profile)
-        return STATUS_OK;
-    uint32_t type;
-    struct totals totals;
-    TRY(sample_type_from_flags(invocation, profile, false, &type));
-    if (flag_given(invocation, "sample-type"))
-        profile->default_sample_type = profile->sample_types.items[type].type;
-    if (is_narrowed) {
-        TRY(filter_apply(&filter, profile, type, &totals));
-        TRY(dataset_compact_profile(dataset, &profile));
-    }
-    writing->profile = profile;
-    writing->view = (struct table_options){.naming = filter.naming, .sample_type = type};
-    return STATUS_OK;
-}
-
-static enum status convert(struct invocation *invocation, struct loaded *loaded)
-{
+    SCRATCH_LOADED(loaded);
     const struct format *format;
-    struct writing writing = {.dataset = &loaded->dataset};
+    struct read_options options;
     TRY(output_format_from_flags(invocation, &format));
-    TRY(prepare_profile(invocation, &loaded->dataset, format, &writing));
-    TRY(save_output(invocation, format, writing));
-    if (!flag_given(invocation, "json"))
+    TRY(require_free_output(invocation));
+    if (!format)
+        return FAIL(STATUS_USAGE, "convert needs -o FILE, or --to FORMAT for standard output");
+    TRY(read_options_from_flags(invocation, &options));
+    options.keeps_rows = format->content == CONTENT_ENVELOPES;
+    invocation->query.filter.naming.splits_inlines = true;
+    TRY(load_for_query(invocation, options, &invocation->query, invocation->operands, &loaded));
+    TRY(save_output(invocation, format, (struct writing){.run = &loaded.run}));
+    if (!invocation->flags.json)
         return STATUS_OK;
     struct json_writer json = {.output = invocation->output};
     json_open(&json, NULL, '{');
-    json_put_text(&json, "output", flag_value(invocation, "output"));
+    json_put_text(&json, "output", invocation->flags.output);
     json_put_text(&json, "format", format->name);
     json_close(&json, '}');
     output_char(json.output, '\n');
     return STATUS_OK;
 }
 
-static enum status run(struct invocation *invocation)
-{
-    const struct format *format;
-    TRY(profile_format_from_flags(invocation, &format));
-    if (!format)
-        return FAIL(STATUS_USAGE, "convert needs -o FILE, or --to FORMAT for standard output");
-    struct filter checked_early;
-    struct read_options options;
-    TRY(filter_from_flags(invocation, &checked_early));
-    TRY(read_options_from_flags(invocation, &options));
-    TRY(selection_from_flags(invocation, "", &options.selection));
-    options.keeps_rows = format->carriage == CARRY_ENVELOPES;
-    return with_loaded_operands(invocation, &options, convert);
-}
-
 static const struct flag_group own_flags = {
     "Converting",
     (const struct flag[]){
-        {"sample-type", 0, "TYPE", "the value to write, or to make the default"},
-        {"leaf-frames", 0, "N", "keep each stack's N innermost locations, for Go's PGO"},
-        {"aggregate-callees", 0, NULL, "drop the line of each leaf, so that more samples merge"},
+        {"sample-type", 0, "TYPE", "the value to write, or to make the default",
+         SHARED(sample_type)},
+        {"leaf-frames", 0, "N", "keep each stack's N innermost locations, for Go's PGO",
+         SHARED(leaf_frames)},
+        {"aggregate-callees", 0, NULL, "drop the line of each leaf, so that more samples merge",
+         SHARED(aggregate_callees)},
         {0},
     },
 };

@@ -1,14 +1,11 @@
 #include "cli/db.h"
 
 #include "base/time.h"
-#include "cli/selection.h"
 
 enum status with_store(struct invocation *invocation, store_user *use)
 {
-    const struct selection *selection;
-    TRY(selection_from_flags(invocation, "", &selection));
-    if (selection &&
-        (selection->since.kind == MOMENT_OFFSET || selection->until.kind == MOMENT_OFFSET))
+    const struct selection *selection = &invocation->query.selection;
+    if (selection->since.kind == MOMENT_OFFSET || selection->until.kind == MOMENT_OFFSET)
         return FAIL(STATUS_USAGE, "%s selects whole runs; give a time or an age, not an offset",
                     invocation->command->name);
     struct store store;

@@ -8,6 +8,11 @@
 #include "store/builder.h"
 #include "store/update.h"
 
+struct flags {
+    text_array label;
+    const char *time;
+};
+
 static int compare_keys(const void *a, const void *b)
 {
     return slice_compare(((const struct text_pair *)a)->key, ((const struct text_pair *)b)->key);
@@ -15,9 +20,7 @@ static int compare_keys(const void *a, const void *b)
 
 static enum status labels_from_flags(struct invocation *invocation, pair_array *labels)
 {
-    text_array texts = {0};
-    TRY(flag_values(invocation, "label", &texts));
-    ARRAY_EACH (text, texts) {
+    ARRAY_EACH (text, OWN_FLAGS(invocation)->label) {
         struct text_pair label;
         /* --where could not name a key that holds "!". */
         if (!slice_cut(slice_of(*text), '=', &label.key, &label.value) || label.key.length == 0 ||
@@ -37,7 +40,7 @@ static enum status labels_from_flags(struct invocation *invocation, pair_array *
 
 static enum status describe_run(struct invocation *invocation, struct run_description *run)
 {
-    const char *time = flag_value(invocation, "time");
+    const char *time = OWN_FLAGS(invocation)->time;
     *run = (struct run_description){.has_time = time != NULL, .time_ns = time_now_ns()};
     if (time && !time_parse(slice_of(time), run->time_ns, &run->time_ns))
         return FAIL(STATUS_USAGE,
@@ -47,17 +50,17 @@ static enum status describe_run(struct invocation *invocation, struct run_descri
     return labels_from_flags(invocation, &run->labels);
 }
 
-static enum status add_loaded(struct builder *builder, const struct dataset *dataset,
-                              const char *path, const struct run_description *run)
+static enum status add_loaded(struct builder *builder, const struct run *loaded, const char *path,
+                              const struct run_description *run)
 {
-    ARRAY_EACH (source, dataset->sources)
-        if (strcmp((*source)->format, "store") == 0)
+    ARRAY_EACH (source, loaded->sources)
+        if ((*source)->is_stored)
             return FAIL(STATUS_USAGE,
                         "%s: is a store, whose runs would be added as one; give the artifacts "
                         "themselves",
                         (*source)->path);
     uint32_t earlier = builder->entries.count;
-    TRY(builder_add_run(builder, dataset->sources.items, dataset->sources.count, run));
+    TRY(builder_add_run(builder, loaded->sources.items, loaded->sources.count, run));
     if (builder->entries.count == earlier)
         return FAIL(STATUS_INPUT,
                     "%s: holds no profile, benchmark or allocation metric, so nothing was added",
@@ -74,7 +77,7 @@ static void summarize(struct invocation *invocation, const struct builder *build
         traces += (*entry)->allocations.known != 0;
     }
     struct output *output = invocation->output;
-    if (flag_given(invocation, "json")) {
+    if (invocation->flags.json) {
         struct json_writer json = {.output = output};
         json_open(&json, NULL, '{');
         json_put_unsigned(&json, "runs", builder->run_count);
@@ -102,12 +105,11 @@ static enum status add_operands(struct invocation *invocation, struct builder *b
     TRY(read_options_from_flags(invocation, &options));
     TRY(store_require_usable(operands->items[0]));
     for (uint32_t i = 1; i < operands->count; i++) {
-        struct loaded loaded = {0};
-        enum status status = load_inputs(&loaded, &options, &operands->items[i], 1);
-        if (status == STATUS_OK)
-            status = add_loaded(builder, &loaded.dataset, operands->items[i], &run);
-        loaded_deinit(&loaded);
-        TRY(status);
+        SCRATCH_LOADED(loaded);
+        TRY(load_for_query(invocation, options, &invocation->query,
+                           (text_array){&operands->items[i], 1}, &loaded));
+        run_warn_of_omissions(&loaded.run, invocation->diagnostics);
+        TRY(add_loaded(builder, &loaded.run, operands->items[i], &run));
     }
     TRY(invocation_require_clean(invocation));
     struct slice bytes;
@@ -129,8 +131,9 @@ static enum status run(struct invocation *invocation)
 static const struct flag_group own_flags = {
     "Describing",
     (const struct flag[]){
-        {"label", 0, "KEY=VALUE", "a label to select by later, e.g. branch=main; repeatable"},
-        {"time", 0, "T", "when it ran (default: the profile's own time, else now)"},
+        {"label", 0, "KEY=VALUE", "a label to select by later, e.g. branch=main; repeatable",
+         OWN(label)},
+        {"time", 0, "T", "when it ran (default: the profile's own time, else now)", OWN(time)},
         {0},
     },
 };
@@ -151,5 +154,6 @@ const struct command db_add_command = {
         },
     .operands_min = 2,
     .operands_max = OPERANDS_ANY,
+    .flags_bytes = sizeof(struct flags),
     .run = run,
 };

@@ -5,10 +5,15 @@
 #include "cli/terminal.h"
 #include "store/update.h"
 
+struct flags {
+    const char *keep;
+    bool repair;
+};
+
 static void summarize(struct invocation *invocation, const struct compaction *done)
 {
     struct output *output = invocation->output;
-    if (flag_given(invocation, "json")) {
+    if (invocation->flags.json) {
         struct json_writer json = {.output = output};
         json_open(&json, NULL, '{');
         json_put_unsigned(&json, "blocks_before", done->blocks_before);
@@ -33,9 +38,9 @@ static void summarize(struct invocation *invocation, const struct compaction *do
 
 static enum status run(struct invocation *invocation)
 {
-    const char *keep = flag_value(invocation, "keep");
+    const char *keep = OWN_FLAGS(invocation)->keep;
     struct compaction compaction = {.expires = keep != NULL,
-                                    .repairs = flag_given(invocation, "repair")};
+                                    .repairs = OWN_FLAGS(invocation)->repair};
     if (keep && !time_parse(slice_of(keep), time_now_ns(), &compaction.oldest_ns))
         return FAIL(STATUS_USAGE, "--keep: '%s' is not an age such as 90d, or a date", keep);
     /* What expires is gone, and "6m" reads as months to many. */
@@ -55,8 +60,8 @@ static enum status run(struct invocation *invocation)
 static const struct flag_group own_flags = {
     "Compacting",
     (const struct flag[]){
-        {"keep", 0, "AGE", "remove what is older than AGE, e.g. 90d, or than a date"},
-        {"repair", 0, NULL, "set damaged blocks aside, and remake a damaged manifest"},
+        {"keep", 0, "AGE", "remove what is older than AGE, e.g. 90d, or than a date", OWN(keep)},
+        {"repair", 0, NULL, "set damaged blocks aside, and remake a damaged manifest", OWN(repair)},
         {0},
     },
 };
@@ -73,5 +78,6 @@ const struct command db_compact_command = {
             {"profctl db compact profiles --keep 90d", "keep the last 90 days"}, {0}},
     .operands_min = 1,
     .operands_max = 1,
+    .flags_bytes = sizeof(struct flags),
     .run = run,
 };

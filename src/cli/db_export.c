@@ -4,11 +4,14 @@
 #include "cli/terminal.h"
 #include "store/export.h"
 
+struct flags {
+    const char *since, *name;
+};
+
 static enum status exporting_from_flags(struct invocation *invocation, struct exporting *exporting)
 {
-    *exporting =
-        (struct exporting){flag_value(invocation, "output"), flag_value(invocation, "name"),
-                           INT64_MIN, invocation->diagnostics};
+    *exporting = (struct exporting){invocation->flags.output, OWN_FLAGS(invocation)->name,
+                                    INT64_MIN, invocation->diagnostics};
     if (slice_of(exporting->directory).length == 0 || strcmp(exporting->directory, "-") == 0)
         return FAIL(STATUS_USAGE, "db export needs -o DIR, the folder to fill");
     /* Engines pass over files whose names start with these. */
@@ -16,7 +19,7 @@ static enum status exporting_from_flags(struct invocation *invocation, struct ex
     if (name && (strchr("._", name[0]) || strpbrk(name, "/=")))
         return FAIL(STATUS_USAGE,
                     "--name: '%s' must not be empty, start with . or _, or hold / or =", name);
-    const char *since = flag_value(invocation, "since");
+    const char *since = OWN_FLAGS(invocation)->since;
     if (since && !time_parse(slice_of(since), time_now_ns(), &exporting->since_ns))
         return FAIL(STATUS_USAGE, "--since: '%s' is not a date, or an age such as 2d", since);
     return STATUS_OK;
@@ -25,7 +28,7 @@ static enum status exporting_from_flags(struct invocation *invocation, struct ex
 static void summarize(struct invocation *invocation, const struct exporting *done)
 {
     struct output *output = invocation->output;
-    if (flag_given(invocation, "json")) {
+    if (invocation->flags.json) {
         struct json_writer json = {.output = output};
         json_open(&json, NULL, '{');
         json_put_unsigned(&json, "profiles", done->profiles);
@@ -69,9 +72,10 @@ static enum status run(struct invocation *invocation)
 static const struct flag_group own_flags = {
     "Exporting",
     (const struct flag[]){
-        {"output", 'o', "DIR", "the folder to fill; many stores can share one"},
-        {"since", 0, "T", "only the day of T and later ones"},
-        {"name", 0, "NAME", "name the files NAME.parquet (default: after the store's identity)"},
+        {"output", 'o', "DIR", "the folder to fill; many stores can share one", SHARED(output)},
+        {"since", 0, "T", "only the day of T and later ones", OWN(since)},
+        {"name", 0, "NAME", "name the files NAME.parquet (default: after the store's identity)",
+         OWN(name)},
         {0},
     },
 };
@@ -87,5 +91,6 @@ const struct command db_export_command = {
         (const struct example[]){{"profctl db export profiles -o export", "export it all"}, {0}},
     .operands_min = 1,
     .operands_max = 1,
+    .flags_bytes = sizeof(struct flags),
     .run = run,
 };

@@ -2,13 +2,19 @@
 
 #include "analyze/compare.h"
 #include "cli/db.h"
-#include "cli/selection.h"
+#include "cli/inputs.h"
+#include "cli/query.h"
 #include "io/replace.h"
 #include "store/history.h"
 #include "write/page.h"
 
 enum {
     SPARKLINE_WIDTH = 72
+};
+
+struct flags {
+    const char *metric, *package;
+    bool cum;
 };
 
 extern const char history_css[], history_js[];
@@ -191,18 +197,18 @@ static enum status put_text(struct invocation *invocation, const struct history 
 static enum status show(struct invocation *invocation, struct store *store, struct damage *damage)
 {
     struct history_query query = {.name = slice_of(invocation->operands.items[1]),
-                                  .package = slice_of(flag_value(invocation, "package")),
-                                  .metric = slice_of(flag_value(invocation, "metric")),
-                                  .sample_type = slice_of(flag_value(invocation, "sample-type")),
-                                  .is_cumulative = flag_given(invocation, "cum"),
-                                  .splits_inlines = flag_given(invocation, "inline")};
+                                  .package = slice_of(OWN_FLAGS(invocation)->package),
+                                  .metric = slice_of(OWN_FLAGS(invocation)->metric),
+                                  .sample_type = slice_of(invocation->flags.sample_type),
+                                  .is_cumulative = OWN_FLAGS(invocation)->cum,
+                                  .splits_inlines = invocation->flags.splits_inlines};
     struct history history;
     TRY(store_history(store, &query, damage, &history));
     TRY(invocation_require_clean(invocation));
-    const char *path = flag_value(invocation, "output");
+    const char *path = invocation->flags.output;
     if (path)
         TRY(save_page(invocation, &history, path));
-    if (!flag_given(invocation, "json"))
+    if (!invocation->flags.json)
         return path ? STATUS_OK : put_text(invocation, &history);
     TRY(put_json(&history, &(struct json_writer){.output = invocation->output}));
     output_char(invocation->output, '\n');
@@ -211,10 +217,9 @@ static enum status show(struct invocation *invocation, struct store *store, stru
 
 static enum status run(struct invocation *invocation)
 {
-    const char *path = flag_value(invocation, "output");
+    const char *path = invocation->flags.output;
     bool is_standard_output = slice_is(slice_of(path), "-");
-    if (is_standard_output && flag_given(invocation, "json"))
-        return FAIL(STATUS_USAGE, "--json and -o - both need standard output; give -o FILE");
+    TRY(require_free_output(invocation));
     if (path && !is_standard_output && !slice_ends_with(slice_of(path), ".html"))
         return FAIL(STATUS_USAGE, "-o: a history is written as .html; for data, use --json");
     return with_store(invocation, show);
@@ -223,12 +228,14 @@ static enum status run(struct invocation *invocation)
 static const struct flag_group own_flags = {
     "Showing",
     (const struct flag[]){
-        {"metric", 0, "METRIC", "a benchmark's metric (default time)"},
-        {"package", 0, "PACKAGE", "a Go benchmark's package, when two have the name"},
-        {"sample-type", 0, "TYPE", "a function's value, e.g. alloc_space (default: CPU)"},
-        {"cum", 0, NULL, "follow a function's cumulative value, not its flat one"},
-        {"inline", 0, NULL, "count inlined functions apart from their symbol"},
-        {"output", 'o', "FILE.html", "write a chart; - is stdout"},
+        {"metric", 0, "METRIC", "a benchmark's metric (default time)", OWN(metric)},
+        {"package", 0, "PACKAGE", "a Go benchmark's package, when two have the name", OWN(package)},
+        {"sample-type", 0, "TYPE", "a function's value, e.g. alloc_space (default: CPU)",
+         SHARED(sample_type)},
+        {"cum", 0, NULL, "follow a function's cumulative value, not its flat one", OWN(cum)},
+        {"inline", 0, NULL, "count inlined functions apart from their symbol",
+         SHARED(splits_inlines)},
+        {"output", 'o', "FILE.html", "write a chart; - is stdout", SHARED(output)},
         {0},
     },
 };
@@ -248,5 +255,6 @@ const struct command db_history_command = {
         },
     .operands_min = 2,
     .operands_max = 2,
+    .flags_bytes = sizeof(struct flags),
     .run = run,
 };

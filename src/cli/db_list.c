@@ -2,7 +2,7 @@
 
 #include "base/time.h"
 #include "cli/db.h"
-#include "cli/selection.h"
+#include "cli/query.h"
 
 static void put_profile_json(struct json_writer *json, const struct entry *entry)
 {
@@ -104,7 +104,7 @@ static enum status list(struct invocation *invocation, struct store *store, stru
     (void)damage;
     place_array places;
     TRY(store_selected(store, &places));
-    if (!flag_given(invocation, "json"))
+    if (!invocation->flags.json)
         return put_text(invocation, &places);
     struct json_writer json = {.output = invocation->output};
     json_open(&json, NULL, '{');

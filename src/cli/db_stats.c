@@ -32,17 +32,21 @@ static void put_json(struct output *output, const struct store *store,
     output_char(output, '\n');
 }
 
-static void put_partition(struct output *output, const struct partition_stats *partition)
+static enum status put_partition(struct output *output, const struct partition_stats *partition)
 {
     output_char(output, '\n');
     output_printable(output, partition->name.length > 0 ? partition->name : SLICE("(unnamed)"));
     output_format(output, ": %" PRIu64 " profile%s in %" PRIu64 " chunk%s of %" PRIu64 " block%s\n",
                   partition->profiles, plural(partition->profiles), partition->chunks,
                   plural(partition->chunks), partition->blocks, plural(partition->blocks));
-    output_format(output, "  %-10s %12s %12s\n", "", "count", "bytes");
+    SCRATCH_ARENA(scratch);
+    struct grid grid = {&scratch, "lrr"};
+    TRY(grid_format(&grid, "\tcount\tbytes"));
     for (uint32_t kind = SECTION_STRINGS; kind < SECTION_KIND_END; kind++)
-        output_format(output, "  %-10s %12" PRIu64 " %12" PRIu64 "\n", section_kind_name(kind),
-                      partition->sections[kind].count, partition->sections[kind].bytes);
+        TRY(grid_format(&grid, "  %s\t%" PRIu64 "\t%" PRIu64, section_kind_name(kind),
+                        partition->sections[kind].count, partition->sections[kind].bytes));
+    grid_write(output, &grid, false);
+    return STATUS_OK;
 }
 
 static enum status show(struct invocation *invocation, struct store *store, struct damage *damage)
@@ -50,7 +54,7 @@ static enum status show(struct invocation *invocation, struct store *store, stru
     (void)damage;
     struct store_stats stats;
     TRY(store_stats(store, &stats));
-    if (flag_given(invocation, "json")) {
+    if (invocation->flags.json) {
         put_json(invocation->output, store, &stats);
         return STATUS_OK;
     }
@@ -61,7 +65,7 @@ static enum status show(struct invocation *invocation, struct store *store, stru
                   plural(stats.benchmarks), store->blocks.count, plural(store->blocks.count),
                   stats.bytes);
     ARRAY_EACH (partition, stats.partitions)
-        put_partition(invocation->output, partition);
+        TRY(put_partition(invocation->output, partition));
     return STATUS_OK;
 }
 

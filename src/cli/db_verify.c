@@ -54,7 +54,7 @@ static enum status verify(struct invocation *invocation, struct store *store)
     terminal_clear_progress();
     ARRAY_EACH (fault, findings.faults)
         terminal_error(fault->message);
-    if (flag_given(invocation, "json"))
+    if (invocation->flags.json)
         put_json(invocation->output, store, &findings);
     else if (findings.faults.count == 0)
         output_format(invocation->output, "%u block%s, no damage\n", count, plural(count));

@@ -55,7 +55,7 @@ static enum status identify(struct invocation *invocation, struct arena *arena, 
         input_close(&input);
         TRY(status);
     }
-    if (!flag_given(invocation, "json")) {
+    if (!invocation->flags.json) {
         output_format(json->output, "%s\t", format ? format->name : "unknown");
         output_printable(json->output, slice_of(path));
         output_char(json->output, '\n');
@@ -74,7 +74,7 @@ static enum status identify(struct invocation *invocation, struct arena *arena, 
 
 static enum status identify_operands(struct invocation *invocation)
 {
-    bool is_json = flag_given(invocation, "json");
+    bool is_json = invocation->flags.json;
     struct json_writer json = {.output = invocation->output};
     output_text(json.output, is_json ? "{\"files\":[" : "");
     ARRAY_EACH (path, invocation->operands) {
@@ -91,7 +91,7 @@ static enum status run(struct invocation *invocation)
 {
     if (invocation->operands.count > 0)
         return identify_operands(invocation);
-    if (flag_given(invocation, "json")) {
+    if (invocation->flags.json) {
         put_json(invocation->output);
         return STATUS_OK;
     }

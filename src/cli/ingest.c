@@ -5,6 +5,11 @@
 #include "cli/inputs.h"
 #include "codec/json_write.h"
 
+struct flags {
+    const char *workload;
+    bool no_samples;
+};
+
 static void put_json(struct output *output, const struct profctl_ingest *ingest,
                      size_t working_bytes)
 {
@@ -48,19 +53,19 @@ static enum status run_ingest(struct invocation *invocation, struct profctl_inge
 {
     TRY(read_options_from_flags(invocation, &ingest->options));
     ingest->inputs = invocation->operands;
-    ingest->workload = flag_value(invocation, "workload");
+    ingest->workload = OWN_FLAGS(invocation)->workload;
     if (ingest->workload && !*ingest->workload)
         return FAIL(STATUS_USAGE, "--workload: the name is empty");
-    ingest->output_path = flag_value(invocation, "output");
-    ingest->output_format = flag_value(invocation, "to");
+    ingest->output_path = invocation->flags.output;
+    ingest->output_format = invocation->flags.to;
     struct slice path = slice_of(ingest->output_path);
     bool uses_stdout = slice_is(path, "-") || slice_is(path, "/dev/stdout");
-    if (uses_stdout && flag_given(invocation, "json"))
-        return FAIL(STATUS_USAGE, "--json and -o - both need standard output; give -o FILE");
-    TRY(ingest_run(ingest, flag_given(invocation, "strict")));
+    ingest->omits_samples = OWN_FLAGS(invocation)->no_samples;
+    TRY(ingest->output_path ? require_free_output(invocation) : STATUS_OK);
+    TRY(ingest_run(ingest, invocation->flags.strict));
     size_t working_bytes;
     TRY((enum status)profctl_ingest_derive_capacity(ingest, &working_bytes));
-    if (flag_given(invocation, "json"))
+    if (invocation->flags.json)
         put_json(invocation->output, ingest, working_bytes);
     else if (!uses_stdout)
         put_line(invocation->output, ingest);
@@ -79,7 +84,9 @@ static enum status run(struct invocation *invocation)
 static const struct flag_group own_flags = {
     "Ingesting",
     (const struct flag[]){
-        {"workload", 0, "NAME", "the name in every row (default: the directory's)"},
+        {"workload", 0, "NAME", "the name in every row (default: the directory's)", OWN(workload)},
+        {"no-samples", 0, NULL, "leave the sample and event rows out of structured.jsonl",
+         OWN(no_samples)},
         {0},
     },
 };
@@ -103,5 +110,6 @@ const struct command ingest_command = {
         },
     .operands_min = 1,
     .operands_max = OPERANDS_ANY,
+    .flags_bytes = sizeof(struct flags),
     .run = run,
 };

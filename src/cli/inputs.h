@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "formats/load.h"
+#include "run/load.h"
 
 extern const struct flag_group input_flags, binary_flags, output_flags;
 
@@ -12,18 +12,15 @@ enum status read_options_from_flags(struct invocation *invocation, struct read_o
 
 /* Whether -o is absent or "-". */
 bool takes_standard_output(const struct invocation *invocation);
-/* Refuses an -o that would destroy a file that was loaded. */
-enum status protect_inputs(const struct invocation *invocation, const struct loaded *loaded);
-/* Loads the operands, calls `use`, and frees what was loaded. */
-enum status with_loaded_operands(struct invocation *invocation, const struct read_options *options,
-                                 enum status (*use)(struct invocation *, struct loaded *));
-
 /* The format that -o and --to ask for; null when neither was given. */
 enum status output_format_from_flags(const struct invocation *invocation,
                                      const struct format **format);
-/* The same for report and convert, whose --json needs standard output for itself. */
-enum status profile_format_from_flags(const struct invocation *invocation,
-                                      const struct format **format);
+/* Fails when --json wants standard output, and a file is to go there too. */
+enum status require_free_output(const struct invocation *invocation);
+
+/* Loads `paths` for `query`, and refuses an -o that would destroy one of the files. */
+enum status load_for_query(struct invocation *invocation, struct read_options options,
+                           const struct query *query, text_array paths, struct loaded *loaded);
 /* Writes to -o, or to standard output without it. */
 enum status save_output(struct invocation *invocation, const struct format *format,
                         struct writing writing);

@@ -5,6 +5,7 @@
 #include "base/suggest.h"
 #include "base/units.h"
 #include "cli/help.h"
+#include "cli/query.h"
 #include "cli/terminal.h"
 
 /* How many of `words` spell the command's name: 0, 1 or 2. */
@@ -47,11 +48,9 @@ static enum status reject_command(struct invocation *invocation, int count, char
 
 static enum status apply_common_flags(struct invocation *invocation)
 {
-    terminal_attach(invocation->diagnostics, flag_given(invocation, "quiet"));
-    uint64_t threads = 0;
-    TRY(flag_count(invocation, "threads", &threads));
-    invocation->threads = (unsigned)MIN(threads, UINT16_MAX);
-    const char *size = flag_value(invocation, "max-memory");
+    terminal_attach(invocation->diagnostics, invocation->flags.quiet);
+    invocation->threads = (unsigned)MIN(invocation->flags.threads.value, UINT16_MAX);
+    const char *size = invocation->flags.max_memory;
     struct number bytes;
     if (!size)
         return STATUS_OK;
@@ -82,11 +81,12 @@ static enum status dispatch(struct invocation *invocation, int count, char *cons
         return reject_command(invocation, count, words, wants_help);
     if (!wants_help)
         TRY(invocation_parse(invocation, count - used, words + used));
-    if (wants_help || flag_given(invocation, "help")) {
+    if (wants_help || invocation->flags.help) {
         help_command(invocation->output, *command);
         return STATUS_OK;
     }
     TRY(apply_common_flags(invocation));
+    TRY(query_from_flags(invocation));
     return (*command)->run(invocation);
 }
 

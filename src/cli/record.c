@@ -21,6 +21,12 @@ enum {
     RUNS_MAX = 1000000,
 };
 
+struct flags {
+    bool cpu, alloc, events, syscalls, timer, force, no_samples;
+    struct count frequency, stack_bytes, runs;
+    const char *config;
+};
+
 struct job {
     struct invocation *invocation;
     struct record_options options;
@@ -30,43 +36,44 @@ struct job {
     struct json_writer json;
 };
 
-static enum status bounded_count(const struct invocation *invocation, const char *name,
-                                 uint64_t most, uint64_t *value)
+static enum status require_within(const char *flag, uint64_t value, uint64_t most)
 {
-    TRY(flag_count(invocation, name, value));
-    if (*value < 1 || *value > most)
-        return FAIL(STATUS_USAGE, "--%s must be from 1 to %" PRIu64, name, most);
-    return STATUS_OK;
+    return value >= 1 && value <= most
+               ? STATUS_OK
+               : FAIL(STATUS_USAGE, "%s must be from 1 to %" PRIu64, flag, most);
 }
 
 static enum status options_from_flags(struct invocation *invocation, struct record_options *options)
 {
-    *options = (struct record_options){.wants_cpu = flag_given(invocation, "cpu"),
-                                       .wants_allocations = flag_given(invocation, "alloc"),
-                                       .wants_events = flag_given(invocation, "events") ||
-                                                       flag_given(invocation, "syscalls"),
-                                       .wants_syscalls = flag_given(invocation, "syscalls"),
-                                       .overwrites = flag_given(invocation, "force"),
-                                       .uses_timer = flag_given(invocation, "timer"),
-                                       .run_count = 1,
-                                       .frequency_hz = DEFAULT_FREQUENCY_HZ};
-    uint64_t stack_bytes = DEFAULT_STACK_BYTES;
-    TRY(bounded_count(invocation, "runs", RUNS_MAX, &options->run_count));
-    TRY(bounded_count(invocation, "frequency", FREQUENCY_MAX_HZ, &options->frequency_hz));
-    TRY(bounded_count(invocation, "stack-bytes", STACK_MAX_BYTES, &stack_bytes));
-    options->stack_bytes = (uint32_t)(stack_bytes + 7) & ~7U;
-    options->is_stack_size_chosen = flag_given(invocation, "stack-bytes");
-    static const char *const sampling_flags[] = {"frequency", "stack-bytes", "timer"};
-    for (size_t i = 0; i < COUNT_OF(sampling_flags); i++)
-        if (flag_given(invocation, sampling_flags[i]) && !is_sampled(options))
-            return FAIL(STATUS_USAGE, "--%s needs --cpu or --events", sampling_flags[i]);
+    const struct flags *flags = OWN_FLAGS(invocation);
+    uint64_t stack_bytes = count_or(flags->stack_bytes, DEFAULT_STACK_BYTES);
+    *options =
+        (struct record_options){.wants_cpu = flags->cpu,
+                                .wants_allocations = flags->alloc,
+                                .wants_events = flags->events || flags->syscalls,
+                                .wants_syscalls = flags->syscalls,
+                                .overwrites = flags->force,
+                                .uses_timer = flags->timer,
+                                .run_count = count_or(flags->runs, 1),
+                                .frequency_hz = count_or(flags->frequency, DEFAULT_FREQUENCY_HZ),
+                                .stack_bytes = (uint32_t)(stack_bytes + 7) & ~7U,
+                                .is_stack_size_chosen = flags->stack_bytes.is_given};
+    TRY(require_within("--runs", options->run_count, RUNS_MAX));
+    TRY(require_within("--frequency", options->frequency_hz, FREQUENCY_MAX_HZ));
+    TRY(require_within("--stack-bytes", stack_bytes, STACK_MAX_BYTES));
+    const char *sampling = flags->frequency.is_given     ? "frequency"
+                           : flags->stack_bytes.is_given ? "stack-bytes"
+                           : flags->timer                ? "timer"
+                                                         : NULL;
+    if (sampling && !is_sampled(options))
+        return FAIL(STATUS_USAGE, "--%s needs --cpu or --events", sampling);
     options->read.diagnostics = invocation->diagnostics;
     return symbolize_options_from_flags(invocation, &options->read.symbolize);
 }
 
 static enum status choose_directory(struct invocation *invocation, const char **directory)
 {
-    if ((*directory = flag_value(invocation, "output")))
+    if ((*directory = invocation->flags.output))
         return **directory && strcmp(*directory, "-") != 0
                    ? STATUS_OK
                    : FAIL(STATUS_USAGE, "-o needs the name of a directory");
@@ -136,7 +143,7 @@ static enum status plan(struct job *job)
         return STATUS_OK;
     }
     struct catalog catalog;
-    TRY(catalog_load(&invocation->arena, flag_value(invocation, "config"), &catalog));
+    TRY(catalog_load(&invocation->arena, OWN_FLAGS(invocation)->config, &catalog));
     for (size_t i = 0; i < count; i++)
         TRY(plan_workload(job, &catalog, directory, i));
     return STATUS_OK;
@@ -213,14 +220,15 @@ static enum status ingest_and_summarize(struct job *job, size_t position,
 {
     const struct recording *recording = &job->recordings[position];
     ingest->options = job->options.read;
+    ingest->omits_samples = OWN_FLAGS(job->invocation)->no_samples;
     ingest->workload = job->workloads[position];
     TRY(ARRAY_PUSH(&ingest->arena, ingest->inputs, recording->directory));
-    TRY(ingest_run(ingest, flag_given(job->invocation, "strict")));
+    TRY(ingest_run(ingest, job->invocation->flags.strict));
     terminal_clear_progress();
-    ARRAY_EACH (source, ingest->loaded.dataset.sources) {
+    ARRAY_EACH (source, ingest->loaded.run.sources) {
         if (strcmp((*source)->name, RECORD_FILE_NAME) != 0)
             continue;
-        if (flag_given(job->invocation, "json"))
+        if (job->invocation->flags.json)
             put_json(job, recording, ingest, *source);
         else
             put_summary(job, recording, *source);
@@ -251,7 +259,7 @@ static enum status record_and_ingest(struct job *job)
     struct slice text;
     output_text(&document, "]}\n");
     TRY(output_contents(&document, &text));
-    if (flag_given(invocation, "json"))
+    if (invocation->flags.json)
         output_slice(invocation->output, text);
     return STATUS_OK;
 }
@@ -268,14 +276,17 @@ static enum status run(struct invocation *invocation)
 static const struct flag_group capture_flags = {
     "What to capture",
     (const struct flag[]){
-        {"cpu", 0, NULL, "sample the CPU into " CPU_FILE_NAME},
-        {"alloc", 0, NULL, "count every allocation into " HEAP_FILE_NAME},
+        {"cpu", 0, NULL, "sample the CPU into " CPU_FILE_NAME, OWN(cpu)},
+        {"alloc", 0, NULL, "count every allocation into " HEAP_FILE_NAME, OWN(alloc)},
         {"events", 0, NULL,
-         "trace samples, switches, forks, exits and faults into " EVENTS_FILE_NAME},
-        {"syscalls", 0, NULL, "add I/O and memory system calls to --events; slows each of them"},
-        {"frequency", 'F', "HZ", "samples for each second of CPU time (default: 999)"},
-        {"stack-bytes", 0, "N", "how much of the stack each sample copies (default: 32768)"},
-        {"timer", 0, NULL, "sample with a timer even where perf_event_open is allowed"},
+         "trace samples, switches, forks, exits and faults into " EVENTS_FILE_NAME, OWN(events)},
+        {"syscalls", 0, NULL, "add I/O and memory system calls to --events; slows each of them",
+         OWN(syscalls)},
+        {"frequency", 'F', "HZ", "samples for each second of CPU time (default: 999)",
+         OWN(frequency)},
+        {"stack-bytes", 0, "N", "how much of the stack each sample copies (default: 32768)",
+         OWN(stack_bytes)},
+        {"timer", 0, NULL, "sample with a timer even where perf_event_open is allowed", OWN(timer)},
         {0},
     },
 };
@@ -283,10 +294,13 @@ static const struct flag_group capture_flags = {
 static const struct flag_group run_flags = {
     "Running",
     (const struct flag[]){
-        {"output", 'o', "DIR", "the run directory (default: the first free profctl-run-N)"},
-        {"force", 0, NULL, "replace an earlier run in DIR"},
-        {"runs", 0, "N", "run N times; several workloads take turns in random order"},
-        {"config", 0, "FILE", "the catalog (default: profctl.json here or above)"},
+        {"output", 'o', "DIR", "the run directory (default: the first free profctl-run-N)",
+         SHARED(output)},
+        {"force", 0, NULL, "replace an earlier run in DIR", OWN(force)},
+        {"runs", 0, "N", "run N times; several workloads take turns in random order", OWN(runs)},
+        {"no-samples", 0, NULL, "leave the sample and event rows out of structured.jsonl",
+         OWN(no_samples)},
+        {"config", 0, "FILE", "the catalog (default: profctl.json here or above)", OWN(config)},
         {0},
     },
 };
@@ -308,5 +322,6 @@ const struct command record_command = {
         },
     .operands_min = 1,
     .operands_max = OPERANDS_ANY,
+    .flags_bytes = sizeof(struct flags),
     .run = run,
 };

@@ -1,83 +1,46 @@
-#include "analyze/stacks.h"
-#include "cli/inputs.h"
-#include "cli/report_causal.h"
-#include "cli/report_events.h"
-#include "cli/selection.h"
+#include "analyze/causal.h"
+#include "cli/query.h"
 #include "cli/views.h"
+#include "model/samples.h"
 #include "symbolize/symbolize.h"
 
-/* The ways to show the inputs. The first is the default, and the second is for -o and --to. */
-static const struct report_view views[] = {
-    {"top", .show = show_table},
-    {"output", .show = show_in_file, .needs_frames = true},
-    {"tree", .show = show_tree},
-    {"peek", .show = show_peek},
-    {"list", .show = show_listing, .needs_frames = true},
-    {"traces", .show = show_stacks},
-    {"tags", .show = show_tags},
-    {"events", .show_inputs = show_events, .prepare = prepare_events},
+struct view_choice {
+    const char *flag;
+    bool is_chosen;
+    report_view *show;
+    bool needs_frames; /* files, lines and inlined functions, and not only symbols */
+    bool shows_labels;
 };
 
-static enum status choose_view(const struct invocation *invocation,
-                               const struct report_view **chosen)
+static enum status choose_view(const struct invocation *invocation, struct view_choice *chosen)
 {
-    bool has_file = flag_given(invocation, "output") || flag_given(invocation, "to");
-    *chosen = &views[has_file];
-    for (const struct report_view *view = views + 2; view < views + COUNT_OF(views); view++) {
-        if (!view->flag || !flag_given(invocation, view->flag))
-            continue;
-        if (*chosen != views)
-            return FAIL(STATUS_USAGE, "--%s and --%s are two views; choose one", (*chosen)->flag,
+    const struct flags *flags = OWN_FLAGS(invocation);
+    const struct view_choice views[] = {
+        {"output", invocation->flags.output || invocation->flags.to, show_in_file, true, true},
+        {"tree", flags->tree, show_tree},
+        {"peek", flags->peek, show_peek},
+        {"list", flags->list, show_listing, .needs_frames = true},
+        {"traces", flags->traces, show_stacks, .shows_labels = true},
+        {"tags", flags->tags, show_tags, .shows_labels = true},
+        {"events", flags->events, show_events, .shows_labels = true},
+    };
+    *chosen = (struct view_choice){"top", false, show_table};
+    for (const struct view_choice *view = views; view < views + COUNT_OF(views); view++) {
+        if (view->is_chosen && chosen->is_chosen)
+            return FAIL(STATUS_USAGE, "--%s and --%s are two views; choose one", chosen->flag,
                         view->flag);
-        *chosen = view;
+        *chosen = view->is_chosen ? *view : *chosen;
     }
+    if (flags->events && !filter_is_empty(&invocation->query.filter))
+        return FAIL(STATUS_USAGE,
+                    "--focus and the other filters of stacks would part calls from their returns "
+                    "in --events; narrow it with --where, --since or --until");
     return STATUS_OK;
 }
 
-static enum status grouping_from_flags(struct report *report)
+static bool has_measurements(const struct run *run)
 {
-    static const char *const choices[] = {"function", "line",   "file",      "object",
-                                          "address",  "thread", "label:KEY", NULL};
-    struct slice text = slice_of(flag_value(report->invocation, "by"));
-    if (slice_take(&text, "label:") && text.length > 0) {
-        report->is_by_label = true;
-        report->label_key = text;
-        return STATUS_OK;
-    }
-    unsigned choice = BY_FUNCTION;
-    TRY(flag_choice(report->invocation, "by", choices, &choice));
-    report->is_by_label = choice > BY_ADDRESS;
-    report->filter.naming.grouping = report->is_by_label ? BY_FUNCTION : (enum grouping)choice;
-    return STATUS_OK;
-}
-
-static enum status report_from_flags(struct invocation *invocation, struct report *report)
-{
-    *report = (struct report){
-        .invocation = invocation,
-        .view = {.output = invocation->output, .is_json = flag_given(invocation, "json")}};
-    unsigned order = 0;
-    TRY(flag_choice(invocation, "sort", (const char *const[]){"flat", "cum", NULL}, &order));
-    TRY(flag_count(invocation, "top", &report->view.limit));
-    TRY(selection_from_flags(invocation, "", &report->selection));
-    TRY(filter_from_flags(invocation, &report->filter));
-    TRY(grouping_from_flags(report));
-    report->options =
-        (struct table_options){.naming = report->filter.naming, .sorts_by_cum = order == 1};
-    return STATUS_OK;
-}
-
-static bool has_profile(const struct dataset *dataset)
-{
-    ARRAY_EACH (source, dataset->sources)
-        if ((*source)->profile && (*source)->profile->sample_types.count > 0)
-            return true;
-    return false;
-}
-
-static bool has_measurements(const struct dataset *dataset)
-{
-    ARRAY_EACH (source, dataset->sources)
+    ARRAY_EACH (source, run->sources)
         if ((*source)->benchmarks.series.count + (*source)->row_benchmarks.series.count > 0 ||
             (*source)->allocations.known != 0)
             return true;
@@ -85,9 +48,9 @@ static bool has_measurements(const struct dataset *dataset)
 }
 
 /* Whether the inputs are of several kinds, so that the type shown leaves some out. */
-static bool is_mixed(const struct dataset *dataset, const struct profile *merged)
+static bool is_mixed(const struct run *run, const struct profile *merged)
 {
-    ARRAY_EACH (source, dataset->sources)
+    ARRAY_EACH (source, run->sources)
         if ((*source)->profile &&
             (*source)->profile->sample_types.count < merged->sample_types.count)
             return true;
@@ -102,129 +65,114 @@ static bool has_label(const struct profile *profile, struct slice key)
     return false;
 }
 
-static bool default_type_is_empty(const struct profile *profile)
-{
-    uint32_t type = profile_default_sample_type(profile);
-    for (uint32_t i = 0; i < profile->samples.count; i++)
-        if (profile_values(profile, i)[type] != 0)
-            return false;
-    return profile->samples.count > 0;
-}
-
 /* Explains an answer that is right, but hardly what was meant. */
-static void note_surprises(const struct report *report, const struct report_view *view)
+static void note_surprises(const struct report *report, const struct view_choice *view)
 {
     const struct invocation *invocation = report->invocation;
+    const struct query *query = &invocation->query;
     struct diagnostics *diagnostics = invocation->diagnostics;
-    const struct profile *profile = report->profile;
+    const struct profile *profile = report->answer->profile;
     const struct naming_options *naming = &report->options.naming;
-    if (report->selection && profile->samples.count == 0)
+    if (!selection_is_empty(&query->selection) && profile->samples.count == 0)
         note(diagnostics, "no sample is selected; %s",
-             report->selection->conditions.count > 0 ? "--tags shows the labels"
-                                                     : "widen --since and --until");
-    else if (report->is_by_label &&
-             !(report->label_key.length > 0 ? has_label(profile, report->label_key)
-                                            : has_label(profile, SLICE(LABEL_THREAD_NAME)) ||
-                                                  has_label(profile, SLICE(LABEL_THREAD_ID))))
+             query->selection.conditions.count > 0 ? "--tags shows the labels"
+                                                   : "widen --since and --until");
+    else if (query->is_by_label &&
+             !(query->label_key.length > 0 ? has_label(profile, query->label_key)
+                                           : has_label(profile, SLICE(LABEL_THREAD_NAME)) ||
+                                                 has_label(profile, SLICE(LABEL_THREAD_ID))))
         note(diagnostics, "--by %s: no sample has such a label; --tags shows the labels",
-             flag_value(invocation, "by"));
-    if (report->dataset->sources.count > 1 && naming->grouping == BY_FUNCTION &&
-        !naming->splits_inlines &&
+             invocation->flags.by);
+    if (report->run->sources.count > 1 && naming->grouping == BY_FUNCTION &&
+        !naming->splits_inlines && !naming->joins_inlines &&
         naming_leaf_kinds(profile, report->options.sample_type) == (LEAF_SYMBOL | LEAF_INLINED))
-        note(diagnostics, "some inputs count by symbol and some by inlined function; --inline "
-                          "makes them alike");
-    if (view == views || (view->show == show_in_file && report->view.is_json))
+        note(diagnostics,
+             "some inputs count by symbol and some by inlined function; --inline makes them alike");
+    if (view->show == show_table || (view->show == show_in_file && report->view.is_json))
         return;
-    if (flag_given(invocation, "cats"))
+    if (OWN_FLAGS(invocation)->cats)
         note(diagnostics, "--cats has no effect with --%s", view->flag);
-    if (flag_given(invocation, "top") && view->show == show_in_file)
+    if (invocation->flags.top.is_given && view->show == show_in_file)
         note(diagnostics, "--top has no effect on a file; --max-nodes N makes one smaller");
 }
 
-static enum status show_profile(struct invocation *invocation, struct dataset *dataset,
-                                const struct report_view *view)
+static enum status show_profile(struct report *report, const struct view_choice *view)
 {
-    if (dataset_has_coz(dataset) && !has_profile(dataset))
-        return report_causal(invocation, dataset);
-    if (dataset_has_coz(dataset))
+    struct invocation *invocation = report->invocation;
+    struct answer *answer = report->answer;
+    const struct query *query = &invocation->query;
+    TRY(query_select(query, report->run, answer));
+    const struct profile *profile = answer->profile;
+    bool has_profile = profile && profile->sample_types.count > 0;
+    if (run_has_coz(report->run) && !has_profile)
+        return show_causal(report);
+    if (run_has_coz(report->run))
         note(invocation->diagnostics, "to see Coz's experiments, name their file as the operand");
-    if (!has_profile(dataset))
+    if (!has_profile)
         return FAIL(
             STATUS_INPUT, "%s: holds no profile; %s", invocation->operands.items[0],
-            has_measurements(dataset)
+            has_measurements(report->run)
                 ? "its measurements are for `diff` and `check`, and `record --cpu` makes a profile"
                 : "see `profctl formats`");
-    struct report report;
-    TRY(report_from_flags(invocation, &report));
-    report.dataset = dataset;
-    TRY(dataset_select_profile(dataset, report.selection, invocation->diagnostics,
-                               &report.profile));
     TRY(invocation_require_clean(invocation));
-    TRY(sample_type_from_flags(invocation, report.profile,
-                               is_mixed(dataset, report.profile) ||
-                                   default_type_is_empty(report.profile),
-                               &report.options.sample_type));
-    note_surprises(&report, view);
-    TRY(symbolize_note_unresolved(report.profile, report.options.sample_type,
-                                  invocation->diagnostics));
-    TRY(filter_apply(&report.filter, report.profile, report.options.sample_type,
-                     &report.view.totals));
-    if (report.is_by_label)
-        TRY(stacks_root_at_label(report.profile, &invocation->arena, report.label_key,
-                                 view != views));
-    return view->show(&report);
-}
-
-static enum status show(struct invocation *invocation, struct loaded *loaded)
-{
-    const struct report_view *view;
-    TRY(choose_view(invocation, &view));
-    if (view->show_inputs)
-        return view->show_inputs(invocation, loaded);
-    return show_profile(invocation, &loaded->dataset, view);
-}
-
-/* The table, the tree and the other views of functions show no label. */
-static bool shows_labels(const struct invocation *invocation)
-{
-    static const char *const showing[] = {"by", "tags", "traces", "events", "output", "to"};
-    for (size_t i = 0; i < COUNT_OF(showing); i++)
-        if (flag_given(invocation, showing[i]))
-            return true;
-    return false;
+    const char *others;
+    uint32_t type = report->options.sample_type = answer->sample_type;
+    TRY(answer_list_types(answer, type, &others));
+    if (!query->sample_type && *others &&
+        (is_mixed(report->run, profile) || profile_type_is_empty(profile, type)))
+        note(invocation->diagnostics, "showing %s; --sample-type can choose %s",
+             profile_text(profile, profile->sample_types.items[type].type).data, others);
+    note_surprises(report, view);
+    TRY(symbolize_note_unresolved(profile, type, invocation->diagnostics));
+    TRY(query_filter(query, answer));
+    report->view.totals = answer->totals;
+    return view->show(report);
 }
 
 static enum status run(struct invocation *invocation)
 {
-    const struct report_view *view;
+    SCRATCH_LOADED(loaded);
+    SCRATCH_ANSWER(answer);
+    struct query *query = &invocation->query;
+    struct naming_options naming = query->filter.naming;
+    struct view_choice view;
     const struct format *format;
-    struct report report;
     struct read_options options;
+    unsigned order = 0;
     TRY(choose_view(invocation, &view));
-    TRY(profile_format_from_flags(invocation, &format));
-    TRY(report_from_flags(invocation, &report));
+    TRY(output_format_from_flags(invocation, &format));
+    TRY(require_free_output(invocation));
+    TRY(flag_choose("--sort", OWN_FLAGS(invocation)->sort,
+                    (const char *const[]){"flat", "cum", NULL}, &order));
     TRY(read_options_from_flags(invocation, &options));
-    enum grouping grouping = report.options.naming.grouping;
-    options.selection = report.selection;
-    options.skips_labels = !shows_labels(invocation);
-    options.symbolize.skips_frames = !view->needs_frames && filter_is_empty(&report.filter) &&
-                                     !report.options.naming.splits_inlines && grouping != BY_LINE &&
-                                     grouping != BY_FILE;
-    if (view->prepare)
-        view->prepare(invocation, &options);
-    return with_loaded_operands(invocation, &options, show);
+    query->drops_frames = view.show == show_table;
+    options.skips_labels = !view.shows_labels && !query->is_by_label;
+    options.wants_events |= view.show == show_events;
+    options.symbolize.is_disabled |= view.show == show_events;
+    options.symbolize.skips_frames = !view.needs_frames && filter_is_empty(&query->filter) &&
+                                     !naming.splits_inlines && naming.grouping != BY_LINE &&
+                                     naming.grouping != BY_FILE;
+    TRY(load_for_query(invocation, options, query, invocation->operands, &loaded));
+    struct report report = {
+        invocation,
+        &loaded.run,
+        &answer,
+        {naming, .sorts_by_cum = order == 1},
+        {invocation->output, invocation->flags.json, .limit = invocation->flags.top.value}};
+    return view.show == show_events ? show_events(&report) : show_profile(&report, &view);
 }
 
 static const struct flag_group own_flags = {
     "Reporting",
     (const struct flag[]){
-        {"top", 0, "N", "show N rows (the table's default is 40; 0 shows all)"},
-        {"sample-type", 0, "TYPE", "the value to show, e.g. samples or alloc_space"},
-        {"sort", 0, "flat|cum", "the column to sort by (default flat)"},
-        {"by", 0, "WHAT", "function (default), line, file, object, address, thread or label:KEY"},
-        {"inline", 0, NULL, "count inlined functions apart from their symbol"},
-        {"modules", 0, NULL, "sum JIT code by WebAssembly module"},
-        {"cats", 0, "FILE.json", "also sum rows by category: a list of [name, regex]"},
+        {"top", 0, "N", "show N rows (the table's default is 40; 0 shows all)", SHARED(top)},
+        {"sample-type", 0, "TYPE", "the value to show, e.g. samples or alloc_space",
+         SHARED(sample_type)},
+        {"sort", 0, "flat|cum", "the column to sort by (default flat)", OWN(sort)},
+        {"by", 0, "WHAT", "function (default), line, file, object, address, thread or label:KEY",
+         SHARED(by)},
+        {"modules", 0, NULL, "sum JIT code by WebAssembly module", SHARED(modules)},
+        {"cats", 0, "FILE.json", "also sum rows by category: a list of [name, regex]", OWN(cats)},
         {0},
     },
 };
@@ -232,13 +180,16 @@ static const struct flag_group own_flags = {
 static const struct flag_group view_flags = {
     "Views, in place of the table",
     (const struct flag[]){
-        {"tree", 0, NULL, "the call tree, from the root"},
-        {"peek", 0, "REGEX", "the callers and callees of matching functions"},
-        {"list", 0, "REGEX", "the source of matching functions, with each line's values"},
-        {"source-dir", 0, "DIR", "where --list also looks for source files; repeatable"},
-        {"traces", 0, NULL, "each stack, with its labels"},
-        {"tags", 0, NULL, "each label, with the share of each of its values"},
-        {"events", 0, NULL, "a trace's counts, processes, latencies, bytes and off-CPU time"},
+        {"tree", 0, NULL, "the call tree, from the root", OWN(tree)},
+        {"peek", 0, "REGEX", "the callers and callees of matching functions", OWN(peek)},
+        {"list", 0, "REGEX", "the source of matching functions, with each line's values",
+         OWN(list)},
+        {"source-dir", 0, "DIR", "where --list also looks for source files; repeatable",
+         OWN(source_dir)},
+        {"traces", 0, NULL, "each stack, with its labels", OWN(traces)},
+        {"tags", 0, NULL, "each label, with the share of each of its values", OWN(tags)},
+        {"events", 0, NULL, "a trace's counts, processes, latencies, bytes and off-CPU time",
+         OWN(events)},
         {0},
     },
 };
@@ -249,9 +200,9 @@ const struct command report_command = {
     .summary = "show where the samples or the allocations are",
     .description = "Symbolizes and merges the inputs' profiles, and shows them as a table, a tree, "
                    "annotated source or a flame graph.",
-    .groups =
-        (const struct flag_group *const[]){&own_flags, &view_flags, &selection_flags, &filter_flags,
-                                           &output_flags, &input_flags, &binary_flags, NULL},
+    .groups = (const struct flag_group *const[]){&own_flags, &naming_flags, &view_flags,
+                                                 &selection_flags, &filter_flags, &output_flags,
+                                                 &input_flags, &binary_flags, NULL},
     .examples =
         (const struct example[]){
             {"profctl report run/ --top 10", "the ten hottest symbols"},
@@ -263,5 +214,6 @@ const struct command report_command = {
         },
     .operands_min = 1,
     .operands_max = OPERANDS_ANY,
+    .flags_bytes = sizeof(struct flags),
     .run = run,
 };

@@ -1,51 +1,39 @@
 #include "cli/sides.h"
 
-#include "cli/selection.h"
-#include "cli/terminal.h"
-
-/* Only a store gives measurements a time and labels. */
-static void note_unselected(const struct side *side, struct diagnostics *diagnostics,
-                            const char *prefix)
+enum status side_load(struct invocation *invocation, struct read_options options,
+                      const struct query *query, text_array paths, struct loaded *side)
 {
-    ARRAY_EACH (source, side->loaded.dataset.sources) {
-        if (strcmp((*source)->format, "store") == 0 ||
+    const char *prefix = query == &invocation->base_query ? "base-" : "";
+    options.skips_labels = true;
+    TRY(load_for_query(invocation, options, query, paths, side));
+    /* Only a store gives measurements a time and labels. */
+    ARRAY_EACH (source, side->run.sources) {
+        if (selection_is_empty(&query->selection) || (*source)->is_stored ||
             (*source)->benchmarks.series.count + (*source)->row_benchmarks.series.count == 0)
             continue;
-        note(diagnostics,
+        note(invocation->diagnostics,
              "%s: is in no store, so its benchmarks count whatever --%swhere, --%ssince and "
              "--%suntil say",
              (*source)->path, prefix, prefix, prefix);
-        return;
+        break;
     }
+    return STATUS_OK;
 }
 
-enum status side_load(struct side *side, struct invocation *invocation, struct read_options options,
-                      const char *prefix, const char *const *paths, size_t count)
+enum status side_select(struct query query, const struct loaded *side, struct answer *answer)
 {
-    TRY(selection_from_flags(invocation, prefix, &side->selection));
-    options.selection = side->selection;
-    options.skips_labels = true;
-    enum status status = load_inputs(&side->loaded, &options, paths, count);
-    terminal_clear_progress();
-    TRY(status);
-    if (side->selection)
-        note_unselected(side, invocation->diagnostics, prefix);
-    return protect_inputs(invocation, &side->loaded);
-}
-
-enum status side_profile(struct side *side, struct invocation *invocation, struct profile **profile)
-{
-    TRY(dataset_select_profile(&side->loaded.dataset, side->selection, invocation->diagnostics,
-                               profile));
-    *profile = *profile && (*profile)->sample_types.count > 0 ? *profile : NULL;
+    query.sample_type = NULL; /* it must suit both sides */
+    TRY(query_select(&query, &side->run, answer));
+    answer->profile =
+        answer->profile && answer->profile->sample_types.count > 0 ? answer->profile : NULL;
     return STATUS_OK;
 }
 
 static bool asks_for(const struct invocation *invocation, const char *name, const char *extension)
 {
-    const char *to = flag_value(invocation, "to");
+    const char *to = invocation->flags.to;
     return to ? strcmp(to, name) == 0
-              : slice_ends_with(slice_of(flag_value(invocation, "output")), extension);
+              : slice_ends_with(slice_of(invocation->flags.output), extension);
 }
 
 enum status outcome_format(const struct invocation *invocation, const struct printers *printers,
@@ -58,8 +46,7 @@ enum status outcome_format(const struct invocation *invocation, const struct pri
     *format = own;
     if (!is_json && !asks_for(invocation, "text", ".txt"))
         TRY(output_format_from_flags(invocation, format));
-    if (*format && !is_json && flag_given(invocation, "json") && takes_standard_output(invocation))
-        return FAIL(STATUS_USAGE, "--json and --to both want standard output; add -o FILE");
+    TRY(is_json ? STATUS_OK : require_free_output(invocation));
     if (!*format || *format == own)
         return STATUS_OK;
     for (const char *const *name = names; *name; name++)
@@ -79,5 +66,5 @@ enum status outcome_write(struct invocation *invocation, const struct printers *
         return STATUS_OK;
     writing.output = invocation->output;
     writing.scratch = &invocation->arena;
-    return (flag_given(invocation, "json") ? printers->json : printers->text)(&writing);
+    return (invocation->flags.json ? printers->json : printers->text)(&writing);
 }

@@ -3,18 +3,11 @@
 
 #include "cli/inputs.h"
 
-/* One side of a comparison. A zeroed value is empty. */
-struct side {
-    struct loaded loaded;
-    const struct selection *selection;
-};
-
-/* `prefix` picks the selection flags: "" or "base-". Needs loaded_deinit() always. */
-enum status side_load(struct side *side, struct invocation *invocation, struct read_options options,
-                      const char *prefix, const char *const *paths, size_t count);
-/* The side's profiles as one, or null. Call it at most once. */
-enum status side_profile(struct side *side, struct invocation *invocation,
-                         struct profile **profile);
+/* Loads one side of a comparison, of which `query` selects. */
+enum status side_load(struct invocation *invocation, struct read_options options,
+                      const struct query *query, text_array paths, struct loaded *side);
+/* The side's selected profile, which stays null unless it has a sample type. */
+enum status side_select(struct query query, const struct loaded *side, struct answer *answer);
 
 /* A command's own forms, which are no file formats. */
 struct printers {

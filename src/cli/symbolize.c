@@ -6,6 +6,7 @@
 
 #include "cli/inputs.h"
 #include "cli/terminal.h"
+#include "io/decode.h"
 #include "io/file.h"
 #include "io/lines.h"
 #include "write/frames.h"
@@ -13,6 +14,11 @@
 enum {
     INPUT_BYTES = 64 * 1024,
     BATCH_ADDRESSES = 128 * 1024
+};
+
+struct flags {
+    const char *exe, *section;
+    bool addresses, functions, inlines, demangle, pretty_print, basenames;
 };
 
 struct session {
@@ -155,13 +161,11 @@ static enum status answer_lines(struct session *session, struct input *input)
     return status;
 }
 
-/* Compressed, UTF-16 or with old Mac line ends: a file, which no program sends line by line. */
-static bool is_encoded(struct slice start)
+/* Encoded, or with old Mac line ends: a file, which no program sends line by line. */
+static bool is_saved_file(struct slice start)
 {
     const char *line_end = memchr(start.data, '\r', start.length - (start.length > 0));
-    return slice_starts_with(start, "\x1f\x8b") || slice_starts_with(start, "\x28\xb5") ||
-           slice_starts_with(start, "\xff\xfe") || slice_starts_with(start, "\xfe\xff") ||
-           (line_end && !memchr(start.data, '\n', start.length));
+    return is_encoded(start) || (line_end && !memchr(start.data, '\n', start.length));
 }
 
 /* `buffer` holds the first `length` bytes. */
@@ -190,7 +194,7 @@ static enum status answer_stream(struct session *session)
             return FAIL(STATUS_INPUT, "<stdin>: a line is far too long for an address");
         TRY(read_some(buffer + kept, INPUT_BYTES - kept, &got));
         struct slice rest = {buffer, kept + got};
-        if (number == 0 && is_encoded(rest))
+        if (number == 0 && is_saved_file(rest))
             return answer_encoded(session, buffer, rest.length);
         for (struct slice line, after; slice_cut(rest, '\n', &line, &after); rest = after)
             TRY(add_line(session, line_clean((char *)line.data, line.length), ++number));
@@ -221,7 +225,7 @@ static enum status answer_standard_input(struct session *session)
 static enum status answer(struct session *session)
 {
     const struct elf_file *file = &session->binary.file;
-    const char *section = flag_value(session->invocation, "section");
+    const char *section = OWN_FLAGS(session->invocation)->section;
     GElf_Shdr header = {0};
     if (section && !elf_file_find_section(file, section, &header))
         return FAIL(STATUS_INPUT, "%s: has no section %s", session->binary.path, section);
@@ -234,7 +238,7 @@ static enum status answer(struct session *session)
 static enum status open_binary(struct session *session)
 {
     const struct symbolize_options *options = &session->options;
-    const char *path = flag_value(session->invocation, "exe"), *below_root;
+    const char *path = OWN_FLAGS(session->invocation)->exe, *below_root;
     if (!path && options->kallsyms)
         return binary_open_kernel(&session->binary, options);
     if (!path && !file_exists(path = "a.out"))
@@ -251,16 +255,16 @@ static enum status run(struct invocation *invocation)
 {
     struct session session = {
         .invocation = invocation,
-        .style = {.shows_address = flag_given(invocation, "addresses"),
-                  .shows_functions = flag_given(invocation, "functions"),
-                  .shows_inlines = flag_given(invocation, "inlines"),
-                  .is_pretty = flag_given(invocation, "pretty-print"),
-                  .shows_base_names = flag_given(invocation, "basenames")},
-        .prints_json = flag_given(invocation, "json"),
+        .style = {.shows_address = OWN_FLAGS(invocation)->addresses,
+                  .shows_functions = OWN_FLAGS(invocation)->functions,
+                  .shows_inlines = OWN_FLAGS(invocation)->inlines,
+                  .is_pretty = OWN_FLAGS(invocation)->pretty_print,
+                  .shows_base_names = OWN_FLAGS(invocation)->basenames},
+        .prints_json = invocation->flags.json,
         .damage = {.diagnostics = invocation->diagnostics, .path = "<stdin>"},
     };
     TRY(symbolize_options_from_flags(invocation, &session.options));
-    session.options.keeps_mangled = !session.prints_json && !flag_given(invocation, "demangle");
+    session.options.keeps_mangled = !session.prints_json && !OWN_FLAGS(invocation)->demangle;
     TRY(open_binary(&session));
     enum status status = answer(&session);
     binary_close(&session.binary);
@@ -271,14 +275,14 @@ static const struct flag_group addr2line_flags = {
     "As in addr2line",
     (const struct flag[]){
         {"exe", 'e', "BINARY",
-         "the executable or library (default: a.out); [vdso] is this kernel's"},
-        {"addresses", 'a', NULL, "print each address before its answer"},
-        {"functions", 'f', NULL, "print function names"},
-        {"inlines", 'i', NULL, "also print the callers of an inlined function"},
-        {"demangle", 'C', NULL, "demangle C++ and Rust names"},
-        {"pretty-print", 'p', NULL, "print each frame on one line"},
-        {"basenames", 's', NULL, "print files without their directories"},
-        {"section", 'j', "NAME", "addresses are offsets into section NAME"},
+         "the executable or library (default: a.out); [vdso] is this kernel's", OWN(exe)},
+        {"addresses", 'a', NULL, "print each address before its answer", OWN(addresses)},
+        {"functions", 'f', NULL, "print function names", OWN(functions)},
+        {"inlines", 'i', NULL, "also print the callers of an inlined function", OWN(inlines)},
+        {"demangle", 'C', NULL, "demangle C++ and Rust names", OWN(demangle)},
+        {"pretty-print", 'p', NULL, "print each frame on one line", OWN(pretty_print)},
+        {"basenames", 's', NULL, "print files without their directories", OWN(basenames)},
+        {"section", 'j', "NAME", "addresses are offsets into section NAME", OWN(section)},
         {0},
     },
 };
@@ -299,5 +303,6 @@ const struct command symbolize_command = {
             {0},
         },
     .operands_max = OPERANDS_ANY,
+    .flags_bytes = sizeof(struct flags),
     .run = run,
 };

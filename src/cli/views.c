@@ -1,7 +1,8 @@
 #include "cli/views.h"
 
 #include "analyze/stacks.h"
-#include "cli/inputs.h"
+#include "write/causal.h"
+#include "write/events.h"
 
 enum {
     DEFAULT_TABLE_ROWS = 40,
@@ -12,19 +13,18 @@ enum status show_table(struct report *report)
 {
     struct arena *arena = &report->invocation->arena;
     struct table table, parts;
-    if (!flag_given(report->invocation, "top"))
-        report->view.limit = DEFAULT_TABLE_ROWS;
+    report->view.limit = count_or(report->invocation->flags.top, DEFAULT_TABLE_ROWS);
     report->options.sorted_count = report->view.limit;
-    TRY(table_build(&table, arena, report->profile, &report->options));
-    const char *categories = flag_value(report->invocation, "cats");
+    TRY(table_build(&table, arena, report->answer->profile, &report->options));
+    const char *categories = OWN_FLAGS(report->invocation)->cats;
     if (categories || report->view.is_json)
-        TRY(table_settle_objects(&table, arena, report->profile, report->options, &parts));
+        TRY(table_settle_objects(&table, arena, report->answer->profile, report->options, &parts));
     if (categories) {
         category_rule_array rules = {0};
         TRY(categories_load(arena, categories, &rules));
         TRY(table_categorize(&table, arena, &parts, &rules, categories));
     }
-    table.is_histogram &= !report->is_by_label;
+    table.is_histogram &= !report->invocation->query.is_by_label;
     view_write_table(&report->view, &table);
     return STATUS_OK;
 }
@@ -33,10 +33,8 @@ enum status show_in_file(struct report *report)
 {
     const struct format *format;
     TRY(output_format_from_flags(report->invocation, &format));
-    if (report->selection || !filter_is_empty(&report->filter) || report->is_by_label)
-        TRY(dataset_compact_profile(report->dataset, &report->profile));
     struct writing writing = {
-        .dataset = report->dataset, .profile = report->profile, .view = report->options};
+        .run = report->run, .answer = report->answer, .view = report->options};
     TRY(save_output(report->invocation, format, writing));
     return report->view.is_json ? show_table(report) : STATUS_OK;
 }
@@ -46,43 +44,40 @@ enum status show_tree(struct report *report)
     struct invocation *invocation = report->invocation;
     const struct table_options *options = &report->options;
     uint64_t limit = report->view.limit;
-    if (!flag_given(invocation, "top") && !flag_given(invocation, "max-nodes") &&
+    if (!invocation->flags.top.is_given && !invocation->flags.max_nodes.is_given &&
         !report->view.is_json)
         limit = DEFAULT_TREE_NODES;
-    if (limit > 0)
-        TRY(stacks_limit_nodes(report->profile, &invocation->arena, &options->naming,
+    if (limit > 0) {
+        TRY(answer_edit(report->answer));
+        TRY(stacks_limit_nodes(report->answer->editable, &invocation->arena, &options->naming,
                                options->sample_type, limit));
+    }
     struct call_tree tree;
     struct node_values *values;
-    TRY(call_tree_build(&tree, &invocation->arena, report->profile, &options->naming));
-    TRY(call_tree_sum(&tree, &invocation->arena, report->profile, options->sample_type, &values));
+    TRY(call_tree_build(&tree, &invocation->arena, report->answer->profile, &options->naming));
+    TRY(call_tree_sum(&tree, &invocation->arena, report->answer->profile, options->sample_type,
+                      &values));
     TRY(call_tree_order(&tree, &invocation->arena, values));
     view_write_tree(&report->view, &tree, values);
     return STATUS_OK;
 }
 
-static enum status compile_flag(struct invocation *invocation, const char *flag,
-                                struct regex **regex)
+static void note_no_match(const struct report *report, const char *flag, const char *pattern)
 {
-    return regex_compile(&invocation->arena, slice_of(flag_value(invocation, flag + 2)), flag,
-                         regex);
-}
-
-static void note_no_match(const struct invocation *invocation, const char *flag)
-{
-    note(invocation->diagnostics, "%s: no function with samples matches '%s'", flag,
-         flag_value(invocation, flag + 2));
+    note(report->invocation->diagnostics, "%s: no function with samples matches '%s'", flag,
+         pattern);
 }
 
 enum status show_peek(struct report *report)
 {
     struct regex *regex;
     peeked_array functions = {0};
-    TRY(compile_flag(report->invocation, "--peek", &regex));
-    TRY(peek_build(&functions, &report->invocation->arena, report->profile, &report->options,
-                   regex));
+    const char *pattern = OWN_FLAGS(report->invocation)->peek;
+    TRY(regex_compile(&report->invocation->arena, slice_of(pattern), "--peek", &regex));
+    TRY(peek_build(&functions, &report->invocation->arena, report->answer->profile,
+                   &report->options, regex));
     if (functions.count == 0)
-        note_no_match(report->invocation, "--peek");
+        note_no_match(report, "--peek", pattern);
     view_write_peek(&report->view, &functions);
     return STATUS_OK;
 }
@@ -93,12 +88,14 @@ enum status show_listing(struct report *report)
     struct listing_options options = {.limit = report->view.limit,
                                       .diagnostics = invocation->diagnostics};
     listing functions = {0};
-    TRY(compile_flag(invocation, "--list", &options.regex));
-    TRY(flag_values(invocation, "source-dir", &options.source_directories));
-    TRY(listing_build(&functions, &invocation->arena, report->profile, &report->options, &options));
+    const struct flags *flags = OWN_FLAGS(invocation);
+    options.source_directories = flags->source_dir;
+    TRY(regex_compile(&invocation->arena, slice_of(flags->list), "--list", &options.regex));
+    TRY(listing_build(&functions, &invocation->arena, report->answer->profile, &report->options,
+                      &options));
     TRY(invocation_require_clean(invocation));
     if (functions.count == 0)
-        note_no_match(invocation, "--list");
+        note_no_match(report, "--list", flags->list);
     view_write_listing(&report->view, &functions);
     return STATUS_OK;
 }
@@ -106,16 +103,61 @@ enum status show_listing(struct report *report)
 enum status show_stacks(struct report *report)
 {
     struct stack_sums sums;
-    TRY(stack_sums_build(&sums, &report->invocation->arena, report->profile, &report->options));
-    view_write_stacks(&report->view, report->profile, &sums);
+    TRY(stack_sums_build(&sums, &report->invocation->arena, report->answer->profile,
+                         &report->options));
+    view_write_stacks(&report->view, report->answer->profile, &sums);
     return STATUS_OK;
 }
 
 enum status show_tags(struct report *report)
 {
     tag_array tags = {0};
-    TRY(tags_build(&tags, &report->invocation->arena, report->profile,
+    TRY(tags_build(&tags, &report->invocation->arena, report->answer->profile,
                    report->options.sample_type));
-    view_write_tags(&report->view, report->profile, &tags);
+    view_write_tags(&report->view, report->answer->profile, &tags);
     return STATUS_OK;
+}
+
+enum status show_events(struct report *report)
+{
+    struct invocation *invocation = report->invocation;
+    struct event_summary summary;
+    TRY(query_trace(&invocation->query, report->run, report->answer));
+    run_warn_of_omissions(report->run, invocation->diagnostics);
+    if (!report->answer->trace)
+        return FAIL(STATUS_INPUT,
+                    "%s: holds no events; they come from `profctl record --events` or perf.data",
+                    invocation->operands.items[0]);
+    TRY(invocation_require_clean(invocation));
+    TRY(events_summarize(&summary, &invocation->arena, report->answer->trace));
+    if (!report->view.is_json)
+        return events_write_text(invocation->output, &summary,
+                                 count_or(invocation->flags.top, DEFAULT_TABLE_ROWS));
+    events_write_json(invocation->output, &summary, report->view.limit);
+    return STATUS_OK;
+}
+
+enum status show_causal(struct report *report)
+{
+    struct invocation *invocation = report->invocation;
+    struct causal_profile profile;
+    if (invocation->flags.output || invocation->flags.to)
+        return FAIL(STATUS_USAGE, "Coz's experiments are shown as text or with --json; to keep "
+                                  "them, use `profctl convert -o FILE.jsonl`");
+    TRY(causal_build(&profile, &invocation->arena, report->run));
+    if (profile.experiment_count == 0)
+        return FAIL(STATUS_INPUT,
+                    "%s: holds no experiments; Coz needs debug information that it can read, a "
+                    "progress point, and a longer run",
+                    invocation->operands.items[0]);
+    if (profile.lines.count == 0)
+        warning(invocation->diagnostics,
+                "no line can be judged: that takes a throughput point (COZ_PROGRESS), and "
+                "experiments both at 0%% and above");
+    else if (profile.unjudged_count > 0)
+        note(invocation->diagnostics, "%u lines have too few experiments to be judged",
+             profile.unjudged_count);
+    TRY(invocation_require_clean(invocation));
+    return (report->view.is_json ? causal_write_json : causal_write_text)(
+        invocation->output, &profile, count_or(invocation->flags.top, DEFAULT_TABLE_ROWS));
 }

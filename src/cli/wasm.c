@@ -12,18 +12,29 @@
 #include "wasm/run.h"
 #include "wasm/snapshot.h"
 
+struct flags {
+    const char *cpuprofile, *memprofile, *pprof_addr, *sample, *rewritten;
+    bool inuse, iowait, host, verbose;
+    text_array mount, env;
+};
+
 static const struct flag_group profile_flags = {
     "Profiles",
     (const struct flag[]){
-        {"cpuprofile", 0, "FILE", "write exact call counts and sampled time"},
-        {"memprofile", 0, "FILE", "write exact counts of allocated objects and bytes"},
-        {"inuse", 0, NULL, "follow frees too, to show what is still in use"},
-        {"iowait", 0, NULL, "count the time spent in WASI calls, such as sleeping and reading"},
-        {"pprof-addr", 0, "[HOST]:PORT", "serve /debug/pprof/ meanwhile (default host: loopback)"},
-        {"sample", 0, "RATE", "accepted from wzprof's command lines; counts are exact at any rate"},
-        {"host", 0, NULL, "refused: wzprof's flag for profiling the engine itself"},
-        {"verbose", 0, NULL, "say how the guest was understood"},
-        {"rewritten", 0, "FILE", "only write the module as it would be run, to inspect it"},
+        {"cpuprofile", 0, "FILE", "write exact call counts and sampled time", OWN(cpuprofile)},
+        {"memprofile", 0, "FILE", "write exact counts of allocated objects and bytes",
+         OWN(memprofile)},
+        {"inuse", 0, NULL, "follow frees too, to show what is still in use", OWN(inuse)},
+        {"iowait", 0, NULL, "count the time spent in WASI calls, such as sleeping and reading",
+         OWN(iowait)},
+        {"pprof-addr", 0, "[HOST]:PORT", "serve /debug/pprof/ meanwhile (default host: loopback)",
+         OWN(pprof_addr)},
+        {"sample", 0, "RATE", "accepted from wzprof's command lines; counts are exact at any rate",
+         OWN(sample)},
+        {"host", 0, NULL, "refused: wzprof's flag for profiling the engine itself", OWN(host)},
+        {"verbose", 0, NULL, "say how the guest was understood", OWN(verbose)},
+        {"rewritten", 0, "FILE", "only write the module as it would be run, to inspect it",
+         OWN(rewritten)},
         {0},
     },
 };
@@ -31,8 +42,9 @@ static const struct flag_group profile_flags = {
 static const struct flag_group guest_flags = {
     "The guest",
     (const struct flag[]){
-        {"mount", 0, "HOST:GUEST", "let it use a directory; repeat it, or separate with commas"},
-        {"env", 0, "NAME[=VALUE]", "set a variable, or pass ours on; it has no others"},
+        {"mount", 0, "HOST:GUEST", "let it use a directory; repeat it, or separate with commas",
+         OWN(mount)},
+        {"env", 0, "NAME[=VALUE]", "set a variable, or pass ours on; it has no others", OWN(env)},
         {0},
     },
 };
@@ -75,12 +87,10 @@ static enum status require_utf8(text_array words)
 static enum status read_guest_flags(struct invocation *invocation, struct guest_options *options)
 {
     struct arena *arena = &invocation->arena;
-    text_array mounts = {0}, variables = {0};
-    TRY(flag_values(invocation, "mount", &mounts));
+    text_array mounts = OWN_FLAGS(invocation)->mount, variables = OWN_FLAGS(invocation)->env;
     ARRAY_EACH (list, mounts)
         for (struct slice rest = slice_of(*list), mount; slice_take_until(&rest, ',', &mount);)
             TRY(add_mount(arena, mount, options));
-    TRY(flag_values(invocation, "env", &variables));
     ARRAY_EACH (variable, variables) {
         const char *ours = getenv(*variable);
         if (!strchr(*variable, '=') && ours)
@@ -116,22 +126,22 @@ static enum status read_address(struct arena *arena, const char *text,
 
 static enum status read_profile_flags(struct invocation *invocation, struct guest_options *options)
 {
-    const char *address = flag_value(invocation, "pprof-addr");
-    const char *sample = flag_value(invocation, "sample");
+    const char *address = OWN_FLAGS(invocation)->pprof_addr;
+    const char *sample = OWN_FLAGS(invocation)->sample;
     double rate;
     if (sample && (!slice_to_double(slice_of(sample), &rate) || rate < 0 || rate > 1))
         return FAIL(STATUS_USAGE, "--sample: '%s' is not a rate from 0 to 1", sample);
-    if (flag_given(invocation, "host"))
+    if (OWN_FLAGS(invocation)->host)
         return FAIL(STATUS_USAGE,
                     "--host: only the guest is profiled; for the engine too, run this "
                     "command under 'profctl record --cpu'");
     if (address)
         TRY(read_address(&invocation->arena, address, options));
     struct measures *measures = &options->measures;
-    measures->cpu = address || flag_given(invocation, "cpuprofile");
-    measures->memory = address || flag_given(invocation, "memprofile");
-    measures->inuse = measures->memory && flag_given(invocation, "inuse");
-    options->counts_waiting = flag_given(invocation, "iowait");
+    measures->cpu = address || OWN_FLAGS(invocation)->cpuprofile;
+    measures->memory = address || OWN_FLAGS(invocation)->memprofile;
+    measures->inuse = measures->memory && OWN_FLAGS(invocation)->inuse;
+    options->counts_waiting = OWN_FLAGS(invocation)->iowait;
     if (!measures->cpu && !measures->memory)
         note(options->diagnostics,
              "nothing is profiled without --cpuprofile, --memprofile or --pprof-addr");
@@ -156,19 +166,18 @@ static enum status check_writable(const char *path, const char *module_path)
 static enum status check_outputs(const struct invocation *invocation, const char *module_path,
                                  struct guest_options *options)
 {
-    const char *paths[] = {flag_value(invocation, "cpuprofile"),
-                           flag_value(invocation, "memprofile"),
-                           flag_value(invocation, "rewritten")};
+    const char *paths[] = {OWN_FLAGS(invocation)->cpuprofile, OWN_FLAGS(invocation)->memprofile,
+                           OWN_FLAGS(invocation)->rewritten};
     if (paths[0] && paths[1] && strcmp(paths[0], paths[1]) == 0 &&
         strcmp(paths[0], "/dev/null") != 0)
         return FAIL(STATUS_USAGE, "--cpuprofile and --memprofile name the same file");
-    options->prints_to_stderr = flag_given(invocation, "json");
+    options->prints_to_stderr = invocation->flags.json;
     for (size_t i = 0; i < COUNT_OF(paths); i++) {
         if (!paths[i])
             continue;
         if (strcmp(paths[i], "-") != 0)
             TRY(check_writable(paths[i], module_path));
-        else if (flag_given(invocation, "json"))
+        else if (invocation->flags.json)
             return FAIL(STATUS_USAGE, "--json needs standard output; name a file in place of -");
         else
             options->prints_to_stderr = true;
@@ -187,33 +196,27 @@ static enum status save_rewritten(const char *path, struct slice rewritten)
 
 /* An extension that names no format means pprof, as in "cpu.out". */
 static enum status save_profile(struct invocation *invocation, const char *path,
-                                const struct profile *profile)
+                                const struct run *run)
 {
     const struct format *format;
     if (format_find_writer(NULL, path, &format) != STATUS_OK || !format->needs_profile)
         TRY(format_find_writer("pprof", NULL, &format));
-    struct writing writing = {
-        .profile = profile,
-        .view.sample_type = profile_default_sample_type(profile),
-        .diagnostics = invocation->diagnostics,
-    };
-    return save_file(format, writing, path, flag_given(invocation, "strict"));
+    struct writing writing = {.run = run, .diagnostics = invocation->diagnostics};
+    return save_file(format, writing, path, invocation->flags.strict);
 }
 
 static enum status save_profiles(struct invocation *invocation, const struct plan *plan,
-                                 struct slice snapshot, struct dataset *owner)
+                                 struct slice snapshot)
 {
-    const char *paths[] = {flag_value(invocation, "cpuprofile"),
-                           flag_value(invocation, "memprofile")};
+    const char *paths[] = {OWN_FLAGS(invocation)->cpuprofile, OWN_FLAGS(invocation)->memprofile};
     const enum guest_profile kinds[] = {GUEST_PROFILE_CPU, GUEST_PROFILE_HEAP};
-    struct profile *profiles[COUNT_OF(paths)] = {0};
+    SCRATCH_RUN(cpu);
+    SCRATCH_RUN(heap);
+    struct run *runs[] = {&cpu, &heap};
     bool is_folded = false;
-    for (size_t i = 0; i < COUNT_OF(paths); i++) {
-        if (!paths[i])
-            continue;
-        TRY(dataset_new_profile(owner, &profiles[i]));
-        TRY(snapshot_to_profile(plan, snapshot, kinds[i], profiles[i], &is_folded));
-    }
+    for (size_t i = 0; i < COUNT_OF(paths); i++)
+        if (paths[i])
+            TRY(snapshot_to_run(plan, snapshot, kinds[i], runs[i], &is_folded));
     wasm_symbols_warn(plan->symbols, invocation->diagnostics);
     if (is_folded)
         note(invocation->diagnostics,
@@ -222,7 +225,7 @@ static enum status save_profiles(struct invocation *invocation, const struct pla
              plan->module->path);
     for (size_t i = 0; i < COUNT_OF(paths); i++)
         if (paths[i])
-            TRY(save_profile(invocation, paths[i], profiles[i]));
+            TRY(save_profile(invocation, paths[i], runs[i]));
     return STATUS_OK;
 }
 
@@ -232,8 +235,8 @@ static void print_outcome(struct invocation *invocation, const struct guest_outc
     json_open(&json, NULL, '{');
     json_put_signed(&json, "status", outcome->status);
     json_put_nonempty(&json, "trap", slice_of(outcome->trap));
-    json_put_nonempty(&json, "cpuprofile", slice_of(flag_value(invocation, "cpuprofile")));
-    json_put_nonempty(&json, "memprofile", slice_of(flag_value(invocation, "memprofile")));
+    json_put_nonempty(&json, "cpuprofile", slice_of(OWN_FLAGS(invocation)->cpuprofile));
+    json_put_nonempty(&json, "memprofile", slice_of(OWN_FLAGS(invocation)->memprofile));
     json_close(&json, '}');
     output_char(invocation->output, '\n');
 }
@@ -245,11 +248,8 @@ static enum status run_and_save(struct invocation *invocation, const struct plan
     enum status status = guest_run(&invocation->arena, plan, rewritten, options, &outcome);
     invocation->program_status = outcome.status;
     TRY(status);
-    struct dataset owner = {0};
-    status = save_profiles(invocation, plan, outcome.snapshot, &owner);
-    dataset_deinit(&owner);
-    TRY(status);
-    if (flag_given(invocation, "json"))
+    TRY(save_profiles(invocation, plan, outcome.snapshot));
+    if (invocation->flags.json)
         print_outcome(invocation, &outcome);
     return outcome.trap ? FAIL(STATUS_INPUT, "%s: trapped: %s", plan->module->path, outcome.trap)
                         : STATUS_OK;
@@ -271,12 +271,12 @@ static enum status profile_module(struct invocation *invocation, struct input *i
     TRY(wasm_symbols_open(&symbols, arena, &module));
     TRY(plan_guest(arena, &symbols, options->measures, options->diagnostics, &plan));
     TRY(rewrite_module(arena, &plan, &rewritten));
-    if (flag_given(invocation, "verbose"))
+    if (OWN_FLAGS(invocation)->verbose)
         note(options->diagnostics, "%s: %u functions, %s frames, %zu bytes once rewritten",
              module.path, module.functions.count, languages[plan.language], rewritten.length);
     TRY(invocation_require_clean(invocation));
-    if (flag_given(invocation, "rewritten"))
-        return save_rewritten(flag_value(invocation, "rewritten"), rewritten);
+    if (OWN_FLAGS(invocation)->rewritten)
+        return save_rewritten(OWN_FLAGS(invocation)->rewritten, rewritten);
     return run_and_save(invocation, &plan, rewritten, options);
 }
 
@@ -312,5 +312,6 @@ const struct command wasm_command = {
     .operands_min = 1,
     .operands_max = OPERANDS_ANY,
     .stops_at_operand = true,
+    .flags_bytes = sizeof(struct flags),
     .run = run,
 };

@@ -1,38 +1,24 @@
 #include "cli/workload.h"
 
-#include <sys/stat.h>
-
 #include "base/path.h"
-#include "codec/json.h"
-#include "formats/load.h"
+#include "read/rows.h"
+#include "run/load.h"
 
 /* A directory's structured.jsonl is not loaded when its artifacts are there. */
 static enum status read_ingested_name(struct arena *arena, const char *directory, const char **name)
 {
     const char *path;
-    struct stat state;
+    struct json envelope;
+    struct slice text;
     *name = NULL;
     TRY(path_join(arena, slice_of(directory), SLICE(STRUCTURED_FILE_NAME), &path));
-    if (stat(path, &state) != 0 || !S_ISREG(state.st_mode))
-        return STATUS_OK;
-    struct input input;
-    struct lines lines;
-    struct line line;
-    struct json envelope;
-    struct json_error error;
-    struct slice text = {0};
-    TRY(input_open(&input, path, NULL));
-    lines_init(&lines, &input, arena, NULL);
-    enum status status = lines_next(&lines, &line) && json_parse(line.text, &envelope, &error)
-                             ? json_text(arena, json_member(envelope, "workload"), &text)
-                             : lines_finish(&lines);
-    input_close(&input);
-    TRY(status);
+    TRY(read_first_row(arena, path, &envelope));
+    TRY(json_text(arena, json_member(envelope, "workload"), &text));
     return text.length > 0 ? arena_format(arena, name, "%.*s", SLICE_FORMAT(text)) : STATUS_OK;
 }
 
 static enum status list_names(struct invocation *invocation, const struct catalog *catalog,
-                              const struct dataset *run, text_array *names)
+                              const struct run *run, text_array *names)
 {
     struct arena *arena = &invocation->arena;
     bool is_described = false;
@@ -55,10 +41,10 @@ static enum status list_names(struct invocation *invocation, const struct catalo
 }
 
 enum status workload_of_run(struct invocation *invocation, const struct catalog *catalog,
-                            const struct dataset *run, const char **name,
+                            bool is_catalog_named, const struct run *run, const char **name,
                             const struct workload **workload)
 {
-    if ((*name = flag_value(invocation, "workload"))) {
+    if (*name) {
         *workload = catalog_find(catalog, *name);
         if (!catalog->path)
             note(invocation->diagnostics,
@@ -79,7 +65,7 @@ enum status workload_of_run(struct invocation *invocation, const struct catalog 
         *workload = found ? found : *workload;
         *name = *name ? *name : *candidate;
     }
-    if (!*workload && flag_given(invocation, "config"))
+    if (!*workload && is_catalog_named)
         note(invocation->diagnostics, "%s: has no workload '%s'; name one with --workload",
              catalog->path, *name);
     return STATUS_OK;

@@ -2,12 +2,13 @@
 #pragma once
 
 #include "cli/command.h"
-#include "model/dataset.h"
+#include "model/run.h"
 #include "read/config.h"
 
-/* By --workload, else by the name that the operands were ingested under, else by their directory's.
+/* By `*name`, which is --workload or null, else by the name that the operands were ingested under,
+ * else by their directory's.
  * `*workload` is null when the catalog has none, and `*name` is then the one to suggest. Operands
  * of several workloads are STATUS_USAGE, since one's rules do not hold for another. */
 enum status workload_of_run(struct invocation *invocation, const struct catalog *catalog,
-                            const struct dataset *run, const char **name,
+                            bool is_catalog_named, const struct run *run, const char **name,
                             const struct workload **workload);

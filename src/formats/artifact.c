@@ -1,5 +1,7 @@
 #include "formats/artifact.h"
 
+#include <assert.h>
+
 #include "base/path.h"
 #include "io/file.h"
 #include "read/rows.h"
@@ -69,8 +71,20 @@ static enum status choose_format(struct artifact *artifact, const struct read_op
         slice_ends_with(slice_of(artifact->path), ".jsonl"))
         note(options->diagnostics, "%s: skipped; to read its rows, name it as an operand",
              artifact->path);
+    /* Nothing is decoded on a guess, but the refusal can say what the file looks like. */
+    bool is_wide = !artifact->format && probe.bytes.length >= 8;
+    for (size_t i = 0; is_wide && i + 1 < MIN(probe.bytes.length, 32); i += 2)
+        is_wide = !probe.bytes.data[i] != !probe.bytes.data[i + 1] &&
+                  (probe.bytes.data[i] | probe.bytes.data[i + 1]) >= '\t';
+    if (is_wide)
+        failure_set("%s: looks like UTF-16 without a byte order mark; save it as UTF-8",
+                    artifact->input.path);
+    if (is_wide && !artifact->is_operand)
+        warning(options->diagnostics, "%s", failure_message());
     if (artifact->format || !artifact->is_operand)
         return STATUS_OK;
+    if (is_wide)
+        return STATUS_INPUT;
     if (slice_starts_with(probe.bytes, "\177ELF"))
         return FAIL(STATUS_INPUT,
                     "%s: is a binary; leave it out, since a profile names its own (see --sysroot), "
@@ -110,10 +124,19 @@ static enum status read_file(struct artifact *artifact, struct reading *reading)
     }
     TRY(status);
     TRY(choose_format(artifact, options, fixed, reading->scratch));
+    uint64_t hash = 0;
+    TRY(artifact->outdated_hash ? input_hash(&artifact->input, &hash) : STATUS_OK);
+    if (hash != 0 && hash == artifact->outdated_hash) {
+        warning(options->diagnostics,
+                "%s: is left over from an earlier run, so it is not counted; remove it, or name it "
+                "as an operand",
+                artifact->path);
+        artifact->format = NULL;
+    }
     if (!artifact->format)
         return STATUS_OK;
     /* What ingest wrote is not read again beside the artifacts that it was written from. */
-    if (artifact->format->carriage == CARRY_ENVELOPES && !artifact->is_operand) {
+    if (artifact->format->content == CONTENT_ENVELOPES && !artifact->is_operand) {
         note(options->diagnostics,
              "%s: profctl wrote it, so it is skipped; to read it, name it as an operand",
              artifact->path);
@@ -121,8 +144,8 @@ static enum status read_file(struct artifact *artifact, struct reading *reading)
         return STATUS_OK;
     }
     artifact->row_kind = fixed && fixed->row_kind ? fixed->row_kind : artifact->format->row_kind;
-    TRY(dataset_add_source(reading->dataset, name, artifact->input.path, options->diagnostics,
-                           &artifact->source));
+    TRY(run_add_source(reading->run, name, artifact->input.path, options->diagnostics,
+                       &artifact->source));
     artifact->source->is_console = fixed && fixed->is_console;
     reading->input = &artifact->input;
     reading->source = artifact->source;
@@ -153,8 +176,8 @@ static enum status read_directory(struct artifact *artifact, struct reading *rea
         artifact->format = NULL;
         return STATUS_OK;
     }
-    TRY(dataset_add_source(reading->dataset, path_base(slice_of(artifact->path)), artifact->path,
-                           reading->options->diagnostics, &artifact->source));
+    TRY(run_add_source(reading->run, path_base(slice_of(artifact->path)), artifact->path,
+                       reading->options->diagnostics, &artifact->source));
     reading->source = artifact->source;
     reading->source->format = artifact->format->name;
     TRY(artifact->format->read(reading));
@@ -163,17 +186,35 @@ static enum status read_directory(struct artifact *artifact, struct reading *rea
 }
 
 enum status artifact_read(struct artifact *artifact, const struct read_options *options,
-                          struct dataset *dataset)
+                          struct run *run)
 {
-    struct arena scratch = {0};
-    struct reading reading = {.options = options, .dataset = dataset, .scratch = &scratch};
+    SCRATCH_ARENA(scratch);
+    __attribute__((unused)) uint32_t first = run->sources.count;
+    struct reading reading = {.options = options, .run = run, .scratch = &scratch};
     artifact->input.descriptor = -1;
     enum status status = is_directory(artifact->path) ? read_directory(artifact, &reading)
                                                       : read_file(artifact, &reading);
-    arena_deinit(&scratch);
+#ifdef PROFCTL_VALIDATES
+    for (uint32_t i = first; status == STATUS_OK && i < run->sources.count; i++)
+        assert(!run->sources.items[i]->profile ||
+               !profile_find_fault(run->sources.items[i]->profile));
+#endif
     artifact->stream = reading.stream;
     if (!options->streams_rows || artifact->stream.row_count == 0)
         artifact_close(artifact);
+    return status;
+}
+
+enum status artifact_identify(struct artifact *artifact, uint64_t *hash)
+{
+    SCRATCH_ARENA(scratch);
+    TRY(input_open(&artifact->input, artifact->path, NULL));
+    enum status status =
+        choose_format(artifact, &(struct read_options){0},
+                      fixed_name_find(path_base(slice_of(artifact->path))), &scratch);
+    if (status == STATUS_OK && artifact->format)
+        status = input_hash(&artifact->input, hash);
+    artifact_close(artifact);
     return status;
 }
 

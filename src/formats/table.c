@@ -24,8 +24,8 @@
 
 const struct format formats[] = {
     /* profctl's own */
-    {"structured", "profctl's structured JSONL", ".jsonl", structured_detect,
-     .read = structured_read, .write = structured_write, .carriage = CARRY_ENVELOPES},
+    {"structured", "profctl's structured JSONL", ".jsonl .jsonl.gz .jsonl.zst", structured_detect,
+     .read = structured_read, .write = structured_write, .content = CONTENT_ENVELOPES},
     {"record", "the runs of `profctl record`, as in record.jsonl", .detect = record_detect,
      .read = record_read},
     {"store", "profile store: the directory that `db add` fills", .detect_directory = store_detect,
@@ -88,7 +88,7 @@ const struct format formats[] = {
     {"coz-analysis", "one JSON document, as in coz.analysis.json", .read = json_document_read,
      .row_kind = "coz_analysis"},
     {"jsonl", "JSON objects, one on each line, as in bench.jsonl", .detect = jsonl_detect,
-     .read = jsonl_read, .carriage = CARRY_ROWS, .row_kind = "bench", .is_fallback = true},
+     .read = jsonl_read, .content = CONTENT_ROWS, .row_kind = "bench", .is_fallback = true},
 };
 
 const size_t format_count = COUNT_OF(formats);

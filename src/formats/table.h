@@ -4,11 +4,11 @@
 #include "read/reader.h"
 #include "write/writer.h"
 
-/* How `ingest` carries an artifact into its output. */
-enum carriage {
-    CARRY_MODEL,     /* what the reader put in the model */
-    CARRY_ROWS,      /* its JSON lines, each in an envelope, and then the model */
-    CARRY_ENVELOPES, /* its lines, which are envelopes already */
+/* What `ingest` writes for a file of the format. */
+enum content {
+    CONTENT_MODEL,     /* what the reader put in the model */
+    CONTENT_ROWS,      /* its JSON lines, each in an envelope, and then the model */
+    CONTENT_ENVELOPES, /* its lines, which are envelopes already */
 };
 
 struct format {
@@ -22,7 +22,7 @@ struct format {
     bool (*detect_directory)(const char *path);
     enum status (*read)(struct reading *reading);
     enum status (*write)(struct writing *writing);
-    enum carriage carriage;
+    enum content content;
     const char *row_kind; /* the `kind` of its copied rows, unless the file's name decides */
     bool is_fallback;     /* claims only an operand that no other format claims */
     bool needs_events;    /* its writer shows events, so readers keep them */

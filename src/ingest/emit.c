@@ -16,9 +16,16 @@ static bool is_row(const struct artifact *artifact, struct slice text)
 static void put_envelope(const struct profctl_ingest *ingest, struct envelope *envelope,
                          struct slice line)
 {
-    struct json old = {0};
+    struct json old = {0}, whole = {line, JSON_OBJECT};
+    if (ingest->omits_samples) {
+        struct json kind = json_member(whole, "kind");
+        if (json_equals(kind, "sample") || json_equals(kind, "event") ||
+            (json_equals(kind, "profile") &&
+             !json_member(json_member(whole, "row"), "samples_omitted").type))
+            return;
+    }
     if (ingest->renames_workload)
-        old = json_member((struct json){line, JSON_OBJECT}, "workload");
+        old = json_member(whole, "workload");
     if (old.type != JSON_ABSENT) {
         output_slice(envelope->output, slice_between(line.data, old.text.data));
         json_put_text(&(struct json_writer){.output = envelope->output}, NULL, ingest->workload);
@@ -39,7 +46,7 @@ static enum status copy_lines(struct profctl_ingest *ingest, struct artifact *ar
         struct row row = {artifact->row_kind, line.number, slice_trim(line.text)};
         if (!is_row(artifact, row.json))
             continue;
-        if (artifact->format->carriage == CARRY_ENVELOPES)
+        if (artifact->format->content == CONTENT_ENVELOPES)
             put_envelope(ingest, envelope, row.json);
         else
             envelope_put_row(envelope, &row);
@@ -50,14 +57,20 @@ static enum status copy_lines(struct profctl_ingest *ingest, struct artifact *ar
 static enum status emit_artifact(struct profctl_ingest *ingest, struct artifact *artifact,
                                  struct source *const *sources, size_t count, struct output *output)
 {
-    if (artifact->format->carriage == CARRY_ENVELOPES)
-        count = 1; /* the sources inside it were just copied */
     for (size_t i = 0; i < count; i++) {
+        const struct source *source = sources[i];
+        bool keeps_workload = source->workload && !ingest->renames_workload;
+        bool is_copied = i > 0 && artifact->format->content == CONTENT_ENVELOPES;
         struct envelope envelope = {
-            .output = output, .workload = ingest->workload, .source = sources[i]->name};
+            output, is_copied && keeps_workload ? source->workload : ingest->workload, source->name,
+            ingest->omits_samples};
+        const struct profile *profile = source->trace ? source->trace->profile : source->profile;
         if (i == 0 && artifact->stream.row_count > 0)
             TRY(copy_lines(ingest, artifact, &envelope));
-        structured_put_source(&envelope, sources[i], true);
+        if (!is_copied)
+            structured_put_source(&envelope, source, true);
+        else if (ingest->omits_samples && profile)
+            structured_put_profile(&envelope, profile, source->format, source->hash);
         ingest->row_count += envelope.row_count;
     }
     return STATUS_OK;
@@ -72,12 +85,12 @@ enum status ingest_emit(struct profctl_ingest *ingest, struct output *output)
         return STATUS_OK;
     }
     /* An artifact's sources run from its own up to the next artifact's. */
-    struct source *const *sources = loaded->dataset.sources.items;
+    struct source *const *sources = loaded->run.sources.items;
     for (uint32_t i = 0, first = 0; i < loaded->artifacts.count; i++) {
         const struct source *next =
             i + 1 < loaded->artifacts.count ? loaded->artifacts.items[i + 1]->source : NULL;
         uint32_t end = first;
-        while (end < loaded->dataset.sources.count && sources[end] != next)
+        while (end < loaded->run.sources.count && sources[end] != next)
             end++;
         TRY(emit_artifact(ingest, loaded->artifacts.items[i], sources + first, end - first,
                           output));

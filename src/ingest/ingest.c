@@ -4,7 +4,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analyze/events_select.h"
 #include "base/path.h"
 #include "formats/save.h"
 #include "io/file.h"
@@ -13,6 +12,7 @@
 enum {
     OUTPUT_MAX_BYTES = 256 * 1024,
     OUTPUT_MIN_BYTES = 1024,
+    LARGE_OUTPUT_BYTES = 50 * 1000 * 1000,
     /* `activate` compares the content of inputs up to this size; `write` compares them all. */
     EARLY_COMPARE_MAX_BYTES = 1024 * 1024,
 };
@@ -43,6 +43,7 @@ void profctl_ingest_destroy(struct profctl_ingest *ingest)
     if (!ingest)
         return;
     profctl_ingest_deinit(ingest);
+    compressor_close(&ingest->compressor);
     loaded_deinit(&ingest->loaded);
     arena_deinit(&ingest->arena);
 }
@@ -83,7 +84,7 @@ static enum status choose_output(struct profctl_ingest *ingest, const struct for
     const char *first = ingest->inputs.items[0];
     if (!ingest->output_path && ingest->output_format &&
         (format_find_writer(ingest->output_format, NULL, format) != STATUS_OK ||
-         (*format)->carriage != CARRY_ENVELOPES))
+         (*format)->content != CONTENT_ENVELOPES))
         return FAIL(STATUS_USAGE, "--to %s needs -o FILE", ingest->output_format);
     if (!ingest->output_path)
         TRY(path_join(&ingest->arena,
@@ -99,7 +100,7 @@ static enum status choose_output(struct profctl_ingest *ingest, const struct for
 static enum status protect_inputs(const struct profctl_ingest *ingest)
 {
     ARRAY_EACH (artifact, ingest->loaded.artifacts)
-        if ((*artifact)->format->carriage != CARRY_ENVELOPES &&
+        if (((*artifact)->format->content != CONTENT_ENVELOPES || ingest->omits_samples) &&
             is_same_file(ingest->output_path, (*artifact)->path))
             return FAIL(STATUS_USAGE, "%s: is an input and would be overwritten; choose another -o",
                         ingest->output_path);
@@ -109,24 +110,13 @@ static enum status protect_inputs(const struct profctl_ingest *ingest)
 static enum status encode(struct profctl_ingest *ingest, const struct format *format)
 {
     struct output memory;
-    struct profile *profile;
+    if (ingest->omits_samples)
+        return FAIL(STATUS_USAGE, "--no-samples is for JSONL, and would leave nothing in %s",
+                    format->name);
     output_init_memory(&memory, &ingest->arena);
-    TRY(dataset_merge_profiles(&ingest->loaded.dataset, &profile));
-    struct writing writing = {.output = &memory,
-                              .scratch = &ingest->arena,
-                              .dataset = &ingest->loaded.dataset,
-                              .profile = profile,
-                              .workload = ingest->workload,
-                              .is_from_ingest = true,
-                              .view.sample_type =
-                                  profile ? profile_default_sample_type(profile) : 0,
-                              .diagnostics = ingest->options.diagnostics};
-    struct profile *storage;
-    TRY(ARENA_NEW(&ingest->arena, storage, 1));
-    TRY(ARRAY_PUSH(&ingest->loaded.dataset.arena, ingest->loaded.dataset.owned_profiles, storage));
-    if (format->needs_events)
-        TRY(dataset_select_trace(writing.dataset, NULL, NULL, NULL, storage, &writing.trace));
-    TRY(format_write(format, &writing));
+    TRY(format_write(format, (struct writing){&memory, .run = &ingest->loaded.run,
+                                              .workload = ingest->workload, .is_from_ingest = true,
+                                              .diagnostics = ingest->options.diagnostics}));
     ingest->is_encoded = true;
     return output_contents(&memory, &ingest->encoded);
 }
@@ -147,9 +137,11 @@ static enum status inspect(struct profctl_ingest *ingest)
     TRY(load_inputs(&ingest->loaded, &ingest->options, ingest->inputs.items, ingest->inputs.count));
     TRY(protect_inputs(ingest));
     const struct source *source;
-    ingest->witness = dataset_witness(&ingest->loaded.dataset, &source);
-    if (format->carriage != CARRY_ENVELOPES)
+    ingest->witness = run_witness(&ingest->loaded.run, &source);
+    if (format->content != CONTENT_ENVELOPES)
         TRY(encode(ingest, format));
+    TRY(compressor_open(&ingest->compressor, &ingest->arena,
+                        compression_of_name(ingest->output_path), OUTPUT_MAX_BYTES));
     ingest->stage = STAGE_INSPECTED;
     return STATUS_OK;
 }
@@ -241,11 +233,25 @@ static enum status write_output(struct profctl_ingest *ingest)
     struct replacement replacement;
     TRY(replacement_begin(&replacement, ingest->output_path, ingest->buffers[BUFFER_OUTPUT],
                           ingest->capacity_bytes[BUFFER_OUTPUT]));
+    replacement.output.compressor = &ingest->compressor;
     enum status status = ingest_emit(ingest, &replacement.output);
+    /* An empty file is no compressed stream. */
+    if (ingest->compressor.packed && ingest->row_count == 0 && !ingest->is_encoded)
+        output_char(&replacement.output, '\n');
     if (status == STATUS_OK)
         status = output_flush(&replacement.output);
     if (status == STATUS_OK)
         status = verify_inputs(ingest, true);
+    bool has_samples = false;
+    ARRAY_EACH (source, ingest->loaded.run.sources)
+        has_samples |= (*source)->profile && !ingest->omits_samples && !ingest->is_encoded;
+    if (has_samples && !ingest->compressor.packed &&
+        replacement.output.flushed_bytes > LARGE_OUTPUT_BYTES)
+        note(ingest->options.diagnostics,
+             "%s: has %s; --no-samples leaves the samples out, and -o FILE.jsonl.zst compresses "
+             "them",
+             ingest->output_path,
+             format_quantity((double)replacement.output.flushed_bytes, SLICE("bytes")).text);
     return replacement_end(&replacement, status);
 }
 
@@ -261,7 +267,7 @@ uint64_t profctl_ingest_count(const struct profctl_ingest *ingest, enum profctl_
     case PROFCTL_INGEST_ROWS:
         return ingest->row_count;
     case PROFCTL_INGEST_PARSE_ERRORS:
-        ARRAY_EACH (source, ingest->loaded.dataset.sources)
+        ARRAY_EACH (source, ingest->loaded.run.sources)
             parse_errors += (*source)->damage.parse_errors;
         return parse_errors;
     case PROFCTL_INGEST_SOURCES:

@@ -1,8 +1,10 @@
-/* The ingest as the rest of profctl sees it: the public lifecycle, with every read option. */
+/* The ingest as the rest of profctl sees it: the public lifecycle of profctl/ingest.h, with every
+ * option. It reads and measures, takes its buffers, and is then sealed: writing allocates nothing.
+ */
 #pragma once
 
-#include "formats/load.h"
 #include "profctl/ingest.h"
+#include "run/load.h"
 
 enum ingest_stage {
     STAGE_CREATED,
@@ -27,6 +29,7 @@ struct profctl_ingest {
     const char *workload;
     const char *output_path;
     const char *output_format; /* --to */
+    bool omits_samples;        /* --no-samples */
     struct read_options options;
     struct diagnostics own_diagnostics;
 
@@ -37,6 +40,7 @@ struct profctl_ingest {
     bool is_encoded;
     struct slice encoded;
 
+    struct compressor compressor;
     size_t capacity_bytes[BUFFER_COUNT];
     char *buffers[BUFFER_COUNT];
     profctl_release *release;

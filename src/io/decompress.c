@@ -1,13 +1,10 @@
-#include <libdeflate.h>
-#include <zlib.h>
+#include <isa-l/igzip_lib.h>
 #include <zstd.h>
 
 #include "io/decode.h"
 
 enum {
     BLOCK_BYTES = 64 * 1024,
-    GZIP_WINDOW_BITS = 15 + 16,
-    ONE_SHOT_MAX_BYTES = 2 * 1024 * 1024,
     /* The scratch file may itself be in memory, so --max-memory bounds it too, loosely. */
     EXPANSION_PER_MEMORY_BYTE = 64,
 };
@@ -27,73 +24,53 @@ static enum status read_block(struct input *input, uint64_t *offset, void *block
     return STATUS_OK;
 }
 
-/* libdeflate is faster than zlib, but only takes a small, whole, single member. */
-static bool inflate_at_once(struct input *input, struct spool *spool)
+static void start_member(struct inflate_state *state, uint8_t *stored, size_t length)
 {
-    struct slice stored;
-    uint32_t length;
-    if (input->size_bytes < 18 || input->size_bytes > ONE_SHOT_MAX_BYTES ||
-        input_load(input, &stored) != STATUS_OK)
-        return false;
-    memcpy(&length, stored.data + stored.length - sizeof length, sizeof length);
-    char *room = spool_claim(spool, length);
-    struct libdeflate_decompressor *decompressor = room ? libdeflate_alloc_decompressor() : NULL;
-    if (!decompressor)
-        return false;
-    size_t consumed = 0;
-    bool is_done = libdeflate_gzip_decompress_ex(decompressor, stored.data, stored.length, room,
-                                                 length, &consumed, NULL) == LIBDEFLATE_SUCCESS &&
-                   consumed == stored.length;
-    libdeflate_free_decompressor(decompressor);
-    spool->size_bytes = is_done ? length : 0;
-    return is_done;
+    isal_inflate_init(state);
+    state->crc_flag = ISAL_GZIP;
+    state->next_in = stored;
+    state->avail_in = (uint32_t)length;
 }
 
-static enum status inflate_members(struct input *input, struct spool *spool, z_stream *stream)
+bool gunzip_exactly(struct slice stored, char *plain, size_t plain_bytes)
 {
-    uint8_t stored[BLOCK_BYTES];
-    uint8_t plain[BLOCK_BYTES];
-    int result = Z_OK;
-    for (uint64_t offset = 0;;) {
-        if (stream->avail_in == 0) {
-            size_t length;
-            TRY(read_block(input, &offset, stored, &length));
-            stream->next_in = stored;
-            stream->avail_in = (uInt)length;
-        }
-        if (result == Z_STREAM_END) {
-            if (stream->avail_in == 0)
-                return STATUS_OK;
-            inflateReset(stream);
-        }
-        stream->next_out = plain;
-        stream->avail_out = sizeof plain;
-        result = inflate(stream, Z_NO_FLUSH);
-        TRY(spool_write(spool, plain, sizeof plain - stream->avail_out));
-        if (result == Z_BUF_ERROR) {
-            input->stream_damage = "the gzip stream is cut short";
-            return STATUS_OK;
-        }
-        /* A bad checksum leaves no part that can be trusted. */
-        if (result != Z_OK && result != Z_STREAM_END)
-            return FAIL(STATUS_INPUT,
-                        "%s: byte %llu: the gzip stream is damaged (%s); copy it again",
-                        input->path, (unsigned long long)(offset - stream->avail_in),
-                        stream->msg ? stream->msg : "no cause given");
-    }
+    struct inflate_state state;
+    start_member(&state, (uint8_t *)stored.data, stored.length);
+    state.next_out = (uint8_t *)plain;
+    state.avail_out = (uint32_t)plain_bytes;
+    return isal_inflate_stateless(&state) == ISAL_DECOMP_OK && state.total_out == plain_bytes;
 }
 
 enum status decompress_gzip(struct input *input, struct spool *spool)
 {
+    uint8_t stored[BLOCK_BYTES], plain[2 * BLOCK_BYTES];
+    struct inflate_state state;
     limit_expansion(spool);
-    if (inflate_at_once(input, spool))
-        return STATUS_OK;
-    z_stream stream = {0};
-    if (inflateInit2(&stream, GZIP_WINDOW_BITS) != Z_OK)
-        return FAIL(STATUS_LIMIT, "%s: out of memory for gzip", input->path);
-    enum status status = inflate_members(input, spool, &stream);
-    inflateEnd(&stream);
-    return status;
+    start_member(&state, NULL, 0);
+    for (uint64_t offset = 0;;) {
+        size_t length = state.avail_in;
+        if (length == 0) {
+            TRY(read_block(input, &offset, state.next_in = stored, &length));
+            state.avail_in = (uint32_t)length;
+        }
+        if (state.block_state == ISAL_BLOCK_FINISH && length == 0)
+            return STATUS_OK;
+        if (state.block_state == ISAL_BLOCK_FINISH)
+            start_member(&state, state.next_in, length);
+        state.next_out = plain;
+        state.avail_out = sizeof plain;
+        int result = isal_inflate(&state);
+        /* A bad checksum leaves no part that can be trusted. */
+        if (result < 0)
+            return FAIL(STATUS_INPUT, "%s: byte %llu: the gzip stream is damaged%s; copy it again",
+                        input->path, (unsigned long long)(offset - state.avail_in),
+                        result == ISAL_INCORRECT_CHECKSUM ? " (its checksum is wrong)" : "");
+        TRY(spool_write(spool, plain, sizeof plain - state.avail_out));
+        if (length == 0 && state.avail_out > 0 && state.block_state != ISAL_BLOCK_FINISH) {
+            input->stream_damage = "the gzip stream is cut short";
+            return STATUS_OK;
+        }
+    }
 }
 
 static enum status expand_frames(struct input *input, struct spool *spool, ZSTD_DCtx *context)

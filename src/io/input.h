@@ -1,5 +1,5 @@
-/* An artifact's bytes, whatever carried them. Pipes are spooled, and gzip, zstd, UTF-16 and
- * old Mac line ends are undone at open, so that readers see plain bytes that they can read twice.
+/* An artifact's bytes, whatever carried them. Pipes are spooled, and gzip, zstd and
+ * UTF-16 are undone at open, so that readers see plain bytes that they can read twice.
  * Files are read with pread: a mapped file that shrinks would kill the process. */
 #pragma once
 

@@ -57,6 +57,7 @@ static enum status refill(struct lines *lines)
     hasher_add(&lines->hasher, lines->end, length);
     lines->offset += length;
     lines->end += length;
+    lines->has_returns = memchr(lines->at, '\r', kept + length);
     lines->has_specials =
         memchr(lines->at, ESCAPE, kept + length) || memchr(lines->at, '\0', kept + length);
     progress(input->diagnostics, input->path, lines->offset, input->size_bytes);
@@ -144,27 +145,51 @@ struct slice line_clean(char *text, size_t length)
     return clean(text, text + length, true);
 }
 
+/* Lines are numbered by line feeds, as grep numbers them, unless the whole input has none. */
+static enum status count_returns(struct lines *lines, size_t count)
+{
+    char block[4096];
+    const uint64_t size_bytes = lines->input->size_bytes;
+    while (!lines->has_line_feed && lines->searched_bytes < size_bytes) {
+        size_t length = MIN(sizeof block, size_bytes - lines->searched_bytes);
+        TRY(input_read(lines->input, lines->searched_bytes, block, length));
+        lines->has_line_feed = memchr(block, '\n', length);
+        lines->searched_bytes += length;
+    }
+    lines->number += lines->has_line_feed ? 0 : count;
+    return STATUS_OK;
+}
+
 bool lines_next_general(struct lines *lines, struct line *line)
 {
     while (lines->status == STATUS_OK) {
         char *start = lines->at;
         size_t left = (size_t)(lines->end - start);
-        char *newline = left ? memchr(start, '\n', left) : NULL;
-        if (!newline && lines->offset < lines->input->size_bytes) {
+        char *end = left && lines->has_returns ? memchr(start, '\r', left) : NULL;
+        end = end ? end : lines->end;
+        char *newline = left ? memchr(start, '\n', (size_t)(end - start)) : NULL;
+        char *after = end = newline ? newline : end;
+        while (after < lines->end && *after == '\r')
+            after++;
+        if (after == lines->end && lines->offset < lines->input->size_bytes) {
             lines->status = refill(lines);
             continue;
         }
         if (left == 0)
             return false;
-        char *end = newline ? newline : lines->end;
-        lines->at = end + (newline != NULL);
-        lines->number++;
+        uint64_t number = lines->number + 1;
+        bool has_line_feed = after < lines->end && *after == '\n';
+        lines->at = after + has_line_feed;
+        lines->number += has_line_feed;
+        if (!has_line_feed && after > end)
+            lines->status = count_returns(lines, (size_t)(after - end));
         if (lines->has_specials && memchr(start, '\0', (size_t)(end - start))) {
-            damage_at_line(lines->damage, lines->number,
-                           "the line holds zero bytes, as after a crash or a full disk; skipped");
+            damage_at_line(lines->damage, number,
+                           "the line holds zero bytes, as after a crash or a full disk, or in "
+                           "UTF-16 without a byte order mark; skipped");
             continue;
         }
-        *line = (struct line){clean(start, end, lines->has_specials), lines->number, !newline};
+        *line = (struct line){clean(start, end, lines->has_specials), number, end == lines->end};
         return true;
     }
     lines->at = lines->end;

@@ -1,5 +1,7 @@
-/* The text layer under every text reader. Lines come without their line end, byte order mark,
- * ANSI escapes and CI timestamp. A line that holds a zero byte is reported and left out. */
+/* The text layer under every text reader. Lines come without their line end, byte order mark, ANSI
+ * escapes and CI timestamp, and borrow from a buffer that holds the longest one. A lone carriage
+ * return ends a line too, so a row that follows a progress display is found. A line that holds a
+ * zero byte is reported and left out. */
 #pragma once
 
 #include "base/hash.h"
@@ -26,7 +28,10 @@ struct lines {
     char *end;
     uint64_t offset; /* in the input, of `end` */
     uint64_t number;
-    bool has_specials; /* an escape or a zero byte is in the buffer */
+    bool has_specials;  /* an escape or a zero byte is in the buffer */
+    bool has_returns;   /* a carriage return is */
+    bool has_line_feed; /* in the input's first `searched_bytes` */
+    uint64_t searched_bytes;
     enum status status;
     struct hasher hasher;
 };
@@ -49,10 +54,10 @@ static inline bool lines_next(struct lines *lines, struct line *line)
 {
     char *start = lines->at;
     /* What starts with a brace has no mark or timestamp before it. */
-    if (start == lines->end || *start != '{' || lines->has_specials)
+    if (start == lines->end || *start != '{' || lines->has_specials || lines->has_returns)
         return lines_next_general(lines, line);
     char *end = memchr(start, '\n', (size_t)(lines->end - start));
-    if (!end || end[-1] == '\r')
+    if (!end)
         return lines_next_general(lines, line);
     lines->at = end + 1;
     *line = (struct line){slice_between(start, end), ++lines->number, false};

@@ -22,9 +22,16 @@ void output_init_memory(struct output *output, struct arena *arena)
 
 static void write_through(struct output *output, const void *data, size_t length)
 {
-    if (output->error == 0)
-        output->error = file_write_all(output->descriptor, data, length);
+    struct compressor *compressor = output->compressor;
     output->flushed_bytes += length;
+    for (struct slice rest = {data, length}; rest.length > 0 && output->error == 0;) {
+        bool packs = compressor && compressor->packed;
+        struct slice block = packs ? slice_head(rest, compressor->block_bytes) : rest;
+        rest = slice_skip(rest, block.length);
+        block = packs ? compressor_pack(compressor, block) : block;
+        output->error =
+            block.length ? file_write_all(output->descriptor, block.data, block.length) : ENOMEM;
+    }
 }
 
 static bool grow(struct output *output, size_t needed)

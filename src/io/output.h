@@ -2,17 +2,18 @@
  * document and asks output_flush() once. Over a descriptor nothing here allocates. */
 #pragma once
 
-#include "base/arena.h"
+#include "io/compress.h"
 
 struct output {
     char *buffer;
     size_t capacity_bytes;
     size_t length;
     uint64_t flushed_bytes;
-    int descriptor;      /* -1 for memory */
-    struct arena *arena; /* where a memory output grows */
-    const char *name;    /* for messages */
-    int error;           /* the first errno value */
+    int descriptor;                /* -1 for memory */
+    struct arena *arena;           /* where a memory output grows */
+    const char *name;              /* for messages */
+    struct compressor *compressor; /* may be set, for a descriptor; a closed one does nothing */
+    int error;                     /* the first errno value */
 };
 
 void output_init(struct output *output, int descriptor, const char *name, char *buffer,

@@ -36,11 +36,6 @@ static enum status reserve(struct spool *spool, size_t needed)
     return STATUS_OK;
 }
 
-char *spool_claim(struct spool *spool, size_t length)
-{
-    return length <= memory_limit() && reserve(spool, length) == STATUS_OK ? spool->memory : NULL;
-}
-
 enum status spool_write(struct spool *spool, const void *data, size_t length)
 {
     uint64_t size_bytes = spool->size_bytes + length;

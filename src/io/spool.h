@@ -17,9 +17,6 @@ struct spool {
 };
 
 enum status spool_write(struct spool *spool, const void *data, size_t length);
-/* Room for a whole stream of `length` bytes in an empty spool, or null when it is too large for
- * memory. The caller fills it and sets `size_bytes`. */
-char *spool_claim(struct spool *spool, size_t length);
 
 /* Runs `produce`, and makes what it wrote the bytes of `input`. */
 enum status spool_replace(struct input *input,

@@ -2,27 +2,49 @@
 
 #include "base/sort.h"
 
-enum status address_space_add(struct address_space *space, struct mapping mapping)
+enum status address_space_map(struct address_space *space, struct region region)
 {
-    space->is_sorted = false;
-    return ARRAY_PUSH(space->arena, space->regions, (struct region){mapping, 0});
+    TRY(ARRAY_RESERVE(space->arena, space->regions, 2));
+    struct region *regions = space->regions.items, pieces[3];
+    uint32_t first = (uint32_t)ARRAY_COUNT_UP_TO(space->regions, region.start), count = 0;
+    uint32_t end = (uint32_t)ARRAY_COUNT_UP_TO(space->regions, region.limit - 1);
+    first -= first > 0 && regions[first - 1].limit > region.start;
+    if (first < end && regions[first].start < region.start)
+        pieces[count++] =
+            (struct region){regions[first].start, region.start, regions[first].announced};
+    if (region.announced)
+        pieces[count++] = region;
+    if (first < end && regions[end - 1].limit > region.limit)
+        pieces[count++] =
+            (struct region){region.limit, regions[end - 1].limit, regions[end - 1].announced};
+    memmove(regions + first + count, regions + end, (space->regions.count - end) * sizeof *regions);
+    memcpy(regions + first, pieces, count * sizeof *regions);
+    space->regions.count = space->regions.count - (end - first) + count;
+    return STATUS_OK;
 }
 
-static enum status use_region(struct address_space *space, struct region *region)
+struct announced_mapping *address_space_find(const struct address_space *space, uint64_t address)
 {
-    return region->id ? STATUS_OK
-                      : profile_add_mapping(space->profile, region->mapping, &region->id);
+    size_t after = ARRAY_COUNT_UP_TO(space->regions, address);
+    bool is_mapped = after > 0 && address < space->regions.items[after - 1].limit;
+    return is_mapped ? space->regions.items[after - 1].announced : NULL;
+}
+
+enum status announced_mapping_use(struct announced_mapping *announced, struct profile *profile)
+{
+    return announced->id ? STATUS_OK
+                         : profile_add_mapping(profile, announced->mapping, &announced->id);
 }
 
 /* The main binary, which is mapped lowest, must be the profile's first mapping. */
-static enum status prepare(struct address_space *space)
+static enum status use_program(struct address_space *space)
 {
-    TRY(ARRAY_SORT_BY_KEY(space->arena, space->regions));
-    space->is_sorted = true;
-    ARRAY_EACH (region, space->regions)
-        if (slice_starts_with(profile_text(space->profile, region->mapping.path), "/") &&
-            slice_contains(profile_text(space->profile, region->mapping.permissions), "x"))
-            return use_region(space, region);
+    ARRAY_EACH (region, space->regions) {
+        const struct mapping *mapping = &region->announced->mapping;
+        if (slice_starts_with(profile_text(space->profile, mapping->path), "/") &&
+            slice_contains(profile_text(space->profile, mapping->permissions), "x"))
+            return announced_mapping_use(region->announced, space->profile);
+    }
     return STATUS_OK;
 }
 
@@ -35,16 +57,13 @@ enum status address_space_locate(struct address_space *space, uint64_t address,
         *location = (uint32_t)found;
         return STATUS_OK;
     }
-    if (!space->is_sorted)
-        TRY(prepare(space));
-    struct location added = {.address = address,
+    if (known->count == 0)
+        TRY(use_program(space));
+    struct announced_mapping *announced = address_space_find(space, address - is_return_address);
+    if (announced)
+        TRY(announced_mapping_use(announced, space->profile));
+    struct location added = {address, .mapping = announced ? announced->id : 0,
                              .flags = is_return_address ? LOCATION_RETURN_ADDRESS : 0};
-    uint64_t pc = address - is_return_address;
-    size_t after = ARRAY_COUNT_UP_TO(space->regions, pc);
-    if (after > 0 && pc < space->regions.items[after - 1].mapping.limit) {
-        TRY(use_region(space, &space->regions.items[after - 1]));
-        added.mapping = space->regions.items[after - 1].id;
-    }
     TRY(profile_add_location(space->profile, added, location));
     return map_put(space->arena, known, address, *location);
 }

@@ -69,6 +69,17 @@ enum status benchmarks_add_failure(struct arena *arena, struct benchmarks *bench
     return find_or_add(arena, benchmarks, &failed, &series);
 }
 
+enum status benchmarks_add_series(struct arena *arena, struct benchmarks *benchmarks,
+                                  const struct benchmark *series)
+{
+    if (series->samples.count == 0)
+        return benchmarks_add_failure(arena, benchmarks, series->package, series->name,
+                                      series->error);
+    ARRAY_EACH (sample, series->samples)
+        TRY(benchmarks_add_sample(arena, benchmarks, series, *sample));
+    return STATUS_OK;
+}
+
 /* Maps doubles to integers in the same order. */
 static uint64_t rank_bits(double value)
 {

@@ -124,7 +124,6 @@ enum status trace_sort(struct trace *trace);
 enum status trace_derive_samples(struct trace *trace);
 /* A directory's loader empties `samples` in a trace whose CPU samples another file holds. */
 bool trace_has_yielded_samples(const struct trace *trace);
-void trace_reclaim_samples(struct trace *trace);
 
 /* The time since the first event of a sorted trace. */
 static inline int64_t trace_offset_ns(const struct trace *trace, const struct event *event)

@@ -1,5 +1,6 @@
 /* A trace as a profile. */
 #include "model/events.h"
+#include "model/samples.h"
 
 enum {
     SAMPLE_TYPES_MAX = 256
@@ -44,14 +45,6 @@ static enum status add_types(struct derivation *derivation, const struct trace *
     return STATUS_OK;
 }
 
-static enum status add_label(struct profile *profile, struct slice key, struct label label,
-                             uint32_t *id)
-{
-    label.next = *id;
-    TRY(profile_intern(profile, key, &label.key));
-    return profile_add_label(profile, label, id);
-}
-
 enum status event_labels_find(struct event_labels *labels, struct profile *profile,
                               const struct event *event)
 {
@@ -59,12 +52,8 @@ enum status event_labels_find(struct event_labels *labels, struct profile *profi
         labels->process_name == event->process_name)
         return STATUS_OK;
     *labels = (struct event_labels){0, event->pid, event->tgid, event->process_name};
-    uint32_t *id = &labels->id;
-    if (event->process_name != 0)
-        TRY(add_label(profile, SLICE(LABEL_THREAD_NAME),
-                      (struct label){.text = event->process_name}, id));
-    TRY(add_label(profile, SLICE(LABEL_THREAD_ID), (struct label){.number = event->pid}, id));
-    return add_label(profile, SLICE(LABEL_PROCESS_ID), (struct label){.number = event->tgid}, id);
+    return profile_thread_labels(profile, event->tgid, event->pid, event->process_name,
+                                 &labels->id);
 }
 
 static enum status add_sample(struct derivation *derivation, const struct event *event,
@@ -103,29 +92,12 @@ enum status trace_derive_samples(struct trace *trace)
     return STATUS_OK;
 }
 
-static bool find_cpu_types(const struct trace *trace, uint32_t *samples, uint32_t *events)
-{
-    return trace->has_derived_samples &&
-           profile_find_sample_type(trace->profile, SLICE("samples"), samples) &&
-           profile_find_sample_type(trace->profile, SLICE("cpu_sample"), events);
-}
-
 bool trace_has_yielded_samples(const struct trace *trace)
 {
     uint32_t samples, events;
-    if (!find_cpu_types(trace, &samples, &events))
-        return false;
-    for (uint32_t i = 0; i < trace->profile->samples.count; i++)
-        if (profile_values(trace->profile, i)[events] != 0)
-            return profile_values(trace->profile, i)[samples] == 0;
-    return false;
-}
-
-void trace_reclaim_samples(struct trace *trace)
-{
-    uint32_t samples, events;
-    if (!find_cpu_types(trace, &samples, &events))
-        return;
-    for (uint32_t i = 0; i < trace->profile->samples.count; i++)
-        profile_values(trace->profile, i)[samples] = profile_values(trace->profile, i)[events];
+    return trace->has_derived_samples &&
+           profile_find_sample_type(trace->profile, SLICE("samples"), &samples) &&
+           profile_find_sample_type(trace->profile, SLICE("cpu_sample"), &events) &&
+           profile_type_is_empty(trace->profile, samples) &&
+           !profile_type_is_empty(trace->profile, events);
 }

@@ -79,6 +79,25 @@ static enum status merge_notes(struct profile *merged, const struct profile *fro
     return profile_intern(merged, profile_text(from, from->doc_url), &merged->doc_url);
 }
 
+/* Profiles of one kind follow each other, so their durations add up. Those of different kinds, such
+ * as a run's CPU and heap, cover the same time. */
+static enum status merge_durations(struct profile *merged, const struct profile *const *profiles,
+                                   size_t count)
+{
+    ARRAY_EACH (type, merged->sample_types) {
+        int64_t sum_ns = 0;
+        for (size_t i = 0; i < count; i++) {
+            uint32_t position;
+            if (profile_find_sample_type(profiles[i], profile_text(merged, type->type),
+                                         &position) &&
+                !profile_type_is_empty(profiles[i], position))
+                TRY(add_exactly(&sum_ns, profiles[i]->duration_ns));
+        }
+        merged->duration_ns = MAX(merged->duration_ns, sum_ns);
+    }
+    return STATUS_OK;
+}
+
 static enum status merge_headers(struct profile *merged, const struct profile *const *profiles,
                                  size_t count)
 {
@@ -92,9 +111,9 @@ static enum status merge_headers(struct profile *merged, const struct profile *c
         TRY(merge_sample_types(merged, from));
         if (from->time_ns != 0 && (merged->time_ns == 0 || from->time_ns < merged->time_ns))
             merged->time_ns = from->time_ns;
-        TRY(add_exactly(&merged->duration_ns, from->duration_ns));
         TRY(add_exactly(&merged->declared_total, from->declared_total));
     }
+    TRY(merge_durations(merged, profiles, count));
     merged->is_histogram = lead->is_histogram;
     for (size_t i = 0; i < count; i++)
         merged->is_histogram &= profiles[i]->is_histogram || !is_cpu_profile(profiles[i]);
@@ -126,15 +145,16 @@ static struct column column_of(const struct profile *merged, const struct profil
     return column;
 }
 
-static enum status merge_samples(struct arena *scratch, struct profile *merged,
-                                 const struct profile *from, uint32_t first_column)
+static enum status add_profile(struct profile *merged, const struct profile *from,
+                               uint32_t first_column)
 {
+    SCRATCH_ARENA(scratch);
     struct import import;
     struct column *columns;
     int64_t *values;
-    TRY(import_init(&import, scratch, from, merged));
-    TRY(ARENA_NEW(scratch, columns, from->sample_types.count));
-    TRY(ARENA_NEW(scratch, values, merged->sample_types.count));
+    TRY(import_init(&import, &scratch, from, merged));
+    TRY(ARENA_NEW(&scratch, columns, from->sample_types.count));
+    TRY(ARENA_NEW(&scratch, values, merged->sample_types.count));
     for (uint32_t type = 0; type < from->sample_types.count; type++)
         columns[type] = column_of(merged, from, from->sample_types.items[type]);
     /* pprof takes the first mapping for the main binary. */
@@ -156,24 +176,11 @@ static enum status merge_samples(struct arena *scratch, struct profile *merged,
     return STATUS_OK;
 }
 
-static enum status add_profile(struct profile *merged, const struct profile *from,
-                               uint32_t first_column)
+enum status profile_merge(struct profile *merged, const struct profile *const *profiles,
+                          size_t count)
 {
-    struct arena scratch = {0};
-    enum status status = merge_samples(&scratch, merged, from, first_column);
-    arena_deinit(&scratch);
-    return status;
-}
-
-enum status profile_merge(struct profile *merged, struct profile *const *profiles, size_t count)
-{
-    bool counts_samples = false;
-    for (size_t i = 0; i < count; i++)
-        counts_samples |= has_sample_type(profiles[i], SLICE("samples"));
-    for (size_t i = 0; i < count && counts_samples; i++)
-        TRY(profile_offer_samples(profiles[i]));
     if (count > 0)
-        TRY(merge_headers(merged, (const struct profile *const *)profiles, count));
+        TRY(merge_headers(merged, profiles, count));
     for (size_t i = 0; i < count; i++)
         TRY(add_profile(merged, profiles[i], 0));
     return STATUS_OK;

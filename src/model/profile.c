@@ -37,6 +37,35 @@ void profile_deinit(struct profile *profile)
     *profile = (struct profile){0};
 }
 
+static bool copy_table(struct arena *arena, void *items, size_t bytes)
+{
+    void *old, *copy = arena_allocate(arena, bytes, 1);
+    memcpy(&old, items, sizeof old);
+    if (copy && bytes > 0)
+        memcpy(copy, old, bytes);
+    memcpy(items, &copy, sizeof copy);
+    return copy != NULL;
+}
+
+enum status profile_clone(struct profile *clone, const struct profile *from)
+{
+    *clone = *from;
+    clone->arena = (struct arena){0};
+    clone->sample_index = (struct index){0};
+#define TABLE(name)                                                                                \
+    copy_table(&clone->arena, &clone->name.items,                                                  \
+               (clone->name.capacity = from->name.count) * sizeof *from->name.items)
+#define INDEX(name)                                                                                \
+    copy_table(&clone->arena, &clone->name.slots, from->name.capacity * sizeof *from->name.slots)
+    bool is_whole = TABLE(strings.texts) && TABLE(sample_types) && TABLE(mappings) &&
+                    TABLE(functions) && TABLE(frames) && TABLE(locations) && TABLE(stacks) &&
+                    TABLE(labels) && TABLE(samples) && TABLE(values) && TABLE(comments) &&
+                    INDEX(strings.index) && INDEX(mapping_index) && INDEX(function_index) &&
+                    INDEX(frame_index) && INDEX(location_index) && INDEX(stack_index) &&
+                    INDEX(label_index);
+    return is_whole ? STATUS_OK : STATUS_LIMIT;
+}
+
 enum status profile_add_sample_type(struct profile *profile, struct slice type, struct slice unit)
 {
     struct value_type added;
@@ -144,6 +173,34 @@ enum status profile_add_source_frames(struct profile *profile, const struct sour
         TRY(profile_add_frame(profile, frame, id));
     }
     return STATUS_OK;
+}
+
+enum status profile_add_named_location(struct profile *profile, struct slice name, uint32_t *id)
+{
+    struct location location = {0};
+    TRY(profile_add_source_frames(profile, &(struct source_frame){name}, 1, &location.frame));
+    return profile_add_location(profile, location, id);
+}
+
+enum status profile_push_label(struct profile *profile, const char *key, struct label label,
+                               uint32_t *labels)
+{
+    label.next = *labels;
+    TRY(profile_intern(profile, slice_of(key), &label.key));
+    return profile_add_label(profile, label, labels);
+}
+
+enum status profile_thread_labels(struct profile *profile, uint32_t process_id, uint32_t thread_id,
+                                  uint32_t name, uint32_t *labels)
+{
+    *labels = 0;
+    if (name != 0)
+        TRY(profile_push_label(profile, LABEL_THREAD_NAME, (struct label){.text = name}, labels));
+    if (thread_id != UINT32_MAX)
+        TRY(profile_push_label(profile, LABEL_THREAD_ID, (struct label){thread_id}, labels));
+    return process_id < INT32_MAX
+               ? profile_push_label(profile, LABEL_PROCESS_ID, (struct label){process_id}, labels)
+               : STATUS_OK;
 }
 
 enum status profile_append_sample(struct profile *profile, struct sample sample,

@@ -1,5 +1,9 @@
-/* The one model of a profile. Tables are linked by 32-bit ids, and in every table but `samples`
- * and `sample_types` id 0 means "none". Fields that name text are ids in `strings`. */
+/* The one model of a profile: samples, each with a stack, labels and one value for each sample
+ * type. A stack is a path in a tree of locations, and a location has a chain of frames.
+ *
+ * The profile's arena owns everything. Tables are linked by 32-bit ids, so they can move as they
+ * grow, and in every table but `samples` and `sample_types` id 0 means "none". Fields that name
+ * text are ids in `strings`. */
 #pragma once
 
 #include "base/index.h"
@@ -64,6 +68,7 @@ enum location_flag {
     LOCATION_RETURN_ADDRESS = 1, /* a caller: looked up one byte back, inside the call */
     LOCATION_JIT = 2,            /* named by a perf map */
     LOCATION_FOLDED = 4,         /* pprof's is_folded */
+    LOCATION_BY_FRAMES = 8, /* from a pprof: counts as its frames unless --no-inline is given */
 };
 
 struct location {
@@ -139,6 +144,10 @@ struct profile {
 /* Needs profile_deinit() after a failure too. */
 enum status profile_init(struct profile *profile);
 void profile_deinit(struct profile *profile);
+/* A copy to change, with the same ids. It borrows the bytes of its strings from `from`. */
+enum status profile_clone(struct profile *clone, const struct profile *from);
+/* The first invariant of this header that the profile breaks, or null. */
+const char *profile_find_fault(const struct profile *profile);
 
 static inline enum status profile_intern(struct profile *profile, struct slice text, uint32_t *id)
 {
@@ -177,6 +186,18 @@ struct source_frame {
 enum status profile_add_source_frames(struct profile *profile, const struct source_frame *frames,
                                       size_t count, uint32_t *id);
 
+/* The root of a stack whose outer frames are missing. */
+#define TRUNCATED_NAME "[truncated]"
+
+/* A location that is only a name. */
+enum status profile_add_named_location(struct profile *profile, struct slice name, uint32_t *id);
+/* Puts a label under `key` in front of the set `*labels`. */
+enum status profile_push_label(struct profile *profile, const char *key, struct label label,
+                               uint32_t *labels);
+/* The labels of a thread. `name` is a string or 0; an unknown id is UINT32_MAX. */
+enum status profile_thread_labels(struct profile *profile, uint32_t process_id, uint32_t thread_id,
+                                  uint32_t name, uint32_t *labels);
+
 /* `values` has one for each sample type. */
 enum status profile_append_sample(struct profile *profile, struct sample sample,
                                   const int64_t *values);
@@ -202,6 +223,12 @@ struct slice profile_object_name(const struct profile *profile, const struct loc
 static inline uint64_t location_stable_address(const struct location *location)
 {
     return location->object_address ? location->object_address : location->address;
+}
+
+/* Whether it counts as its symbol, as in perf, when no flag says how to treat inlined functions. */
+static inline bool location_prefers_symbol(const struct location *location)
+{
+    return location->symbol != 0 && !(location->flags & LOCATION_BY_FRAMES);
 }
 
 static inline bool location_is_named(const struct location *location)

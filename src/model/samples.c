@@ -55,18 +55,36 @@ static int64_t period_in_unit(const struct profile *profile, uint32_t position)
     return period_ns > 1 && period_ns % (int64_t)scale == 0 ? period_ns / (int64_t)scale : 0;
 }
 
-enum status profile_offer_samples(struct profile *profile)
+bool profile_type_is_empty(const struct profile *profile, uint32_t position)
 {
-    uint32_t cpu, width = profile->sample_types.count;
+    for (uint32_t i = 0; i < profile->samples.count; i++)
+        if (profile_values(profile, i)[position] != 0)
+            return false;
+    return profile->samples.count > 0;
+}
+
+void profile_clear_type(struct profile *profile, uint32_t position)
+{
+    for (uint32_t i = 0; i < profile->samples.count; i++)
+        profile_values(profile, i)[position] = 0;
+}
+
+int64_t profile_countable_period(const struct profile *profile)
+{
+    uint32_t cpu;
     if (profile_find_sample_type(profile, SLICE("samples"), &cpu) ||
         !profile_find_sample_type(profile, SLICE("cpu"), &cpu))
-        return STATUS_OK;
+        return 0;
     int64_t period = period_in_unit(profile, cpu);
-    if (period == 0)
-        return STATUS_OK;
-    for (uint32_t i = 0; i < profile->samples.count; i++)
-        if (profile_values(profile, i)[cpu] % period != 0)
-            return STATUS_OK;
+    for (uint32_t i = 0; i < profile->samples.count && period != 0; i++)
+        period = profile_values(profile, i)[cpu] % period == 0 ? period : 0;
+    return period;
+}
+
+enum status profile_count_samples(struct profile *profile, int64_t period)
+{
+    uint32_t cpu, width = profile->sample_types.count;
+    profile_find_sample_type(profile, SLICE("cpu"), &cpu);
     /* It goes first, since the last type is the default. */
     TRY(ARRAY_RESERVE(&profile->arena, profile->values, profile->samples.count));
     TRY(profile_add_sample_type(profile, SLICE("samples"), SLICE("count")));

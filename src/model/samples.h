@@ -14,9 +14,14 @@ enum status profile_sweep_samples(struct profile *profile);
 enum status profile_sum_magnitudes(const struct profile *profile, uint32_t sample_type,
                                    int64_t *sum);
 
-/* Adds the type `samples` to a profile that has only `cpu`, if every value is a whole number of
- * periods. Any other profile stays as it is. */
-enum status profile_offer_samples(struct profile *profile);
+/* Whether there are samples, and the type at `position` is 0 in each. */
+bool profile_type_is_empty(const struct profile *profile, uint32_t position);
+void profile_clear_type(struct profile *profile, uint32_t position);
+
+/* The period of a profile that has `cpu` in whole periods and lacks `samples`; else 0. */
+int64_t profile_countable_period(const struct profile *profile);
+/* Adds the type `samples` to such a profile. */
+enum status profile_count_samples(struct profile *profile, int64_t period);
 
 struct label_digits {
     char text[24];

@@ -43,11 +43,14 @@ static bool has_bound(const struct selection *selection, enum moment_kind kind)
     return selection->since.kind == kind || selection->until.kind == kind;
 }
 
+bool selection_has_times(const struct selection *selection)
+{
+    return has_bound(selection, MOMENT_ABSOLUTE) || has_bound(selection, MOMENT_OFFSET);
+}
+
 bool selection_is_empty(const struct selection *selection)
 {
-    return !selection ||
-           (selection->conditions.count == 0 && selection->since.kind == MOMENT_NONE &&
-            selection->until.kind == MOMENT_NONE);
+    return !selection || (selection->conditions.count == 0 && !selection_has_times(selection));
 }
 
 /* Leaves negation to the caller. */
@@ -141,10 +144,9 @@ enum status selection_apply(const struct selection *selection, struct profile *p
 {
     if (selection_is_empty(selection))
         return STATUS_OK;
-    struct arena scratch = {0};
+    SCRATCH_ARENA(scratch);
     uint32_t untimed_count = 0;
     enum status status = select_samples(selection, profile, &scratch, &untimed_count);
-    arena_deinit(&scratch);
     if (untimed_count > 0)
         warning(diagnostics, "%s: %u samples have no %s, so --since and --until leave them out",
                 path, untimed_count,

@@ -39,6 +39,7 @@ enum status selection_add_condition(struct selection *selection, struct arena *a
 enum status moment_parse(struct slice text, int64_t now_ns, const char *origin,
                          struct moment *moment);
 
+bool selection_has_times(const struct selection *selection);
 bool selection_is_empty(const struct selection *selection);
 
 /* Whether the condition holds when its key has this one value. A missing label is "". */

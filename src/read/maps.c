@@ -29,7 +29,10 @@ enum status maps_add_line(struct address_space *space, struct slice line, int64_
         return STATUS_OK;
     TRY(profile_intern(space->profile, permissions, &mapping.permissions));
     TRY(profile_intern(space->profile, path, &mapping.path));
-    return address_space_add(space, mapping);
+    struct region region = {mapping.start, mapping.limit};
+    TRY(ARENA_NEW(space->arena, region.announced, 1));
+    region.announced->mapping = mapping;
+    return address_space_map(space, region);
 }
 
 static enum status try_stem(struct arena *arena, struct slice stem, const char **path)

@@ -24,6 +24,7 @@ enum sample_field {
     SAMPLE_LOCATION = 1,
     SAMPLE_VALUE,
     SAMPLE_LABEL,
+    SAMPLE_TIME = 1000,
 };
 
 enum wire_type {
@@ -56,8 +57,8 @@ struct decoder {
     ARRAY(char) header; /* the remaining fields, as a message of their own */
     uint32_t *strings;  /* by position; 0 until interned */
     struct id_table mappings, functions, locations;
-    index_array path;                  /* the previous sample's nodes, root first */
-    number_array location_ids, values; /* these three are the current sample's */
+    index_array path;                         /* the previous sample's nodes, root first */
+    number_array location_ids, values, times; /* these four are the current sample's */
     ARRAY(struct slice) labels;
     ProtobufCAllocator allocator;
     char *room; /* for the record being unpacked */
@@ -235,6 +236,8 @@ static enum status add_mapping(struct decoder *decoder, const void *unpacked)
                               .has_inline_frames = message->has_inline_frames};
     TRY(intern(decoder, message->path_text, &mapping.path));
     TRY(intern(decoder, message->build_id_text, &mapping.build_id));
+    TRY(intern(decoder, message->object_text, &mapping.object));
+    TRY(intern(decoder, message->permissions_text, &mapping.permissions));
     /* A binary with no build id to compare is suspect when it is newer than the profile's file. */
     mapping.recorded_ns = decoder->reading->input->fingerprint.modified_ns;
     uint32_t id;
@@ -270,8 +273,17 @@ static enum status add_location(struct decoder *decoder, const void *unpacked)
 {
     const Pprof__Location *message = unpacked;
     struct profile *profile = decoder->profile;
-    struct location location = {.address = message->address,
-                                .flags = message->is_folded ? LOCATION_FOLDED : 0};
+    struct location location = {message->address + (message->is_return_address != 0),
+                                message->object_address, message->symbol_address,
+                                .flags =
+                                    (message->is_folded ? LOCATION_FOLDED : 0U) |
+                                    (message->is_jit ? LOCATION_JIT : 0U) |
+                                    (message->is_return_address ? LOCATION_RETURN_ADDRESS : 0U)};
+    if (message->symbol_text != 0) {
+        TRY(intern(decoder, message->symbol_text, &location.symbol));
+        TRY(intern(decoder, message->jit_module_text, &location.jit_module));
+    }
+    location.flags |= location.symbol || location.object_address ? LOCATION_BY_FRAMES : 0U;
     /* pprof takes an unknown mapping for none, and some writers rely on that. */
     id_find(&decoder->mappings, message->mapping_id, &location.mapping);
     for (size_t i = message->n_frames; i > 0; i--) {
@@ -294,7 +306,8 @@ static enum status add_stack(struct decoder *decoder, uint32_t *stack)
     struct profile *profile = decoder->profile;
     uint32_t depth = decoder->location_ids.count, shared = decoder->path.count;
     if (depth > STACK_DEPTH_MAX)
-        return FAIL(STATUS_LIMIT, "has a stack deeper than the limit of %d", STACK_DEPTH_MAX);
+        return FAIL(STATUS_LIMIT, "a sample has a stack deeper than the limit of %d",
+                    STACK_DEPTH_MAX);
     decoder->path.count = 0;
     TRY(ARRAY_RESERVE(decoder->scratch, decoder->path, depth));
     uint32_t *path = decoder->path.items, node = 0;
@@ -348,7 +361,8 @@ static enum status take_numbers(struct arena *arena, struct wire_field field, nu
 
 static enum status split_sample(struct decoder *decoder, struct slice record)
 {
-    decoder->location_ids.count = decoder->values.count = decoder->labels.count = 0;
+    decoder->location_ids.count = decoder->values.count = decoder->labels.count =
+        decoder->times.count = 0;
     for (struct cursor cursor = cursor_over(record); cursor_left(&cursor) > 0;) {
         struct wire_field field = take_field(&cursor);
         if (cursor.failed || field.number == 0 ||
@@ -358,6 +372,8 @@ static enum status split_sample(struct decoder *decoder, struct slice record)
             TRY(take_numbers(decoder->scratch, field, &decoder->location_ids));
         else if (field.number == SAMPLE_VALUE)
             TRY(take_numbers(decoder->scratch, field, &decoder->values));
+        else if (field.number == SAMPLE_TIME)
+            TRY(take_numbers(decoder->scratch, field, &decoder->times));
         else if (field.number == SAMPLE_LABEL)
             TRY(ARRAY_PUSH(decoder->scratch, decoder->labels, field.payload));
     }
@@ -372,7 +388,8 @@ static enum status add_sample(struct decoder *decoder, const void *record)
     if (decoder->values.count != profile->sample_types.count)
         return FAIL(STATUS_INPUT, "has %u values for %u sample types", decoder->values.count,
                     profile->sample_types.count);
-    struct sample sample = {.time_ns = SAMPLE_UNTIMED};
+    struct sample sample = {.time_ns = decoder->times.count ? (int64_t)decoder->times.items[0]
+                                                            : SAMPLE_UNTIMED};
     TRY(add_stack(decoder, &sample.stack));
     for (uint32_t i = decoder->labels.count; i > 0; i--)
         TRY(add_label(decoder, decoder->labels.items[i - 1], &sample.labels));
@@ -416,11 +433,10 @@ static enum status read_record(struct decoder *decoder, const struct record_kind
         status = kind->add(decoder, message);
     if (status == STATUS_OK)
         return STATUS_OK;
-    if (slice_starts_with(slice_of(failure_message()), "out of memory"))
+    if (status != STATUS_INPUT)
         return FAIL(status, "%s: %s", decoder->reading->source->path, failure_message());
-    return FAIL(status, "%s: byte %zu: a %s %s%s", decoder->reading->source->path, offset,
-                kind->name, failure_message(),
-                status == STATUS_INPUT ? "; the file is cut short or damaged" : "");
+    return FAIL(status, "%s: byte %zu: a %s %s; the file is cut short or damaged",
+                decoder->reading->source->path, offset, kind->name, failure_message());
 }
 
 static enum status read_origins(struct decoder *decoder)
@@ -432,7 +448,7 @@ static enum status read_origins(struct decoder *decoder)
         source->is_from_ingest |= slice_is(rest, MARK_FROM_INGEST);
         source->is_altered |= slice_is(rest, MARK_ALTERED);
         if (slice_take(&rest, MARK_ORIGIN) && slice_to_hex(rest, &hash))
-            TRY(ARRAY_PUSH(&decoder->reading->dataset->arena, source->origins, hash));
+            TRY(ARRAY_PUSH(&decoder->reading->run->arena, source->origins, hash));
     }
     return STATUS_OK;
 }

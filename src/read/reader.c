@@ -19,7 +19,7 @@ void reading_lines(struct reading *reading, struct lines *lines)
 
 enum status reading_new_profile(struct reading *reading, struct profile **profile)
 {
-    TRY(dataset_new_profile(reading->dataset, profile));
+    TRY(run_new_profile(reading->run, profile));
     reading->source->profile = *profile;
     return STATUS_OK;
 }
@@ -31,7 +31,7 @@ enum status reading_caveat(struct reading *reading, bool is_warning, const char 
     va_start(arguments, format);
     vsnprintf(cause, sizeof cause, format, arguments);
     va_end(arguments);
-    struct arena *arena = &reading->dataset->arena;
+    struct arena *arena = &reading->run->arena;
     struct caveat caveat = {is_warning};
     TRY(arena_format(arena, &caveat.text, "%s: %s", reading->source->path, cause));
     return ARRAY_PUSH(arena, reading->source->caveats, caveat);

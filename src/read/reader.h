@@ -3,7 +3,7 @@
 #pragma once
 
 #include "io/lines.h"
-#include "model/dataset.h"
+#include "model/run.h"
 #include "model/selection.h"
 #include "symbolize/binary.h"
 
@@ -48,11 +48,11 @@ struct row_stream {
 struct reading {
     struct input *input; /* not empty; null for a format that is a directory */
     const struct read_options *options;
-    struct dataset *dataset; /* its arena owns what the reader leaves behind */
-    struct source *source;   /* to be filled; a container of many may add further sources */
-    struct arena *scratch;   /* freed when the reader returns */
-    const char *row_kind;    /* the `kind` of rows that are copied from this artifact, or null */
-    bool is_log;             /* prose between its JSON lines is no damage */
+    struct run *run;       /* its arena owns what the reader leaves behind */
+    struct source *source; /* to be filled; a container of many may add further sources */
+    struct arena *scratch; /* freed when the reader returns */
+    const char *row_kind;  /* the `kind` of rows that are copied from this artifact, or null */
+    bool is_log;           /* prose between its JSON lines is no damage */
     struct row_stream stream;
 };
 

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/path.h"
 #include "base/sort.h"
 #include "read/rows.h"
 
@@ -11,10 +12,34 @@ const struct process_metric_name process_metric_names[] = {
     {"peak_memory_bytes", "peak_memory", "bytes"},
 };
 
+const char *const role_names[] = {"counted", "repeated", "outdated"};
+
 struct runs {
     struct reading *reading;
     ARRAY(uint64_t) allocations[ALLOCATION_METRIC_COUNT];
 };
+
+enum status record_read_files(struct arena *arena, const char *directory, listed_file_array *files)
+{
+    const char *path;
+    struct json first;
+    TRY(path_join(arena, slice_of(directory), SLICE(RECORD_FILE_NAME), &path));
+    TRY(read_first_row(arena, path, &first));
+    struct json_iterator items = json_iterate(json_member(first, "files").text);
+    for (struct json item; json_next(&items, NULL, &item);) {
+        struct slice name, repeats;
+        TRY(json_text(arena, json_member(item, "name"), &name));
+        TRY(json_text(arena, json_member(item, "of"), &repeats));
+        TRY(arena_copy(arena, name, &name));
+        TRY(arena_copy(arena, repeats, &repeats));
+        struct listed_file file = {name.data, .repeats = repeats.data};
+        for (enum role role = ROLE_COUNTED; role <= ROLE_OUTDATED; role++)
+            file.role = json_equals(json_member(item, "role"), role_names[role]) ? role : file.role;
+        json_address(json_member(item, "hash"), &file.hash);
+        TRY(ARRAY_PUSH(arena, *files, file));
+    }
+    return STATUS_OK;
+}
 
 bool record_detect(const struct probe *probe)
 {
@@ -25,14 +50,13 @@ bool record_detect(const struct probe *probe)
 
 static enum status add_sample(struct reading *reading, const struct benchmark *like, double value)
 {
-    return benchmarks_add_sample(&reading->dataset->arena, &reading->source->benchmarks, like,
-                                 value);
+    return benchmarks_add_sample(&reading->run->arena, &reading->source->benchmarks, like, value);
 }
 
 static enum status add_failure(struct reading *reading, const struct benchmark *like)
 {
-    return benchmarks_add_failure(&reading->dataset->arena, &reading->source->benchmarks,
-                                  like->package, like->name, like->error);
+    return benchmarks_add_failure(&reading->run->arena, &reading->source->benchmarks, like->package,
+                                  like->name, like->error);
 }
 
 static enum status read_printed(struct reading *reading, struct json item, uint64_t line)

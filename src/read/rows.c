@@ -1,5 +1,7 @@
 #include "read/rows.h"
 
+#include <sys/stat.h>
+
 #include "read/harness/harness.h"
 
 static struct json *field_for(struct row_fields *fields, struct json key)
@@ -88,7 +90,7 @@ static enum status add_samples(struct arena *arena, struct source *source, uint6
 static enum status observe_measurement(struct reading *reading, struct source *source,
                                        struct row row, const struct row_fields *fields)
 {
-    struct arena *arena = &reading->dataset->arena;
+    struct arena *arena = &reading->run->arena;
     struct benchmark like = {.metric = SLICE("time"), .unit = SLICE("ns")};
     TRY(json_text(reading->scratch, fields->name, &like.name));
     if (like.name.length == 0)
@@ -123,8 +125,25 @@ enum status row_observe(struct reading *reading, struct source *source, struct r
     /* Coz's rows are its model: `report` reads them. */
     if (!reading->options->keeps_rows && strcmp(row.kind, "coz") != 0)
         return STATUS_OK;
-    TRY(arena_copy(&reading->dataset->arena, row.json, &row.json));
-    return ARRAY_PUSH(&reading->dataset->arena, source->rows, row);
+    TRY(arena_copy(&reading->run->arena, row.json, &row.json));
+    return ARRAY_PUSH(&reading->run->arena, source->rows, row);
+}
+
+enum status read_first_row(struct arena *arena, const char *path, struct json *row)
+{
+    struct stat state;
+    struct input input;
+    struct lines lines;
+    struct line line;
+    *row = (struct json){0};
+    if (stat(path, &state) != 0 || !S_ISREG(state.st_mode) ||
+        input_open(&input, path, NULL) != STATUS_OK)
+        return STATUS_OK;
+    lines_init(&lines, &input, arena, NULL);
+    if (lines_next(&lines, &line) && !json_parse(line.text, row, &(struct json_error){0}))
+        *row = (struct json){0};
+    input_close(&input);
+    return lines_finish(&lines);
 }
 
 bool jsonl_detect(const struct probe *probe)
@@ -200,11 +219,11 @@ enum status json_document_read(struct reading *reading)
     }
     /* No string holds a line end, so the space around one is only layout. */
     char *joined;
-    TRY(ARENA_NEW(&reading->dataset->arena, joined, document.text.length));
+    TRY(ARENA_NEW(&reading->run->arena, joined, document.text.length));
     struct row row = {reading->row_kind, text_line_number(text, document.text.data), {joined, 0}};
     for (struct slice line; (line = take_filled_line(&document.text)).length > 0;) {
         memcpy(joined + row.json.length, line.data, line.length);
         row.json.length += line.length;
     }
-    return ARRAY_PUSH(&reading->dataset->arena, source->rows, row);
+    return ARRAY_PUSH(&reading->run->arena, source->rows, row);
 }

@@ -17,6 +17,9 @@ enum status row_observe(struct reading *reading, struct source *source, struct r
 /* Counts a line that is not valid JSON. */
 void row_reject(struct damage *damage, struct line line, const struct json_error *error);
 
+/* The first line of a file, or an absent value when there is no such file or it is not JSON. */
+enum status read_first_row(struct arena *arena, const char *path, struct json *row);
+
 bool jsonl_detect(const struct probe *probe);
 /* Every line must be an object, except in a console's log, where prose is skipped. */
 enum status jsonl_read(struct reading *reading);

@@ -5,11 +5,12 @@ get_target_property(sources profctl_library SOURCES)
 list(REMOVE_ITEM sources ${PRELOAD_SOURCES})
 set_target_properties(profctl_library PROPERTIES SOURCES "${sources}")
 
-add_library(profctl_preload MODULE ${PRELOAD_SOURCES})
+add_library(profctl_preload MODULE ${PRELOAD_SOURCES} src/base/cursor.c
+            src/symbolize/unwind/cfi.c)
 set_target_properties(profctl_preload PROPERTIES C_VISIBILITY_PRESET hidden
                       LIBRARY_OUTPUT_DIRECTORY ${GENERATED})
 target_include_directories(profctl_preload PRIVATE include src)
 target_compile_options(profctl_preload PRIVATE ${PROFCTL_WARNINGS} -O2 -g0 -fno-builtin
                        -fno-omit-frame-pointer -fasynchronous-unwind-tables -ftls-model=initial-exec)
-target_link_options(profctl_preload PRIVATE -Wl,-z,now -Wl,-z,defs)
+target_link_options(profctl_preload PRIVATE -Wl,-z,now -Wl,-z,defs -Wl,--gc-sections)
 embed_file(preload_library ${GENERATED}/libprofctl_preload.so profctl_preload)

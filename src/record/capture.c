@@ -31,7 +31,7 @@ struct capture {
     struct tracer tracer;
     bool is_traced, has_ended;
     uint64_t start_ns;
-    struct run run;
+    struct execution run;
     /* A failure while the program runs ends the recording, and not the program. */
     enum status status;
 };
@@ -85,9 +85,11 @@ static enum status start(struct capture *capture)
         spawn_cancel(&capture->child);
         return status;
     }
-    if (capture->recording->cpu.time_ns == 0)
-        capture->recording->cpu.time_ns = (int64_t)clock_ns(CLOCK_REALTIME);
     capture->start_ns = clock_ns(CLOCK_MONOTONIC);
+    if (capture->recording->run_count == 0) {
+        capture->recording->cpu.time_ns = (int64_t)clock_ns(CLOCK_REALTIME);
+        capture->recording->start_ns = capture->start_ns;
+    }
     spawn_release(&capture->child);
     return STATUS_OK;
 }

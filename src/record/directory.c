@@ -45,14 +45,46 @@ enum status run_directory_require_free(struct recording *recording)
     return STATUS_OK;
 }
 
-enum status run_directory_clear(struct recording *recording)
+/* A result that the earlier run wrote may pass for the new run's, unless that writes it again. */
+static enum status list_leftovers(struct recording *recording)
 {
+    text_array names;
+    TRY(directory_list(&recording->arena, recording->directory, &names));
+    ARRAY_EACH (name, names) {
+        struct artifact artifact = {0};
+        struct listed_file file = {*name, ROLE_OUTDATED};
+        struct stat state;
+        TRY(path_of(&recording->arena, recording, *name, &artifact.path));
+        if (stat(artifact.path, &state) != 0 || !S_ISREG(state.st_mode) ||
+            artifact_identify(&artifact, &file.hash) != STATUS_OK || !artifact.format)
+            continue;
+        TRY(ARRAY_PUSH(&recording->arena, recording->files, file));
+        TRY(ARRAY_PUSH(&recording->arena, recording->leftovers, artifact));
+    }
+    return STATUS_OK;
+}
+
+enum status run_directory_clear(const struct record_options *options, struct recording *recording)
+{
+    const bool is_written[] = {
+        true, true, true, options->wants_cpu, options->wants_allocations, options->wants_events,
+        false};
+    bool had_run = false;
     TRY(directory_make(recording->directory));
     for (size_t i = 0; i < COUNT_OF(own_names); i++) {
         const char *path;
         TRY(path_of(&recording->arena, recording, own_names[i], &path));
-        if (unlink(path) != 0 && errno != ENOENT)
+        bool is_removed = unlink(path) == 0;
+        if (!is_removed && errno != ENOENT)
             return FAIL(STATUS_LIMIT, "%s: cannot be replaced: %s", path, strerror(errno));
+        had_run |= is_removed;
+    }
+    TRY(had_run ? list_leftovers(recording) : STATUS_OK);
+    for (size_t i = 0; i < COUNT_OF(own_names); i++) {
+        bool repeats = options->wants_cpu && strcmp(own_names[i], EVENTS_FILE_NAME) == 0;
+        struct listed_file file = {own_names[i], repeats ? ROLE_REPEATED : ROLE_COUNTED,
+                                   repeats ? CPU_FILE_NAME : NULL};
+        TRY(is_written[i] ? ARRAY_PUSH(&recording->arena, recording->files, file) : STATUS_OK);
     }
     return STATUS_OK;
 }
@@ -75,32 +107,23 @@ enum status run_directory_open_streams(struct recording *recording, int streams[
     return STATUS_OK;
 }
 
-static enum status pool(struct arena *arena, const struct benchmarks *from, struct benchmarks *to)
-{
-    ARRAY_EACH (series, from->series) {
-        if (series->samples.count == 0)
-            TRY(benchmarks_add_failure(arena, to, series->package, series->name, series->error));
-        ARRAY_EACH (sample, series->samples)
-            TRY(benchmarks_add_sample(arena, to, series, *sample));
-    }
-    return STATUS_OK;
-}
-
 /* Quietly: ingest speaks of what is wrong with the output that stays. */
-static enum status read_printed(struct recording *recording, struct dataset *dataset,
+static enum status read_printed(struct recording *recording, struct run *run,
                                 struct benchmarks *printed)
 {
     struct read_options options = {.skips_profiles = true};
     for (size_t i = 0; i < CONSOLE_COUNT; i++) {
         struct artifact artifact = {0};
-        TRY(path_of(&dataset->arena, recording, own_names[i], &artifact.path));
-        enum status status = artifact_read(&artifact, &options, dataset);
+        TRY(path_of(&run->arena, recording, own_names[i], &artifact.path));
+        enum status status = artifact_read(&artifact, &options, run);
         artifact_close(&artifact);
         TRY(status);
     }
-    ARRAY_EACH (source, dataset->sources) {
-        TRY(pool(&dataset->arena, &(*source)->benchmarks, printed));
-        TRY(pool(&dataset->arena, &(*source)->row_benchmarks, printed));
+    ARRAY_EACH (source, run->sources) {
+        ARRAY_EACH (series, (*source)->benchmarks.series)
+            TRY(benchmarks_add_series(&run->arena, printed, series));
+        ARRAY_EACH (series, (*source)->row_benchmarks.series)
+            TRY(benchmarks_add_series(&run->arena, printed, series));
     }
     return STATUS_OK;
 }
@@ -125,10 +148,30 @@ static void put_printed(struct json_writer *json, const struct benchmarks *print
     json_close(json, ']');
 }
 
+static void put_files(struct json_writer *json, const struct recording *recording)
+{
+    json_open(json, "files", '[');
+    for (uint32_t i = 0; i < recording->files.count; i++) {
+        const struct listed_file *file = &recording->files.items[i];
+        const struct artifact *old =
+            i < recording->leftovers.count ? &recording->leftovers.items[i] : NULL;
+        if (old && fingerprint_verify(&old->input.fingerprint, old->path, NULL, 0) != STATUS_OK)
+            continue;
+        json_open(json, NULL, '{');
+        json_put_text(json, "name", file->name);
+        json_put_text(json, "role", role_names[file->role]);
+        json_put_nonempty(json, "of", slice_of(file->repeats));
+        if (old)
+            json_put_address(json, "hash", file->hash);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
 static void put_run(struct output *output, const struct recording *recording,
                     const struct benchmarks *printed)
 {
-    const struct run *run = &recording->last_run;
+    const struct execution *run = &recording->last_run;
     struct json_writer json = {.output = output};
     json_open(&json, NULL, '{');
     json_put_text(&json, "schema", RECORD_SCHEMA);
@@ -148,6 +191,8 @@ static void put_run(struct output *output, const struct recording *recording,
             json_put_unsigned(&json, allocation_metric_name(i), run->allocations.values[i]);
         json_close(&json, '}');
     }
+    if (recording->run_count == 1)
+        put_files(&json, recording);
     if (printed->series.count > 0)
         put_printed(&json, printed);
     json_close(&json, '}');
@@ -170,15 +215,11 @@ static enum status append_run(struct recording *recording, const struct benchmar
 
 enum status run_directory_log_run(const struct record_options *options, struct recording *recording)
 {
-    struct dataset dataset = {0};
+    SCRATCH_RUN(console);
     struct benchmarks printed = {0};
-    enum status status = STATUS_OK;
     if (options->run_count > 1)
-        status = read_printed(recording, &dataset, &printed);
-    if (status == STATUS_OK)
-        status = append_run(recording, &printed);
-    dataset_deinit(&dataset);
-    return status;
+        TRY(read_printed(recording, &console, &printed));
+    return append_run(recording, &printed);
 }
 
 /* The program's vdso is ours, unless it has 32 bits. */

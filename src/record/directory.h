@@ -6,7 +6,7 @@
 /* Fails when the directory holds a file that recording would replace. */
 enum status run_directory_require_free(struct recording *recording);
 /* Makes the directory, and removes an earlier run's files and no others. */
-enum status run_directory_clear(struct recording *recording);
+enum status run_directory_clear(const struct record_options *options, struct recording *recording);
 /* Opens stdout.txt and stderr.txt, empty, as `streams[1]` and `streams[2]`. */
 enum status run_directory_open_streams(struct recording *recording, int streams[3]);
 /* Appends the last run to record.jsonl, at once, so that it outlasts whatever comes next. */

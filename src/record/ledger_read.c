@@ -186,8 +186,10 @@ static enum status read_stack(struct ledger_reader *reader, const struct ledger_
         uint64_t address;
         uint32_t location;
         memcpy(&address, addresses.data + 8 * i, 8);
-        TRY(address_space_locate(space, address, i > 0 || header->entry.kind == LEDGER_SITE,
-                                 &location));
+        bool is_caller = i > 0 || header->entry.kind == LEDGER_SITE;
+        TRY(address == LEDGER_TRUNCATED
+                ? profile_add_named_location(reader->profile, SLICE(TRUNCATED_NAME), &location)
+                : address_space_locate(space, address, is_caller, &location));
         TRY(name_jit_code(reader, header->process_id, location));
         TRY(profile_add_stack(reader->profile, *stack, location, stack));
     }
@@ -224,7 +226,7 @@ enum status ledger_read_heap(const struct shared_ledger *ledger,
                              const struct record_options *options, struct recording *recording)
 {
     struct profile *profile = &recording->heap;
-    struct run *run = &recording->last_run;
+    struct execution *run = &recording->last_run;
     profile_deinit(profile);
     TRY(profile_init(profile));
     TRY(heap_add_sample_types(profile));
@@ -235,14 +237,6 @@ enum status ledger_read_heap(const struct shared_ledger *ledger,
     run->allocations.known = status == STATUS_OK ? ALL_ALLOCATION_METRICS : 0;
     arena_deinit(&reader.scratch);
     return status;
-}
-
-static enum status add_label(struct profile *profile, const char *key, struct label label,
-                             uint32_t *labels)
-{
-    label.next = *labels;
-    TRY(profile_intern(profile, slice_of(key), &label.key));
-    return profile_add_label(profile, label, labels);
 }
 
 static enum status add_tick(struct ledger_reader *reader, const struct ledger_stack *stack,
@@ -258,13 +252,10 @@ static enum status add_tick(struct ledger_reader *reader, const struct ledger_st
     TRY(read_stack(reader, stack, addresses, &event.stack));
     TRY(profile_intern(profile, (struct slice){name, strnlen(name, sizeof stack->tick.thread_name)},
                        &event.process_name));
-    struct sample sample = {.stack = event.stack, .time_ns = SAMPLE_UNTIMED};
-    TRY(add_label(profile, LABEL_THREAD_NAME, (struct label){.text = event.process_name},
-                  &sample.labels));
-    TRY(add_label(profile, LABEL_THREAD_ID, (struct label){.number = event.pid}, &sample.labels));
-    TRY(add_label(profile, LABEL_PROCESS_ID, (struct label){.number = event.tgid}, &sample.labels));
+    struct sample sample = {event.stack, 0, (int64_t)(event.ts_ns - reader->recording->start_ns)};
+    TRY(profile_thread_labels(profile, event.tgid, event.pid, event.process_name, &sample.labels));
     int64_t values[] = {1, (int64_t)(stack->tick.periods * (uint64_t)profile->period)};
-    TRY(profile_accumulate_sample(profile, sample, values, NULL));
+    TRY(profile_append_sample(profile, sample, values));
     reader->recording->sample_count++;
     return reader->recording->spool ? recording_put_event(reader->recording, &event) : STATUS_OK;
 }

@@ -39,7 +39,7 @@ static enum status check_recording(const struct record_options *options,
 static enum status begin_recording(const struct record_options *options,
                                    struct recording *recording)
 {
-    TRY(run_directory_clear(recording));
+    TRY(run_directory_clear(options, recording));
     if (!is_sampled(options))
         return STATUS_OK;
     TRY(profile_init(&recording->cpu));

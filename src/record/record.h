@@ -1,6 +1,7 @@
 /* Runs programs and fills their run directories. */
 #pragma once
 
+#include "formats/artifact.h"
 #include "model/events.h"
 #include "read/record.h"
 #include "write/trace.h"
@@ -23,7 +24,7 @@ struct record_options {
 };
 
 /* What one run of a program came to. */
-struct run {
+struct execution {
     int wait_status;
     uint64_t metrics[PROCESS_METRIC_COUNT];
     struct allocation_totals allocations;
@@ -36,8 +37,11 @@ struct recording {
     const char *working_directory; /* absolute, or null for ours */
 
     const char *program_path;
+    listed_file_array files;          /* for record.jsonl */
+    ARRAY(struct artifact) leftovers; /* the first of `files`, as they were before the run */
+    uint64_t start_ns;                /* of the first run, on the monotonic clock */
     uint64_t run_count;
-    struct run last_run;
+    struct execution last_run;
     uint64_t sample_count, lost_samples;
     struct trace_facts facts;
     uint64_t event_count;

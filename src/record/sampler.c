@@ -60,6 +60,7 @@ enum status sampler_open(const struct record_options *options, struct recording 
                                             .events = options->wants_events ? &sampler->sink : NULL,
                                             .damage = &sampler->damage,
                                             .symbolize = &options->read.symbolize,
+                                            .timed_event_count = options->wants_cpu,
                                             .is_live = true};
     TRY(perf_session_open(&settings, &sampler->session));
     sampler->stream_count = streams_choose(options, sampler->streams);
@@ -161,6 +162,10 @@ enum status sampler_finish(struct sampler *sampler)
     int64_t duration_ns = recording->cpu.duration_ns;
     TRY(perf_session_finish(sampler->session, &summary));
     recording->cpu.duration_ns = duration_ns;
+    /* The session counts from its first sample, and the profile from the program's start. */
+    ARRAY_EACH (sample, recording->cpu.samples)
+        if (sample->time_ns != SAMPLE_UNTIMED)
+            sample->time_ns += (int64_t)(summary.first_time_ns - recording->start_ns);
     /* Before Linux 6.0 only the records tell, and not of which stream. */
     if (recording->facts.lost_events == 0)
         recording->facts.lost_events = recording->lost_samples = summary.lost_records;

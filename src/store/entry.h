@@ -2,7 +2,7 @@
  * entries alone. The entries of one operand of `db add` are a run. */
 #pragma once
 
-#include "model/dataset.h"
+#include "model/run.h"
 #include "store/columns.h"
 
 struct text_pair {

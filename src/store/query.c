@@ -107,6 +107,9 @@ static enum status add_member(struct job *job, struct member *member)
         if (header->is_timed &&
             !selection_admits_time(query->selection, entry->time_ns, sample.time_ns))
             continue;
+        /* Without times, equal stacks become one sample. */
+        if (query->label_filter && selection_is_empty(query->selection))
+            sample.time_ns = SAMPLE_UNTIMED;
         if (sample.time_ns != SAMPLE_UNTIMED)
             TRY(add_exactly(&sample.time_ns, shift_ns));
         TRY(profile_accumulate_sample(
@@ -192,9 +195,9 @@ static enum status merge_shape(const struct query *query, struct reading *readin
                                const struct sum *lead, struct source *source)
 {
     struct arena *scratch = reading->scratch;
-    ARRAY(struct profile *) profiles = {0};
+    ARRAY(const struct profile *) profiles = {0};
     struct map comments = {0};
-    TRY(dataset_new_profile(reading->dataset, &source->profile));
+    TRY(run_new_profile(reading->run, &source->profile));
     struct profile *merged = source->profile;
     TRY(copy_mappings(scratch, merged, lead));
     ARRAY_EACH (job, query->jobs) {
@@ -235,9 +238,10 @@ static enum status merge_sums(const struct query *query, struct reading *reading
             if (sum->is_merged)
                 continue;
             if (own->profile)
-                TRY(dataset_add_source(reading->dataset, slice_of(own->name), own->path,
-                                       reading->options->diagnostics, &source));
+                TRY(run_add_source(reading->run, slice_of(own->name), own->path,
+                                   reading->options->diagnostics, &source));
             source->format = own->format;
+            source->is_stored = true;
             TRY(merge_shape(query, reading, sum, source));
         }
     }

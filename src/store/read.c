@@ -6,14 +6,15 @@
 static enum status add_run_source(struct reading *reading, const struct entry *entry,
                                   struct source **source)
 {
-    struct dataset *dataset = reading->dataset;
+    struct run *run = reading->run;
     const char *path;
     TRY(arena_format(reading->scratch, &path, "%s@%s", reading->source->path,
                      time_format(entry->time_ns).text));
-    TRY(dataset_add_source(dataset, entry->name, path, reading->options->diagnostics, source));
+    TRY(run_add_source(run, entry->name, path, reading->options->diagnostics, source));
     (*source)->format = reading->source->format;
+    (*source)->is_stored = true;
     if (entry->workload.length > 0)
-        TRY(arena_format(&dataset->arena, &(*source)->workload, "%s", entry->workload.data));
+        TRY(arena_format(&run->arena, &(*source)->workload, "%s", entry->workload.data));
     return STATUS_OK;
 }
 
@@ -52,7 +53,7 @@ static enum status read_measurements(struct reading *reading, struct store *stor
             continue;
         if (!last || !is_same_run(last, place))
             TRY(add_run_source(reading, entry, &source));
-        TRY(copy_measurements(&reading->dataset->arena, entry, source));
+        TRY(copy_measurements(&reading->run->arena, entry, source));
         last = place;
     }
     return STATUS_OK;
@@ -88,6 +89,7 @@ enum status store_read(struct reading *reading)
         return FAIL(STATUS_INPUT, "%s: a store is a directory; give that, not a file in it",
                     reading->source->path);
     struct store store;
+    reading->source->is_stored = true;
     enum status status = store_open(&store, reading->source->path);
     if (status == STATUS_OK)
         status = read_store(reading, &store);

@@ -39,6 +39,7 @@ enum {
     PLACE_IS_JIT = 2,
     PLACE_IS_FOLDED = 4,
     PLACE_HAS_OBJECT_ADDRESS = 8,
+    PLACE_IS_BY_FRAMES = 16,
 };
 
 enum {

@@ -99,6 +99,7 @@ static enum status get_locations(struct columns_in *in, void *context, unsigned 
             .address = offset,
             .flags = (flags & PLACE_IS_RETURN_ADDRESS ? LOCATION_RETURN_ADDRESS : 0U) |
                      (flags & PLACE_IS_JIT ? LOCATION_JIT : 0U) |
+                     (flags & PLACE_IS_BY_FRAMES ? LOCATION_BY_FRAMES : 0U) |
                      (flags & PLACE_IS_FOLDED ? LOCATION_FOLDED : 0U)};
         location.mapping = column_get_reference(in, PLACE_MAPPING, tables->mappings.count);
         location.frame = column_get_reference(in, PLACE_FRAME, tables->frames.count);

@@ -131,6 +131,7 @@ static enum status put_locations(struct encoder *encoder)
         column_put(out, PLACE_FLAGS,
                    (location->flags & LOCATION_RETURN_ADDRESS ? PLACE_IS_RETURN_ADDRESS : 0U) |
                        (location->flags & LOCATION_JIT ? PLACE_IS_JIT : 0U) |
+                       (location->flags & LOCATION_BY_FRAMES ? PLACE_IS_BY_FRAMES : 0U) |
                        (location->flags & LOCATION_FOLDED ? PLACE_IS_FOLDED : 0U) |
                        (location->object_address ? PLACE_HAS_OBJECT_ADDRESS : 0U));
         column_put_reference(out, PLACE_MAPPING, location->mapping);

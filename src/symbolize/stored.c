@@ -95,12 +95,13 @@ static enum status carry_names(struct import *import, struct source *source)
     return replace_mappings(import, adopted, mapping_count);
 }
 
-static bool is_deeper(const struct profile *stored, uint32_t theirs, const struct profile *profile,
-                      uint32_t ours)
+/* The mark at the root of a stack that was cut is no frame. */
+static uint32_t depth_of(const struct profile *profile, uint32_t stack)
 {
-    for (; theirs != 0 && ours != 0; ours = profile->stacks.items[ours].parent)
-        theirs = stored->stacks.items[theirs].parent;
-    return theirs != 0;
+    uint32_t depth = 0;
+    for (; stack != 0; stack = profile->stacks.items[stack].parent)
+        depth += profile->locations.items[profile->stacks.items[stack].location].address != 0;
+    return depth;
 }
 
 /* What a sample and its event have in common. */
@@ -120,7 +121,7 @@ static enum status carry_stacks(struct import *import, struct source *source)
     for (uint32_t i = 0; i < profile->samples.count; i++) {
         struct sample *ours = &profile->samples.items[i], theirs = stored->samples.items[i];
         if (ours->time_ns != theirs.time_ns ||
-            !is_deeper(stored, theirs.stack, profile, ours->stack))
+            depth_of(stored, theirs.stack) <= depth_of(profile, ours->stack))
             continue;
         TRY(import_stack(import, &theirs.stack));
         TRY(map_put(import->scratch, &deepened, moment_key((uint64_t)ours->time_ns, ours->stack),
@@ -140,13 +141,9 @@ static enum status carry_stacks(struct import *import, struct source *source)
 
 enum status symbolize_from_stored(struct source *source, const struct profile *stored)
 {
-    struct arena scratch = {0};
+    SCRATCH_ARENA(scratch);
     struct import import;
-    enum status status = import_init(&import, &scratch, stored, source->profile);
-    if (status == STATUS_OK)
-        status = carry_names(&import, source);
-    if (status == STATUS_OK)
-        status = carry_stacks(&import, source);
-    arena_deinit(&scratch);
-    return status;
+    TRY(import_init(&import, &scratch, stored, source->profile));
+    TRY(carry_names(&import, source));
+    return carry_stacks(&import, source);
 }

@@ -195,6 +195,29 @@ static enum status open_binary(struct group *group, uint32_t mapping, struct bin
     return status == STATUS_INPUT ? open_copy(group, binary) : status;
 }
 
+/* Asks again about locations that were looked up when their binary had no debug information. What
+ * they have stays, unless there is some by now. */
+static enum status improve_group(struct group *group)
+{
+    struct symbolize_options options = *group->options;
+    struct binary binary;
+    options.skips_frames = false;
+    options.diagnostics = NULL;
+    group->options = &options;
+    enum status status = open_binary(group, location_of(group, 0)->mapping, &binary);
+    if (status != STATUS_OK)
+        return status == STATUS_INPUT ? STATUS_OK : status;
+    bool has_more = binary.debug_file.elf || (binary.file.elf && has_debug_info(&binary.file));
+    for (size_t i = 0; has_more && i < group->count && status == STATUS_OK; i++) {
+        struct location *location = location_of(group, i), better = *location;
+        uint64_t address = better.object_address - (better.flags & LOCATION_RETURN_ADDRESS);
+        status = symbolize_location(&binary, address, group->profile, &better);
+        *location = status == STATUS_OK && location_is_named(&better) ? better : *location;
+    }
+    binary_close(&binary);
+    return status;
+}
+
 static enum status symbolize_group(struct group *group)
 {
     struct binary binary;
@@ -228,41 +251,46 @@ enum status symbolize_open_mapping(struct arena *scratch, const struct symbolize
                : STATUS_INPUT;
 }
 
-static enum status symbolize_in(struct arena *scratch, const struct symbolize_options *options,
-                                struct profile *profile)
+typedef ARRAY(struct request) request_array;
+
+static enum status each_group(struct group like, request_array requests,
+                              enum status (*serve)(struct group *))
 {
-    TRY(symbolize_kernel(options, profile));
-    bool *has_binaries;
-    TRY(ARENA_NEW(scratch, has_binaries, profile->mappings.count));
-    for (uint32_t id = 1; id < profile->mappings.count; id++)
-        has_binaries[id] = has_binary(profile, &profile->mappings.items[id]);
-    ARRAY(struct request) requests = {0};
-    for (uint32_t id = 1; id < profile->locations.count; id++) {
-        struct location *location = &profile->locations.items[id];
-        const struct mapping *mapping = &profile->mappings.items[location->mapping];
-        if (location_is_named(location) || location->reason > UNRESOLVED_BINARY_UNREADABLE)
-            continue;
-        if (has_binaries[location->mapping] && !is_kernel_location(profile, location))
-            TRY(ARRAY_PUSH(
-                scratch, requests,
-                (struct request){(uint64_t)mapping->path << 32 | mapping->build_id, id}));
-        else
-            location->reason = location->mapping ? UNRESOLVED_NO_FILE : UNRESOLVED_NO_MAPPING;
-    }
-    TRY(ARRAY_SORT_BY_KEY(scratch, requests));
+    TRY(ARRAY_SORT_BY_KEY(like.scratch, requests));
     for (size_t first = 0, count; first < requests.count; first += count) {
         struct request *rest = requests.items + first;
         count = count_keys_up_to(rest, requests.count - first, sizeof *rest, rest->key);
-        TRY(symbolize_group(&(struct group){options, scratch, profile, rest, count}));
+        TRY(serve(&(struct group){like.options, like.scratch, like.profile, rest, count}));
     }
     return STATUS_OK;
 }
 
 enum status symbolize_profile(const struct symbolize_options *options, struct profile *profile)
 {
-    struct arena scratch = {0};
-    enum status status =
-        options->is_disabled ? STATUS_OK : symbolize_in(&scratch, options, profile);
-    arena_deinit(&scratch);
-    return status;
+    if (options->is_disabled)
+        return STATUS_OK;
+    SCRATCH_ARENA(scratch);
+    TRY(symbolize_kernel(options, profile));
+    bool *has_binaries;
+    TRY(ARENA_NEW(&scratch, has_binaries, profile->mappings.count));
+    for (uint32_t id = 1; id < profile->mappings.count; id++)
+        has_binaries[id] = has_binary(profile, &profile->mappings.items[id]);
+    request_array unnamed = {0}, without_lines = {0};
+    for (uint32_t id = 1; id < profile->locations.count; id++) {
+        struct location *location = &profile->locations.items[id];
+        const struct mapping *mapping = &profile->mappings.items[location->mapping];
+        struct request request = {(uint64_t)mapping->path << 32 | mapping->build_id, id};
+        bool is_in_binary = has_binaries[location->mapping];
+        if (is_in_binary && location->object_address && mapping->build_id &&
+            !mapping->has_line_numbers)
+            TRY(ARRAY_PUSH(&scratch, without_lines, request));
+        else if (location_is_named(location) || location->reason > UNRESOLVED_BINARY_UNREADABLE)
+            continue;
+        else if (is_in_binary && !is_kernel_location(profile, location))
+            TRY(ARRAY_PUSH(&scratch, unnamed, request));
+        else
+            location->reason = location->mapping ? UNRESOLVED_NO_FILE : UNRESOLVED_NO_MAPPING;
+    }
+    TRY(each_group((struct group){options, &scratch, profile}, unnamed, symbolize_group));
+    return each_group((struct group){options, &scratch, profile}, without_lines, improve_group);
 }

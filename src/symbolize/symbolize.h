@@ -1,7 +1,7 @@
 /* Names a profile's raw addresses. */
 #pragma once
 
-#include "model/dataset.h"
+#include "model/run.h"
 #include "symbolize/binary.h"
 
 /* Gives each location without a name one, or a reason. What is wrong with a binary is kept on its

@@ -151,16 +151,16 @@ static bool receive(struct host *host, void *buffer, size_t length)
 }
 
 static enum status send_profile(const struct host *host, struct slice snapshot,
-                                enum guest_profile kind, struct profile *profile)
+                                enum guest_profile kind)
 {
+    SCRATCH_RUN(run);
     const struct format *format;
     struct output output;
     struct slice bytes;
-    TRY(profile_init(profile));
-    TRY(snapshot_to_profile(host->plan, snapshot, kind, profile, &(bool){0}));
+    TRY(snapshot_to_run(host->plan, snapshot, kind, &run, &(bool){0}));
     TRY(format_find_writer("pprof", NULL, &format));
-    output_init_memory(&output, &profile->arena);
-    TRY(format_write(format, &(struct writing){&output, &profile->arena, .profile = profile}));
+    output_init_memory(&output, &run.arena);
+    TRY(format_write(format, (struct writing){&output, .run = &run}));
     TRY(output_contents(&output, &bytes));
     /* If the host has gone, the next read says so. */
     uint32_t length = (uint32_t)bytes.length;
@@ -183,12 +183,8 @@ static enum status take_message(struct host *host, struct message_header header,
         host->outcome->status = (int)(header.number & 0xff);
         host->outcome->snapshot = body;
         return STATUS_OK;
-    default: {
-        struct profile profile;
-        enum status status = send_profile(host, body, header.kind, &profile);
-        profile_deinit(&profile);
-        return status;
-    }
+    default:
+        return send_profile(host, body, header.kind);
     }
 }
 

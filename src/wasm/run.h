@@ -6,7 +6,7 @@
 struct guest_outcome {
     int status;            /* as a shell would give it */
     const char *trap;      /* what stopped the guest, or null */
-    struct slice snapshot; /* for snapshot_to_profile() */
+    struct slice snapshot; /* for snapshot_to_run() */
 };
 
 /* Fails, naming what is missing, unless the module is a command that WASI alone can run. */

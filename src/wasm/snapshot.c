@@ -231,10 +231,13 @@ static enum status build(struct builder *builder, struct slice snapshot, bool *i
     return add_samples(builder);
 }
 
-enum status snapshot_to_profile(const struct plan *plan, struct slice snapshot,
-                                enum guest_profile kind, struct profile *profile, bool *is_folded)
+enum status snapshot_to_run(const struct plan *plan, struct slice snapshot, enum guest_profile kind,
+                            struct run *run, bool *is_folded)
 {
-    struct builder builder = {.plan = plan, .profile = profile, .kind = kind};
+    struct source *source;
+    TRY(run_add_source(run, SLICE("profile"), plan->module->path, NULL, &source));
+    TRY(run_new_profile(run, &source->profile));
+    struct builder builder = {.plan = plan, .profile = source->profile, .kind = kind};
     enum status status = build(&builder, snapshot, is_folded);
     arena_deinit(&builder.scratch);
     return status;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "codec/json_write.h"
+#include "write/grid.h"
 
 enum {
     TRUSTED_STEPS_MIN = 5
@@ -13,29 +14,30 @@ static uint32_t shown_count(const struct causal_profile *profile, uint64_t row_l
     return (uint32_t)MIN(profile->lines.count, row_limit ? row_limit : UINT32_MAX);
 }
 
-void causal_write_text(struct output *output, const struct causal_profile *profile,
-                       uint64_t row_limit)
+enum status causal_write_text(struct output *output, const struct causal_profile *profile,
+                              uint64_t row_limit)
 {
-    output_format(output,
-                  "%" PRIu64 " experiment%s; slope is the program's speed-up for each 1%% of the "
-                  "line's\n%7s %8s %6s %11s  line (progress point)\n",
-                  profile->experiment_count, profile->experiment_count == 1 ? "" : "s", "slope",
-                  "best", "at", "experiments");
+    SCRATCH_ARENA(scratch);
+    struct grid grid = {&scratch, "rrrrl"};
+    TRY(grid_format(&grid, "slope\tbest\tat\texperiments\tline (progress point)"));
     for (uint32_t i = 0; i < shown_count(profile, row_limit); i++) {
         const struct causal_line *line = &profile->lines.items[i];
-        output_format(output, "%+7.2f %+7.1f%% %5.0f%% %11u  ", line->slope,
-                      line->best.program_speedup * 100, line->best.line_speedup * 100,
-                      line->experiment_count);
-        output_printable(output, line->location);
-        output_text(output, " (");
-        output_printable(output, line->point);
-        output_text(output,
-                    line->steps.count < TRUSTED_STEPS_MIN ? "), few speed-ups tried\n" : ")\n");
+        TRY(grid_format(&grid, "%+.2f\t%+.1f%%\t%.0f%%\t%u\t%.*s (%.*s)%s", line->slope,
+                        line->best.program_speedup * 100, line->best.line_speedup * 100,
+                        line->experiment_count, SLICE_FORMAT(line->location),
+                        SLICE_FORMAT(line->point),
+                        line->steps.count < TRUSTED_STEPS_MIN ? ", few speed-ups tried" : ""));
     }
+    output_format(output,
+                  "%" PRIu64
+                  " experiment%s; slope is the program's speed-up for each 1%% of the line's\n",
+                  profile->experiment_count, profile->experiment_count == 1 ? "" : "s");
+    grid_write(output, &grid, false);
+    return STATUS_OK;
 }
 
-void causal_write_json(struct output *output, const struct causal_profile *profile,
-                       uint64_t row_limit)
+enum status causal_write_json(struct output *output, const struct causal_profile *profile,
+                              uint64_t row_limit)
 {
     struct json_writer json = {.output = output};
     json_open(&json, NULL, '{');
@@ -61,4 +63,5 @@ void causal_write_json(struct output *output, const struct causal_profile *profi
     json_close(&json, ']');
     json_close(&json, '}');
     output_char(output, '\n');
+    return STATUS_OK;
 }

@@ -4,7 +4,7 @@
 #include "analyze/causal.h"
 #include "io/output.h"
 
-void causal_write_text(struct output *output, const struct causal_profile *profile,
-                       uint64_t row_limit);
-void causal_write_json(struct output *output, const struct causal_profile *profile,
-                       uint64_t row_limit);
+enum status causal_write_text(struct output *output, const struct causal_profile *profile,
+                              uint64_t row_limit);
+enum status causal_write_json(struct output *output, const struct causal_profile *profile,
+                              uint64_t row_limit);

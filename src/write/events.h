@@ -5,7 +5,8 @@
 #include "io/output.h"
 
 /* `limit` bounds the rows of processes, threads and descriptors; 0 shows all. */
-void events_write_text(struct output *output, const struct event_summary *summary, uint64_t limit);
+enum status events_write_text(struct output *output, const struct event_summary *summary,
+                              uint64_t limit);
 void events_write_json(struct output *output, const struct event_summary *summary, uint64_t limit);
 
 static inline uint32_t events_row_count(uint32_t count, uint64_t limit)

@@ -3,6 +3,7 @@
 
 #include "base/units.h"
 #include "write/events.h"
+#include "write/grid.h"
 
 enum {
     INDENT_LEVELS_MAX = 32
@@ -22,102 +23,108 @@ struct opcode_text format_opcode(unsigned opcode)
     return result;
 }
 
-static void put_name(struct output *output, uint32_t id, struct slice name)
-{
-    output_format(output, "%u%s", id, name.length > 0 ? " " : "");
-    output_printable(output, name);
-    output_char(output, '\n');
-}
+struct page {
+    struct output *output;
+    struct arena *arena;
+    const struct event_summary *summary;
+    uint64_t limit;
+};
 
-static void put_rest(struct output *output, uint32_t count, uint64_t limit)
+/* A table without rows is left out, with its title. `count` is the number of rows before the limit.
+ */
+static void put_table(const struct page *page, const char *title, const struct grid *grid,
+                      size_t count)
 {
-    uint32_t rest = count - events_row_count(count, limit);
-    if (rest > 0)
-        output_format(output, "and %u more; --top 0 shows all\n", rest);
-}
-
-static void put_types(struct output *output, const struct event_summary *summary)
-{
-    uint32_t total = summary->trace->events.count;
-    output_format(output, "%u event%s in %s\n", total, total == 1 ? "" : "s",
-                  TIME(summary->duration_ns));
-    ARRAY_EACH (type, summary->types) {
-        output_format(output, "%10" PRIu64 " %6.2f%%  ", type->count,
-                      100.0 * (double)type->count / total);
-        output_printable(output, type->name);
-        output_char(output, '\n');
-    }
-}
-
-static void put_processes(struct output *output, const struct event_summary *summary,
-                          uint64_t limit)
-{
-    if (summary->tree.count > 0)
-        output_format(output, "\nProcesses\n%10s %10s %8s %10s %10s %5s  process\n", "start",
-                      "length", "threads", "events", "samples", "exit");
-    for (uint32_t i = 0; i < events_row_count(summary->tree.count, limit); i++) {
-        const struct traced_process *process = &summary->processes.items[summary->tree.items[i]];
-        char code[12] = "-";
-        if (process->has_exit_code)
-            snprintf(code, sizeof code, "%d", process->exit_code);
-        output_format(output, "%10s %10s %8u %10" PRIu64 " %10" PRIu64 " %5s  %*s",
-                      TIME(process->first_ns), TIME(process->last_ns - process->first_ns),
-                      process->thread_count, process->event_count, process->cpu_samples, code,
-                      2 * (int)MIN(process->depth, INDENT_LEVELS_MAX), "");
-        put_name(output, process->tgid, process->name);
-    }
-    put_rest(output, summary->tree.count, limit);
-}
-
-/* `*title` is written before the first row, and then is null. */
-static void put_latencies(struct output *output, const char **title, const char *name,
-                          const struct latencies *latencies)
-{
-    if (latencies->sorted_ns.count == 0)
+    size_t shown = grid->cells.count / strlen(grid->alignment) - 1;
+    if (shown == 0)
         return;
-    if (*title)
-        output_format(output, "\n%s\n%10s %7s %10s %10s %10s %10s %10s  name\n", *title, "count",
-                      "errors", "total", "p50", "p95", "p99", "max");
-    *title = NULL;
-    output_format(output, "%10u %7" PRIu64 " %10s %10s %10s %10s %10s  %s\n",
-                  latencies->sorted_ns.count, latencies->errors, TIME(latencies->total_ns),
-                  TIME(latency_at(latencies, 50)), TIME(latency_at(latencies, 95)),
-                  TIME(latency_at(latencies, 99)), TIME(latency_at(latencies, 100)), name);
+    output_format(page->output, "\n%s\n", title);
+    grid_write(page->output, grid, false);
+    if (count > shown)
+        output_format(page->output, "and %zu more; --top 0 shows all\n", count - shown);
 }
 
-static void put_calls(struct output *output, const struct event_summary *summary)
+static enum status put_types(const struct page *page)
 {
-    const char *title = "Syscall latency";
+    struct grid grid = {page->arena, "rrl"};
+    uint32_t total = page->summary->trace->events.count;
+    output_format(page->output, "%u event%s in %s\n", total, total == 1 ? "" : "s",
+                  TIME(page->summary->duration_ns));
+    ARRAY_EACH (type, page->summary->types)
+        TRY(grid_format(&grid, "%" PRIu64 "\t%.2f%%\t%.*s", type->count,
+                        100.0 * (double)type->count / total, SLICE_FORMAT(type->name)));
+    grid_write(page->output, &grid, false);
+    return STATUS_OK;
+}
+
+static enum status put_processes(const struct page *page)
+{
+    const struct event_summary *summary = page->summary;
+    struct grid grid = {page->arena, "rrrrrrl"};
+    TRY(grid_format(&grid, "start\tlength\tthreads\tevents\tsamples\texit\tprocess"));
+    for (uint32_t i = 0; i < events_row_count(summary->tree.count, page->limit); i++) {
+        const struct traced_process *process = &summary->processes.items[summary->tree.items[i]];
+        TRY(grid_format(
+            &grid, "%s\t%s\t%u\t%" PRIu64 "\t%" PRIu64 "\t%s\t%*s%u %.*s", TIME(process->first_ns),
+            TIME(process->last_ns - process->first_ns), process->thread_count, process->event_count,
+            process->cpu_samples,
+            process->has_exit_code ? format_number(number_from_real(process->exit_code)).text : "-",
+            2 * (int)MIN(process->depth, INDENT_LEVELS_MAX), "", process->tgid,
+            SLICE_FORMAT(process->name)));
+    }
+    put_table(page, "Processes", &grid, summary->tree.count);
+    return STATUS_OK;
+}
+
+static enum status add_latencies(struct grid *grid, const char *name,
+                                 const struct latencies *latencies)
+{
+    if (grid->cells.count == 0)
+        TRY(grid_format(grid, "count\terrors\ttotal\tp50\tp95\tp99\tmax\tname"));
+    if (latencies->sorted_ns.count == 0)
+        return STATUS_OK;
+    return grid_format(grid, "%u\t%" PRIu64 "\t%s\t%s\t%s\t%s\t%s\t%s", latencies->sorted_ns.count,
+                       latencies->errors, TIME(latencies->total_ns),
+                       TIME(latency_at(latencies, 50)), TIME(latency_at(latencies, 95)),
+                       TIME(latency_at(latencies, 99)), TIME(latency_at(latencies, 100)), name);
+}
+
+static enum status put_calls(const struct page *page)
+{
+    const struct event_summary *summary = page->summary;
+    struct grid calls = {page->arena, "rrrrrrrl"}, requests = calls;
     for (enum traced_call call = 0; call < CALL_COUNT; call++)
-        put_latencies(output, &title, traced_call_name(call), &summary->calls[call]);
-    if (summary->trace->facts.has_ptrace_cost && !title)
-        output_text(output, "These latencies include the cost of tracing with ptrace, tens of "
-                            "microseconds a call.\n");
-    title = "io_uring latency, from submission to completion";
+        TRY(add_latencies(&calls, traced_call_name(call), &summary->calls[call]));
+    put_table(page, "Syscall latency", &calls, 0);
+    if (summary->trace->facts.has_ptrace_cost && calls.cells.count > strlen(calls.alignment))
+        output_text(page->output,
+                    "These latencies include the cost of tracing with ptrace, tens of "
+                    "microseconds a call.\n");
     for (unsigned opcode = 0; opcode < COUNT_OF(summary->io_uring); opcode++)
-        put_latencies(output, &title, format_opcode(opcode).text, &summary->io_uring[opcode]);
+        TRY(add_latencies(&requests, format_opcode(opcode).text, &summary->io_uring[opcode]));
+    put_table(page, "io_uring latency, from submission to completion", &requests, 0);
     if (summary->unpaired_events > 0)
-        output_format(output, "\nCalls left out for want of a start or an end: %" PRIu64 "\n",
+        output_format(page->output, "\nCalls left out for want of a start or an end: %" PRIu64 "\n",
                       summary->unpaired_events);
+    return STATUS_OK;
 }
 
-static void put_descriptors(struct output *output, const struct event_summary *summary,
-                            uint64_t limit)
+static enum status put_descriptors(const struct page *page)
 {
-    if (summary->descriptors.count > 0)
-        output_format(output, "\nBytes by descriptor\n%10s %10s %10s %10s %5s  process\n", "read",
-                      "reads", "written", "writes", "fd");
-    for (uint32_t i = 0; i < events_row_count(summary->descriptors.count, limit); i++) {
+    const struct event_summary *summary = page->summary;
+    struct grid grid = {page->arena, "rrrrrl"};
+    TRY(grid_format(&grid, "read\treads\twritten\twrites\tfd\tprocess"));
+    for (uint32_t i = 0; i < events_row_count(summary->descriptors.count, page->limit); i++) {
         const struct descriptor_traffic *traffic = &summary->descriptors.items[i];
         uint64_t position;
         bool is_known = map_get(&summary->process_positions, traffic->tgid, &position);
-        output_format(output, "%10s %10" PRIu64 " %10s %10" PRIu64 " %5" PRId64 "  ",
-                      BYTES(traffic->read_bytes), traffic->reads, BYTES(traffic->written_bytes),
-                      traffic->writes, traffic->fd);
-        put_name(output, (uint32_t)traffic->tgid,
-                 is_known ? summary->processes.items[position].name : SLICE(""));
+        struct slice name = is_known ? summary->processes.items[position].name : SLICE("");
+        TRY(grid_format(&grid, "%s\t%" PRIu64 "\t%s\t%" PRIu64 "\t%" PRId64 "\t%u %.*s",
+                        BYTES(traffic->read_bytes), traffic->reads, BYTES(traffic->written_bytes),
+                        traffic->writes, traffic->fd, (uint32_t)traffic->tgid, SLICE_FORMAT(name)));
     }
-    put_rest(output, summary->descriptors.count, limit);
+    put_table(page, "Bytes by descriptor", &grid, summary->descriptors.count);
+    return STATUS_OK;
 }
 
 static bool has_memory(const struct mapped_memory *memory)
@@ -126,8 +133,11 @@ static bool has_memory(const struct mapped_memory *memory)
            memory->heap_growth_bytes != 0 || memory->page_faults > 0;
 }
 
-static void put_memory(struct output *output, const struct event_summary *summary, uint64_t limit)
+static enum status put_memory(const struct page *page)
 {
+    const struct event_summary *summary = page->summary;
+    struct grid grid = {page->arena, "rrrrrl"};
+    TRY(grid_format(&grid, "mmap\tmunmap\tbrk\tpeak\tfaults\tprocess"));
     /* Without syscalls the bytes are unknown, not zero. */
     bool has_calls = false;
     for (enum traced_call call = CALL_MMAP; call <= CALL_BRK; call++)
@@ -136,51 +146,54 @@ static void put_memory(struct output *output, const struct event_summary *summar
     ARRAY_EACH (position, summary->tree) {
         const struct traced_process *process = &summary->processes.items[*position];
         const struct mapped_memory *memory = &process->memory;
-        if (!has_memory(memory) || ++count > events_row_count(UINT32_MAX, limit))
+        if (!has_memory(memory) || ++count > events_row_count(UINT32_MAX, page->limit))
             continue;
-        if (count == 1)
-            output_format(output, "\nMapped memory\n%10s %10s %10s %10s %10s  process\n", "mmap",
-                          "munmap", "brk", "peak", "faults");
         int64_t columns[] = {(int64_t)memory->mapped_bytes, (int64_t)memory->unmapped_bytes,
                              memory->heap_growth_bytes, memory->peak_bytes};
         for (size_t i = 0; i < COUNT_OF(columns); i++)
-            output_format(output, "%10s ", has_calls ? BYTES(columns[i]) : "-");
-        output_format(output, "%10" PRIu64 "  ", memory->page_faults);
-        put_name(output, process->tgid, process->name);
+            TRY(grid_add(&grid, slice_of(has_calls ? BYTES(columns[i]) : "-")));
+        TRY(grid_format(&grid, "%" PRIu64 "\t%u %.*s", memory->page_faults, process->tgid,
+                        SLICE_FORMAT(process->name)));
     }
-    put_rest(output, count, limit);
+    put_table(page, "Mapped memory", &grid, count);
+    return STATUS_OK;
 }
 
-static void put_off_cpu(struct output *output, const struct event_summary *summary, uint64_t limit)
+static enum status put_off_cpu(const struct page *page)
 {
+    const struct event_summary *summary = page->summary;
+    struct grid grid = {page->arena, "rrrrl"};
+    const char *title;
     uint32_t count = 0;
+    TRY(arena_format(page->arena, &title, "Off-CPU time, %s in all",
+                     TIME(summary->off_cpu.total_ns)));
+    TRY(grid_format(&grid, "off-CPU\tblocked\tpreempted\tswitches\tthread"));
     ARRAY_EACH (thread, summary->threads) {
         const struct off_cpu *sums = &thread->off_cpu;
-        if (sums->switches == 0 || ++count > events_row_count(UINT32_MAX, limit))
+        if (sums->switches == 0 || ++count > events_row_count(UINT32_MAX, page->limit))
             continue;
-        if (count == 1)
-            output_format(output, "\nOff-CPU time, %s in all\n%10s %10s %10s %10s  thread\n",
-                          TIME(summary->off_cpu.total_ns), "off-CPU", "blocked", "preempted",
-                          "switches");
         bool has_states = sums->blocked_ns + sums->preempted_ns == sums->total_ns;
-        output_format(output, "%10s %10s %10s %10" PRIu64 "  ", TIME(sums->total_ns),
-                      has_states || sums->blocked_ns > 0 ? TIME(sums->blocked_ns) : "-",
-                      has_states || sums->preempted_ns > 0 ? TIME(sums->preempted_ns) : "-",
-                      sums->switches);
-        put_name(output, thread->pid, thread->name);
+        TRY(grid_format(&grid, "%s\t%s\t%s\t%" PRIu64 "\t%u %.*s", TIME(sums->total_ns),
+                        has_states || sums->blocked_ns > 0 ? TIME(sums->blocked_ns) : "-",
+                        has_states || sums->preempted_ns > 0 ? TIME(sums->preempted_ns) : "-",
+                        sums->switches, thread->pid, SLICE_FORMAT(thread->name)));
     }
-    put_rest(output, count, limit);
+    put_table(page, title, &grid, count);
     if (summary->unfinished_waits > 0)
-        output_format(output, "\nOff-CPU waits left out for want of an end: %" PRIu64 "\n",
+        output_format(page->output, "\nOff-CPU waits left out for want of an end: %" PRIu64 "\n",
                       summary->unfinished_waits);
+    return STATUS_OK;
 }
 
-void events_write_text(struct output *output, const struct event_summary *summary, uint64_t limit)
+enum status events_write_text(struct output *output, const struct event_summary *summary,
+                              uint64_t limit)
 {
-    put_types(output, summary);
-    put_processes(output, summary, limit);
-    put_calls(output, summary);
-    put_descriptors(output, summary, limit);
-    put_memory(output, summary, limit);
-    put_off_cpu(output, summary, limit);
+    SCRATCH_ARENA(scratch);
+    struct page page = {output, &scratch, summary, limit};
+    TRY(put_types(&page));
+    TRY(put_processes(&page));
+    TRY(put_calls(&page));
+    TRY(put_descriptors(&page));
+    TRY(put_memory(&page));
+    return put_off_cpu(&page);
 }

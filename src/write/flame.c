@@ -42,8 +42,8 @@ enum status flame_draw(struct writing *writing,
 
 struct slice flame_title(const struct writing *writing)
 {
-    if (writing->dataset && writing->dataset->sources.count == 1 && !writing->base_profile)
-        return slice_of(writing->dataset->sources.items[0]->name);
+    if (writing->run && writing->run->sources.count == 1 && !writing->base_profile)
+        return slice_of(writing->run->sources.items[0]->name);
     return slice_of(writing->workload ? writing->workload : "profile");
 }
 

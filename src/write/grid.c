@@ -1,5 +1,8 @@
 #include "write/grid.h"
 
+#include <stdarg.h>
+#include <stdio.h>
+
 #include "codec/markdown.h"
 
 enum {
@@ -21,6 +24,20 @@ enum status grid_take(struct grid *grid, struct output *cell)
     return grid_add(grid, text);
 }
 
+enum status grid_format(struct grid *grid, const char *format, ...)
+{
+    char text[4096];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    struct slice rest = slice_of(text), cell;
+    while ((grid->cells.count + 1) % strlen(grid->alignment) != 0 &&
+           slice_cut(rest, '\t', &cell, &rest))
+        TRY(grid_add(grid, cell));
+    return grid_add(grid, rest);
+}
+
 enum status grid_add_row(struct grid *grid, const char *const *texts)
 {
     for (size_t column = 0; grid->alignment[column]; column++)
@@ -34,6 +51,14 @@ static size_t width_of(struct slice text)
     for (size_t at = 0; at < text.length; at++)
         width += (text.data[at] & 0xc0) != 0x80;
     return width;
+}
+
+void grid_put_cell(struct output *output, size_t width, const char *text)
+{
+    for (size_t used = width_of(slice_of(text)); used < width; used++)
+        output_char(output, ' ');
+    output_printable(output, slice_of(text));
+    output_char(output, ' ');
 }
 
 static void write_aligned(struct output *output, const struct grid *grid, size_t column_count)

@@ -1,4 +1,5 @@
-/* A small table of text, written with aligned columns or as Markdown. */
+/* The one printer of tables: aligned columns for a terminal, or Markdown. A grid keeps its cells in
+ * an arena until it is written, so that it can measure them. Users' text is escaped then. */
 #pragma once
 
 #include "base/array.h"
@@ -11,10 +12,15 @@ struct grid {
     ARRAY(struct slice) cells;
 };
 
-/* Adds the next cell. Its text is escaped when it is written. */
+/* Adds the next cell. */
 enum status grid_add(struct grid *grid, struct slice text);
 /* Adds what the memory output `cell` holds, and empties it. */
 enum status grid_take(struct grid *grid, struct output *cell);
+/* Adds the rest of a row, with tabs between the cells. The last may hold tabs itself. */
+enum status grid_format(struct grid *grid, const char *format, ...) PRINTF_LIKE(2);
 /* Adds one cell for each column. */
 enum status grid_add_row(struct grid *grid, const char *const *texts);
 void grid_write(struct output *output, const struct grid *grid, bool is_markdown);
+
+/* For tables too long to keep, whose widths are fixed: one cell, set right, and a space. */
+void grid_put_cell(struct output *output, size_t width, const char *text);

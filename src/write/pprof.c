@@ -3,14 +3,9 @@
 #include "write/pprof.h"
 
 #include <inttypes.h>
-#include <libdeflate.h>
 #include <stdio.h>
 
 #include "profile.pb-c.h"
-
-enum {
-    GZIP_LEVEL = 6
-};
 
 struct encoder {
     ProtobufCBuffer buffer; /* first, so that the callback can find the rest */
@@ -78,6 +73,8 @@ static enum status put_sample(struct encoder *encoder, uint32_t position)
     message.values = profile_values(profile, position);
     message.n_labels = encoder->labels.count;
     message.labels = (Pprof__Label **)encoder->pointers.items;
+    message.n_time_ns = sample->time_ns != SAMPLE_UNTIMED;
+    message.time_ns = (int64_t *)&sample->time_ns;
     PUT_ITEM(encoder, samples, &message);
     return STATUS_OK;
 }
@@ -96,6 +93,8 @@ static void put_mapping(struct encoder *encoder, uint32_t id)
     message.has_filenames = mapping->has_filenames;
     message.has_line_numbers = mapping->has_line_numbers;
     message.has_inline_frames = mapping->has_inline_frames;
+    message.object_text = mapping->object;
+    message.permissions_text = mapping->permissions;
     PUT_ITEM(encoder, mappings, &message);
 }
 
@@ -135,6 +134,12 @@ static enum status put_location(struct encoder *encoder, uint32_t id)
     /* pprof looks an address up as it is, so a caller's must lie inside the call. */
     message.address = location->address - (location->flags & LOCATION_RETURN_ADDRESS);
     message.is_folded = (location->flags & LOCATION_FOLDED) != 0;
+    message.object_address = location->object_address;
+    message.symbol_address = location->symbol_address;
+    message.symbol_text = location->symbol;
+    message.jit_module_text = location->jit_module;
+    message.is_return_address = (location->flags & LOCATION_RETURN_ADDRESS) != 0;
+    message.is_jit = (location->flags & LOCATION_JIT) != 0;
     message.n_frames = encoder->frames.count;
     message.frames = (Pprof__Frame **)encoder->pointers.items;
     PUT_ITEM(encoder, locations, &message);
@@ -172,9 +177,9 @@ static void put_origins(struct encoder *encoder, const struct writing *writing)
 {
     if (writing->is_from_ingest)
         put_string(encoder, SLICE(MARK_FROM_INGEST));
-    bool is_altered = writing->is_altered;
-    for (uint32_t i = 0; writing->dataset && i < writing->dataset->sources.count; i++) {
-        const struct source *source = writing->dataset->sources.items[i];
+    bool is_altered = writing->query && query_alters(writing->query);
+    for (uint32_t i = 0; writing->run && i < writing->run->sources.count; i++) {
+        const struct source *source = writing->run->sources.items[i];
         if (!source->profile)
             continue;
         is_altered |= source->is_altered;
@@ -229,20 +234,6 @@ static enum status encode(struct encoder *encoder)
     return STATUS_OK;
 }
 
-static enum status put_gzipped(struct writing *writing, struct slice wire)
-{
-    size_t bound = libdeflate_gzip_compress_bound(NULL, wire.length);
-    char *compressed;
-    TRY(ARENA_NEW(writing->scratch, compressed, bound));
-    struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(GZIP_LEVEL);
-    if (!compressor)
-        return FAIL(STATUS_LIMIT, "%s: out of memory for gzip", writing->output->name);
-    output_bytes(writing->output, compressed,
-                 libdeflate_gzip_compress(compressor, wire.data, wire.length, compressed, bound));
-    libdeflate_free_compressor(compressor);
-    return STATUS_OK;
-}
-
 enum status pprof_write(struct writing *writing)
 {
     struct encoder encoder = {
@@ -252,5 +243,10 @@ enum status pprof_write(struct writing *writing)
     put_origins(&encoder, writing);
     struct slice wire;
     TRY(output_contents(&encoder.wire, &wire));
-    return put_gzipped(writing, wire);
+    struct compressor gzip;
+    enum status status = compressor_open(&gzip, writing->scratch, COMPRESSION_GZIP, wire.length);
+    if (status == STATUS_OK)
+        output_slice(writing->output, compressor_pack(&gzip, wire));
+    compressor_close(&gzip);
+    return status;
 }

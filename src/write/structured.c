@@ -104,7 +104,7 @@ void structured_put_source(struct envelope *envelope, const struct source *sourc
     put_allocations(envelope, &source->allocations);
     ARRAY_EACH (series, source->benchmarks.series)
         put_benchmark(envelope, series);
-    if (has_profile && has_profile_of_events(source))
+    if (has_profile && has_profile_of_events(source) && !envelope->omits_samples)
         structured_put_events(envelope, source->trace, true);
     else if (has_profile && source->profile)
         structured_put_profile(envelope, source->profile, source->format, source->hash);
@@ -117,7 +117,7 @@ static bool put_trace(const struct writing *writing)
 {
     struct envelope envelope = {.output = writing->output};
     bool are_samples = true;
-    ARRAY_EACH (source, writing->dataset->sources) {
+    ARRAY_EACH (source, writing->run->sources) {
         are_samples &= !(*source)->profile || has_profile_of_events(*source);
         if (!(*source)->trace)
             continue;
@@ -132,8 +132,8 @@ static bool put_trace(const struct writing *writing)
 enum status structured_write(struct writing *writing)
 {
     bool is_written = writing->trace && put_trace(writing);
-    for (uint32_t i = 0; writing->dataset && i < writing->dataset->sources.count; i++) {
-        const struct source *source = writing->dataset->sources.items[i];
+    for (uint32_t i = 0; writing->run && i < writing->run->sources.count; i++) {
+        const struct source *source = writing->run->sources.items[i];
         struct envelope envelope = {.output = writing->output,
                                     .workload =
                                         source->workload ? source->workload : writing->workload,

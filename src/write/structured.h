@@ -9,11 +9,12 @@ enum {
     ENVELOPE_PREFIX_BYTES = 512
 };
 
-/* Set the first three fields and zero the rest. */
+/* Set the first four fields and zero the rest. */
 struct envelope {
     struct output *output;
     const char *workload;
     const char *source;
+    bool omits_samples; /* a `profile` row says so, and no `sample` or `event` row follows */
     uint64_t row_count;
     /* Rows of one kind start alike, so the start is formatted once, when it is short enough. */
     const char *prefix_kind;

@@ -57,7 +57,7 @@ static void put_mapping(struct json_writer *json, const struct profile *profile,
 }
 
 static void put_header(struct json_writer *json, const struct profile *profile, const char *format,
-                       uint64_t source_hash)
+                       uint64_t source_hash, bool omits_samples)
 {
     char hash[17];
     snprintf(hash, sizeof hash, "%016" PRIx64, source_hash);
@@ -69,6 +69,7 @@ static void put_header(struct json_writer *json, const struct profile *profile, 
     json_put_text(json, "format", format);
     json_put_text(json, "source_hash", hash);
     json_put_unsigned(json, "sample_count", profile->samples.count);
+    put_flag(json, "samples_omitted", omits_samples);
     if (profile->is_histogram)
         json_put_signed(json, "histogram_total", profile->declared_total);
     put_known_text(json, "default_sample_type", profile, profile->default_sample_type);
@@ -148,6 +149,7 @@ static void put_placement(struct json_writer *json, const struct profile *profil
     put_flag(json, "return_address", location->flags & LOCATION_RETURN_ADDRESS);
     put_flag(json, "jit", location->flags & LOCATION_JIT);
     put_flag(json, "folded", location->flags & LOCATION_FOLDED);
+    put_flag(json, "by_frames", location->flags & LOCATION_BY_FRAMES);
     put_known_text(json, "jit_module", profile, location->jit_module);
     json_put_nonempty(json, "reason", slice_of(unresolved_name(location->reason)));
 }
@@ -203,9 +205,11 @@ void structured_put_profile(struct envelope *envelope, const struct profile *pro
                             const char *format, uint64_t source_hash)
 {
     struct json_writer json = envelope_begin(envelope, "profile", 0);
-    put_header(&json, profile, format, source_hash);
+    put_header(&json, profile, format, source_hash, envelope->omits_samples);
     envelope_end(envelope);
-    for (uint32_t i = 0; i < profile->samples.count && envelope->output->error == 0; i++) {
+    for (uint32_t i = 0;
+         i < profile->samples.count && !envelope->omits_samples && envelope->output->error == 0;
+         i++) {
         json = envelope_begin(envelope, "sample", 0);
         put_sample(&json, profile, i);
         envelope_end(envelope);

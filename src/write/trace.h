@@ -18,5 +18,5 @@ enum status trace_spool_write(struct trace_spool *spool, const struct profile *p
                               const struct trace_facts *facts, struct output *output);
 void trace_spool_close(struct trace_spool *spool);
 
-/* The traces of the dataset, as one file. */
+/* The traces of the run, as one file. */
 enum status trace_write(struct writing *writing);

@@ -1,5 +1,7 @@
 #include "write/view.h"
 
+#include "write/grid.h"
+
 uint32_t view_row_count(const struct view *view, uint32_t count)
 {
     return view->limit > 0 && view->limit < count ? (uint32_t)view->limit : count;
@@ -44,8 +46,8 @@ void view_put_column_names(const struct view *view, const char *last)
 
 void view_put_share(const struct view *view, int64_t value, int64_t whole)
 {
-    output_format(view->output, "%10s %6.2f%% ", quantity(view, value).text,
-                  view_percent(value, whole));
+    grid_put_cell(view->output, 10, quantity(view, value).text);
+    output_format(view->output, "%6.2f%% ", view_percent(value, whole));
 }
 
 void view_put_row(const struct view *view, int64_t flat, int64_t cum, unsigned indent,

@@ -1,16 +1,21 @@
-/* What a format's writer is given. A writer is one function, named in formats/table.c. */
+/* What a format's writer is given. A writer is one function, named in formats/table.c. Commands set
+ * `run` and `query`, and format_write() fills in the profile, the trace and the view from them.
+ * Everything here is borrowed. */
 #pragma once
 
+#include "analyze/query.h"
 #include "analyze/table.h"
 #include "io/output.h"
-#include "model/dataset.h"
+#include "model/run.h"
 
 struct writing {
     struct output *output; /* flushed by the caller */
     struct arena *scratch;
-    const struct dataset *dataset; /* null when there is only a profile */
-    const struct profile *profile; /* the dataset's profiles as one; may be null */
-    const struct trace *trace;     /* the dataset's traces as one; may be null */
+    const struct run *run;         /* null when there is only a profile */
+    const struct query *query;     /* null asks for everything */
+    struct answer *answer;         /* set by a caller that has run the query already */
+    const struct profile *profile; /* the run's profiles as one; may be null */
+    const struct trace *trace;     /* the run's traces as one; may be null */
     /* What `profile` is compared with, or null. Flame graphs are then coloured by change. */
     const struct profile *base_profile;
     const char *workload;               /* for sources that name none */
@@ -19,5 +24,4 @@ struct writing {
     const struct diff *diff;            /* from `diff`, else null */
     struct diagnostics *diagnostics;
     bool is_from_ingest;
-    bool is_altered; /* by filters, so that it cannot stand in for its sources */
 };

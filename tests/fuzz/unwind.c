@@ -46,10 +46,8 @@ enum status fuzz_frame_tables(struct slice bytes)
     struct frame_table *table;
     TRY(arena_copy(&arena, bytes, &bytes));
     if (elf_file_open_bytes(&file, &arena, "input", bytes) == STATUS_OK) {
-        if (frame_table_open(&arena, &file, NULL, &table) == STATUS_OK) {
+        if (frame_table_open(&arena, &file, NULL, &table) == STATUS_OK)
             step_throughout(table, bytes);
-            frame_table_close(table);
-        }
         elf_file_close(&file);
     }
     arena_deinit(&arena);

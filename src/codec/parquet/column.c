@@ -5,6 +5,7 @@
 #include "codec/parquet/reader.h"
 #include "codec/parquet/snappy.h"
 #include "codec/parquet/thrift.h"
+#include "io/decode.h"
 
 struct page {
     int64_t type, plain_bytes, stored_bytes, entry_count, encoding;
@@ -126,11 +127,7 @@ static bool inflate_exactly(int64_t codec, const struct snappy *snappy, struct s
                length == plain_bytes;
     if (codec == CODEC_ZSTD)
         return ZSTD_decompress(plain, plain_bytes, stored.data, stored.length) == plain_bytes;
-    struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
-    bool is_whole = inflater && libdeflate_gzip_decompress(inflater, stored.data, stored.length,
-                                                           plain, length, NULL) == 0;
-    libdeflate_free_decompressor(inflater);
-    return is_whole;
+    return gunzip_exactly(stored, plain, plain_bytes);
 }
 
 /* The result lasts until the next page, unless the caller takes `column->plain` away. */

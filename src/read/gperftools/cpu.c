@@ -69,15 +69,12 @@ static enum status find_trampoline(struct address_space *space, struct words rec
         common = count > most ? caller : common;
         most = MAX(most, count);
     }
-    *trampoline = 0;
-    ARRAY_EACH (region, space->regions) {
-        struct slice name = path_base(profile_text(space->profile, region->mapping.path));
-        if (record_count > 1 && most >= record_count - record_count / 32 &&
-            common >= region->mapping.start && common < region->mapping.limit &&
-            (slice_starts_with(name, "libc.") || slice_starts_with(name, "libc-") ||
-             slice_starts_with(name, "libpthread") || slice_is(name, "[vdso]")))
-            *trampoline = common;
-    }
+    const struct announced_mapping *found = address_space_find(space, common);
+    struct slice name = path_base(profile_text(space->profile, found ? found->mapping.path : 0));
+    bool is_system = slice_starts_with(name, "libc.") || slice_starts_with(name, "libc-") ||
+                     slice_starts_with(name, "libpthread") || slice_is(name, "[vdso]");
+    *trampoline =
+        record_count > 1 && most >= record_count - record_count / 32 && is_system ? common : 0;
     return STATUS_OK;
 }
 

@@ -81,7 +81,7 @@ static enum status load(struct arena *arena, const char *directory, const char *
 
 static enum status read_result(struct reading *reading, const char *directory)
 {
-    struct arena *arena = &reading->dataset->arena;
+    struct arena *arena = &reading->run->arena;
     struct benchmarks *benchmarks = &reading->source->benchmarks;
     struct json description, sample, count, time;
     struct slice name;

@@ -81,8 +81,8 @@ static enum status release_failures(struct harness_scan *scan, struct go_stream 
                                     struct slice package)
 {
     ARRAY_EACH (failure, stream->early_failures.series)
-        TRY(benchmarks_add_failure(&scan->reading->dataset->arena, &scan->source->benchmarks,
-                                   package, failure->name, failure->error));
+        TRY(benchmarks_add_failure(&scan->reading->run->arena, &scan->source->benchmarks, package,
+                                   failure->name, failure->error));
     stream->early_failures = (struct benchmarks){0};
     return STATUS_OK;
 }
@@ -320,7 +320,7 @@ enum status go_end(struct harness_scan *scan)
     TRY(end_stream(scan, &scan->go->plain));
     ARRAY_EACH (failure, scan->go->failed_packages.series)
         if (scan->go->has_benchmarks)
-            TRY(benchmarks_add_failure(&scan->reading->dataset->arena, &scan->source->benchmarks,
+            TRY(benchmarks_add_failure(&scan->reading->run->arena, &scan->source->benchmarks,
                                        failure->package, failure->name, failure->error));
     return STATUS_OK;
 }

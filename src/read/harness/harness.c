@@ -93,7 +93,7 @@ static enum status adopt_summaries(struct harness_scan *scan)
         if (exact && exact < results->series.items + exact_count)
             continue;
         ARRAY_EACH (sample, series->samples)
-            TRY(benchmarks_add_sample(&scan->reading->dataset->arena, results, series, *sample));
+            TRY(benchmarks_add_sample(&scan->reading->run->arena, results, series, *sample));
     }
     return STATUS_OK;
 }
@@ -132,15 +132,15 @@ static enum status scan_input(struct reading *reading, bool stops_early, const c
 
 enum status harness_identify(struct input *input, const char **format)
 {
-    struct dataset dataset = {0};
+    struct run run = {0};
     struct source source = {.path = input->path};
     struct reading reading = {.input = input,
                               .options = &(struct read_options){0},
-                              .dataset = &dataset,
+                              .run = &run,
                               .source = &source,
-                              .scratch = &dataset.arena};
+                              .scratch = &run.arena};
     enum status status = scan_input(&reading, true, format);
-    dataset_deinit(&dataset);
+    run_deinit(&run);
     return status;
 }
 

@@ -39,7 +39,7 @@ static enum status add_to(struct harness_scan *scan, struct arena *arena, struct
 
 enum status scan_add_like(struct harness_scan *scan, struct benchmark like, double value)
 {
-    return add_to(scan, &scan->reading->dataset->arena, &scan->source->benchmarks, like, value);
+    return add_to(scan, &scan->reading->run->arena, &scan->source->benchmarks, like, value);
 }
 
 enum status scan_add(struct harness_scan *scan, struct slice name, struct slice metric,
@@ -68,13 +68,13 @@ enum status scan_add_list(struct harness_scan *scan, struct slice name, struct s
 
 enum status scan_add_failure(struct harness_scan *scan, struct slice name, struct slice error)
 {
-    return benchmarks_add_failure(&scan->reading->dataset->arena, &scan->source->benchmarks,
-                                  SLICE(""), name, error);
+    return benchmarks_add_failure(&scan->reading->run->arena, &scan->source->benchmarks, SLICE(""),
+                                  name, error);
 }
 
 enum status scan_add_row(struct harness_scan *scan, const char *kind, struct output *row)
 {
-    struct arena *arena = &scan->reading->dataset->arena;
+    struct arena *arena = &scan->reading->run->arena;
     struct slice text;
     TRY(output_contents(row, &text));
     TRY(arena_copy(arena, text, &text));

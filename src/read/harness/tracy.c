@@ -43,7 +43,7 @@ static enum status end_zone(struct harness_scan *scan, struct json_writer *json,
 {
     json_close(json, '}');
     struct benchmark like = benchmark_like(name, SLICE("time"));
-    TRY(benchmarks_add_sample(&scan->reading->dataset->arena, &scan->source->row_benchmarks, &like,
+    TRY(benchmarks_add_sample(&scan->reading->run->arena, &scan->source->row_benchmarks, &like,
                               mean_ns));
     return scan_add_row(scan, KIND, json->output);
 }

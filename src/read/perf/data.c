@@ -358,10 +358,7 @@ static enum status read_file(struct perf_file *file)
     uname(&file->host);
     TRY(read_records(file));
     source->profile->is_of_this_host = file->has_host_name && file->has_host_release;
-    enum status status = perf_session_finish(file->session, &summary);
-    if (status == STATUS_INPUT && !slice_contains(slice_of(failure_message()), ": "))
-        return FAIL(status, "%s: %s", source->path, failure_message());
-    TRY(status);
+    TRY(perf_session_finish(file->session, &summary));
     bool is_empty = summary.samples == 0 && (!source->trace || source->trace->events.count == 0);
     if (is_empty && (is_damaged(file->damage) || file->event_count == 0))
         return FAIL(STATUS_INPUT,
@@ -396,7 +393,7 @@ enum status perf_data_read(struct reading *reading)
                                           .symbolize = &options->symbolize,
                                           .perfmap_path = options->perfmap_path,
                                           .recorded_ns = reading->input->fingerprint.modified_ns,
-                                          .keeps_times = true};
+                                          .timed_event_count = UINT32_MAX};
     TRY(reading_new_profile(reading, &wishes.profile));
     struct event_sink sink;
     if (options->wants_events) {

@@ -2,7 +2,6 @@
 #include <inttypes.h>
 
 #include "base/path.h"
-#include "base/sort.h"
 #include "read/perf/tasks.h"
 #include "symbolize/jit_map.h"
 
@@ -60,81 +59,47 @@ static enum status describe_kernel_code(struct profile *profile, struct slice pa
 }
 
 static enum status announce(struct tasks *tasks, struct process *process,
-                            const struct map_event *event, uint64_t limit)
+                            const struct map_event *event, struct region *region)
 {
     struct profile *profile = tasks->profile;
     struct slice path = without_deleted(event->path);
-    struct announced_mapping added = {
-        .mapping = {event->start, limit, event->file_offset, .inode = event->inode,
+    TRY(ARENA_NEW(tasks->arena, region->announced, 1));
+    TRY(ARRAY_PUSH(tasks->arena, tasks->announced, region->announced));
+    struct announced_mapping *added = region->announced;
+    *added = (struct announced_mapping){
+        .mapping = {event->start, region->limit, event->file_offset, .inode = event->inode,
                     .recorded_ns = tasks->recorded_ns},
         .pid = process->pid,
     };
-    TRY(intern_build_id(tasks, event->build_id, &added.mapping.build_id));
-    TRY(profile_intern(profile, event->symbol, &added.symbol));
+    TRY(intern_build_id(tasks, event->build_id, &added->mapping.build_id));
+    TRY(profile_intern(profile, event->symbol, &added->symbol));
     if (process == &tasks->kernel) {
-        TRY(describe_kernel_code(profile, path, &added.mapping));
-        if (added.mapping.object != 0)
-            added.mapping.build_id = 0;
-        return ARRAY_PUSH(tasks->arena, tasks->announced, added);
+        TRY(describe_kernel_code(profile, path, &added->mapping));
+        if (added->mapping.object != 0)
+            added->mapping.build_id = 0;
+        return STATUS_OK;
     }
-    added.is_anonymous = is_anonymous(path);
-    bool is_file = !added.is_anonymous && slice_starts_with(path, "/");
-    added.is_program = is_file && !process->has_program;
+    added->is_anonymous = is_anonymous(path);
+    bool is_file = !added->is_anonymous && slice_starts_with(path, "/");
+    added->is_program = is_file && !process->has_program;
     process->has_program |= is_file;
     if (!slice_is(path, "//anon"))
-        TRY(profile_intern(profile, path, &added.mapping.path));
-    if (is_file || added.is_anonymous)
-        TRY(profile_intern(profile, event->permissions, &added.mapping.permissions));
-    return ARRAY_PUSH(tasks->arena, tasks->announced, added);
-}
-
-/* Puts `pieces` in place of the regions from `first` up to `end`. */
-static enum status splice(struct tasks *tasks, struct process *process, uint32_t first,
-                          uint32_t end, const struct code_region *pieces, uint32_t count)
-{
-    if (first == end && count == 0)
-        return STATUS_OK;
-    TRY(ARRAY_RESERVE(tasks->arena, process->regions, count));
-    struct code_region *regions = process->regions.items;
-    memmove(regions + first + count, regions + end,
-            (process->regions.count - end) * sizeof *regions);
-    memcpy(regions + first, pieces, count * sizeof *regions);
-    process->regions.count = process->regions.count - (end - first) + count;
-    process->generation = tasks->generation += 2;
+        TRY(profile_intern(profile, path, &added->mapping.path));
+    if (is_file || added->is_anonymous)
+        TRY(profile_intern(profile, event->permissions, &added->mapping.permissions));
     return STATUS_OK;
 }
 
 enum status tasks_map(struct tasks *tasks, struct process *process, const struct map_event *event)
 {
-    uint64_t start = event->start, limit = start + MIN(event->length, UINT64_MAX - start);
-    if (start == limit)
+    struct region region = {event->start,
+                            event->start + MIN(event->length, UINT64_MAX - event->start)};
+    if (region.start == region.limit)
         return STATUS_OK;
-    const struct code_region *regions = process->regions.items;
-    uint32_t first = (uint32_t)ARRAY_COUNT_UP_TO(process->regions, start);
-    uint32_t end = (uint32_t)ARRAY_COUNT_UP_TO(process->regions, limit - 1);
-    first -= first > 0 && regions[first - 1].limit > start;
-    struct code_region pieces[3];
-    uint32_t count = 0;
-    if (first < end && regions[first].start < start)
-        pieces[count++] =
-            (struct code_region){regions[first].start, start, regions[first].announced};
-    if (slice_contains(event->permissions, "x")) {
-        pieces[count++] = (struct code_region){start, limit, tasks->announced.count};
-        TRY(announce(tasks, process, event, limit));
-    }
-    if (first < end && regions[end - 1].limit > limit)
-        pieces[count++] =
-            (struct code_region){limit, regions[end - 1].limit, regions[end - 1].announced};
-    return splice(tasks, process, first, end, pieces, count);
-}
-
-struct announced_mapping *tasks_find_mapping(const struct tasks *tasks,
-                                             const struct process *process, uint64_t address)
-{
-    size_t after = ARRAY_COUNT_UP_TO(process->regions, address);
-    if (after == 0 || address >= process->regions.items[after - 1].limit)
-        return NULL;
-    return &tasks->announced.items[process->regions.items[after - 1].announced];
+    if (slice_contains(event->permissions, "x"))
+        TRY(announce(tasks, process, event, &region));
+    process->generation = tasks->generation += 2;
+    return address_space_map(&process->space, region);
 }
 
 static enum status use_mapping(struct tasks *tasks, struct announced_mapping *announced)
@@ -146,7 +111,7 @@ static enum status use_mapping(struct tasks *tasks, struct announced_mapping *an
     if (mapping->build_id == 0 && mapping->object == 0 &&
         map_get(&tasks->build_id_by_path, mapping->path, &build_id))
         mapping->build_id = (uint32_t)build_id;
-    return profile_add_mapping(tasks->profile, *mapping, &announced->id);
+    return announced_mapping_use(announced, tasks->profile);
 }
 
 /* Two processes can have different code at one address, so each gets a location of its own. */
@@ -168,7 +133,7 @@ enum status tasks_locate_uncached(struct tasks *tasks, const struct process *pro
 {
     struct location added = {address, .flags = is_return_address ? LOCATION_RETURN_ADDRESS : 0};
     struct announced_mapping *found =
-        tasks_find_mapping(tasks, process, address - is_return_address);
+        address_space_find(&process->space, address - is_return_address);
     struct announced_mapping elsewhere = {.mapping = {.limit = UINT64_MAX}};
     if (!found && process == &tasks->kernel) {
         TRY(profile_intern(tasks->profile, SLICE(KERNEL_PATH), &elsewhere.mapping.path));
@@ -196,8 +161,8 @@ static void put_program_first(struct tasks *tasks)
     struct profile *profile = tasks->profile;
     uint32_t program = 0;
     ARRAY_EACH (announced, tasks->announced)
-        if (program == 0 && announced->is_program)
-            program = announced->id;
+        if (program == 0 && (*announced)->is_program)
+            program = (*announced)->id;
     if (program <= 1)
         return;
     struct mapping first = profile->mappings.items[1];

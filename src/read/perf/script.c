@@ -158,9 +158,9 @@ static const struct process *process_of(const struct script *script)
     if (own->pid != UINT32_MAX)
         return own;
     ARRAY_EACH (process, script->tasks.processes) {
-        if ((*process)->regions.count > 0 && only)
+        if ((*process)->space.regions.count > 0 && only)
             return own;
-        only = (*process)->regions.count > 0 ? *process : only;
+        only = (*process)->space.regions.count > 0 ? *process : only;
     }
     return only ? only : own;
 }
@@ -172,8 +172,7 @@ static enum status locate_raw(struct script *script, const struct pending_frame 
     struct slice object = profile_text(script->profile, frame->object);
     bool is_kernel = frame->address >= KERNEL_START;
     const struct process *process = is_kernel ? &script->tasks.kernel : process_of(script);
-    const struct announced_mapping *mapped =
-        tasks_find_mapping(&script->tasks, process, frame->address);
+    const struct announced_mapping *mapped = address_space_find(&process->space, frame->address);
     bool is_jit = is_perf_map(object);
     bool is_image = (slice_starts_with(object, "/") && !is_jit) || slice_is(object, "[vdso]");
     bool is_offset = script->sample.has_chain && is_image;
@@ -352,7 +351,8 @@ enum status perf_script_read(struct reading *reading)
     struct script script = {reading};
     TRY(reading_new_profile(reading, &script.profile));
     TRY(tasks_init(&script.tasks, reading->scratch, script.profile));
-    script.tally = (struct tally){reading->scratch, script.profile, .keeps_times = true};
+    script.tally =
+        (struct tally){reading->scratch, script.profile, .timed_event_count = UINT32_MAX};
     struct lines lines;
     reading_lines(reading, &lines);
     for (struct line line; lines_next(&lines, &line);)

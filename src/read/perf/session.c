@@ -38,6 +38,14 @@ struct perf_session {
 
 static enum status deliver(void *context, struct slice record, uint64_t offset);
 
+/* The tally does not know the file that its failures are about. */
+static enum status in_file(const struct perf_session *session, enum status status)
+{
+    return status == STATUS_OK
+               ? status
+               : FAIL(status, "%s: %s", session->options.damage->path, failure_message());
+}
+
 enum status perf_session_open(const struct perf_session_options *options,
                               struct perf_session **opened)
 {
@@ -47,7 +55,7 @@ enum status perf_session_open(const struct perf_session_options *options,
     session->arena = arena;
     session->options = *options;
     session->queue = (struct record_queue){&session->arena, deliver, session};
-    session->tally = (struct tally){&session->arena, options->profile, options->keeps_times};
+    session->tally = (struct tally){&session->arena, options->profile, options->timed_event_count};
     session->translator = (struct translator){options->events, &session->tasks};
     TRY(tasks_init(&session->tasks, &session->arena, options->profile));
     session->tasks.recorded_ns = options->recorded_ns;
@@ -252,7 +260,7 @@ static enum status deliver(void *context, struct slice record, uint64_t offset)
         (is_happening || type == PERF_RECORD_SAMPLE))
         TRY(prepare_translations(session));
     if (type == PERF_RECORD_SAMPLE) {
-        TRY(deliver_sample(session, event, record, &is_whole));
+        TRY(in_file(session, deliver_sample(session, event, record, &is_whole)));
     } else {
         count_losses(session, record);
         TRY(sideband_apply(&session->tasks, record, &is_whole));
@@ -323,7 +331,7 @@ enum status perf_session_finish(struct perf_session *session, struct perf_summar
     TRY(record_queue_end_round(&session->queue));
     TRY(tasks_finish(&session->tasks, options->symbolize, options->damage->path,
                      options->perfmap_path));
-    TRY(tally_finish(&session->tally));
+    TRY(in_file(session, tally_finish(&session->tally)));
     *summary = (struct perf_summary){
         .samples = session->tally.sample_count,
         .lost_records = MAX(session->lost_by_rings, session->lost_by_events),

@@ -24,8 +24,9 @@ struct perf_session_options {
     const struct symbolize_options *symbolize;
     const char *perfmap_path; /* stands for every process's perf map; or null */
     int64_t recorded_ns;      /* since 1970, to notice a binary that is newer; 0 when unknown */
-    bool keeps_times;         /* else equal samples are summed, and memory follows the stacks */
-    bool is_live;             /* the caller records: it words its own advice from the summary */
+    uint32_t
+        timed_event_count; /* the first events keep times; of the rest, equal samples are summed */
+    bool is_live;          /* the caller records: it words its own advice from the summary */
 };
 
 struct perf_summary {

@@ -3,7 +3,8 @@
 #include "read/perf/session.h"
 
 enum {
-    UNWOUND_FRAMES_MAX = 8192, /* the largest copy holds no more */
+    UNWOUND_FRAMES_MAX = 8192,      /* the largest copy holds no more */
+    DEFAULT_CHAIN_FRAMES_MAX = 127, /* of kernel.perf_event_max_stack */
     CONTEXT_USER_DEFERRED = -640,
     PC = 64,
     SKIP,
@@ -102,7 +103,7 @@ static enum status unwind(struct stacks *stacks, const struct process *process,
 {
     struct tasks *tasks = stacks->tasks;
     /* During an exec, the registers are still those of the program that has gone. */
-    if (!tasks_find_mapping(tasks, process, machine->pc))
+    if (!address_space_find(&process->space, machine->pc))
         return STATUS_OK;
     enum step step = STEP_CALLER;
     for (unsigned depth = 0; step == STEP_CALLER && depth < UNWOUND_FRAMES_MAX; depth++) {
@@ -115,6 +116,7 @@ static enum status unwind(struct stacks *stacks, const struct process *process,
         TRY(ARRAY_PUSH(tasks->arena, stacks->frames, location));
         step = unwind_step(machine, rule);
     }
+    stacks->is_cut = step != STEP_OUTERMOST;
     stacks->copied_count++;
     stacks->short_count += step == STEP_COPY_ENDED;
     stacks->lost_count += step == STEP_LOST || step == STEP_CALLER;
@@ -152,6 +154,7 @@ static enum status add_callchain(struct stacks *stacks, const struct perf_sample
         uint64_t address;
         memcpy(&address, sample->callchain.data + at, sizeof address);
         if (address == (uint64_t)CONTEXT_USER_DEFERRED) {
+            stacks->is_cut = true;
             stacks->deferred_count++;
             break;
         }
@@ -209,7 +212,10 @@ enum status stacks_add(struct stacks *stacks, const struct perf_event_attr *attr
 {
     const struct process *space = space_of(stacks, sample, process);
     stacks->frames.count = *kernel_depth = 0;
+    stacks->is_cut = false;
     TRY(add_callchain(stacks, sample, process, kernel_depth));
+    stacks->is_cut |= stacks->frames.count ==
+                      (attr->sample_max_stack ? attr->sample_max_stack : DEFAULT_CHAIN_FRAMES_MAX);
     if (stacks->frames.count == 0 && space != process && sample->ip != 0) {
         TRY(add_frame(stacks, space, sample->ip, false));
         *kernel_depth = space != NULL;
@@ -222,9 +228,14 @@ enum status stacks_add(struct stacks *stacks, const struct perf_event_attr *attr
         if (load_machine(stacks, attr->sample_regs_user, sample, &machine))
             TRY(unwind(stacks, process, &machine));
         else
-            stacks->foreign_count++;
+            stacks->foreign_count++, stacks->is_cut = true;
     }
     if (stacks->frames.count == 0 && sample->ip != 0)
         TRY(add_frame(stacks, space, sample->ip, false));
+    if (stacks->is_cut) {
+        uint32_t root;
+        TRY(profile_add_named_location(stacks->tasks->profile, SLICE(TRUNCATED_NAME), &root));
+        TRY(ARRAY_PUSH(stacks->tasks->arena, stacks->frames, root));
+    }
     return intern_frames(stacks, stack);
 }

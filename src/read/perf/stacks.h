@@ -16,6 +16,7 @@ struct stacks {
     struct slice machine_name;      /* as `uname -m` prints it */
     ARRAY(struct known_rule) rules; /* by location */
     index_array frames;             /* the locations of the stack in hand, leaf first */
+    bool is_cut;                    /* that stack has outer frames that cannot be found */
     /* The stack before, root first: the next often starts with the same nodes. */
     ARRAY(struct stack_node) previous; /* `parent` holds the node itself */
     uint64_t copied_count, short_count, lost_count;

@@ -54,7 +54,7 @@ enum status tally_add(struct tally *tally, uint32_t event, uint32_t stack, uint3
     tally->last_time_ns = MAX(tally->last_time_ns, time_ns);
     struct tally_row row = {{stack, labels, SAMPLE_UNTIMED}, event};
     uint32_t id = tally->rows.count;
-    if (tally->keeps_times && time_ns != 0) {
+    if (event < tally->timed_event_count && time_ns != 0) {
         row.sample.time_ns = (int64_t)time_ns;
         TRY(ARRAY_PUSH(tally->arena, tally->rows, row));
     } else {

@@ -18,11 +18,11 @@ struct tally_row {
     int64_t count, weight;
 };
 
-/* Set `arena`, `profile` and `keeps_times`, and zero the rest. */
+/* Set `arena`, `profile` and `timed_event_count`, and zero the rest. */
 struct tally {
     struct arena *arena;
     struct profile *profile;
-    bool keeps_times;
+    uint32_t timed_event_count; /* the samples of the first so many events keep their times */
     ARRAY(struct tally_event) events;
     ARRAY(struct tally_row) rows;
     struct index index;

@@ -2,6 +2,7 @@
 
 static void renew(struct tasks *tasks, struct process *process)
 {
+    process->space.arena = tasks->arena;
     process->generation = tasks->generation += 2;
 }
 
@@ -67,38 +68,23 @@ enum status tasks_fork(struct tasks *tasks, const struct thread *parent, struct 
         return STATUS_OK;
     tasks_exec(tasks, process);
     process->has_program = parent->process->has_program;
-    ARRAY_EACH (region, parent->process->regions)
-        TRY(ARRAY_PUSH(tasks->arena, process->regions, *region));
+    ARRAY_EACH (region, parent->process->space.regions)
+        TRY(ARRAY_PUSH(tasks->arena, process->space.regions, *region));
     return STATUS_OK;
 }
 
 void tasks_exec(struct tasks *tasks, struct process *process)
 {
-    process->regions.count = 0;
+    process->space.regions.count = 0;
     process->has_program = false;
     renew(tasks, process);
 }
 
-static enum status add_label(struct profile *profile, const char *key, struct label label,
-                             uint32_t *labels)
-{
-    label.next = *labels;
-    TRY(profile_intern(profile, slice_of(key), &label.key));
-    return profile_add_label(profile, label, labels);
-}
-
 enum status tasks_labels(struct tasks *tasks, struct thread *thread, uint32_t *labels)
 {
-    if (thread->labels == 0) {
-        struct profile *profile = tasks->profile;
-        uint32_t *set = &thread->labels;
-        if (thread->name != 0)
-            TRY(add_label(profile, LABEL_THREAD_NAME, (struct label){.text = thread->name}, set));
-        if (thread->tid != UINT32_MAX)
-            TRY(add_label(profile, LABEL_THREAD_ID, (struct label){thread->tid}, set));
-        if (thread->process->pid < INT32_MAX)
-            TRY(add_label(profile, LABEL_PROCESS_ID, (struct label){thread->process->pid}, set));
-    }
+    if (thread->labels == 0)
+        TRY(profile_thread_labels(tasks->profile, thread->process->pid, thread->tid, thread->name,
+                                  &thread->labels));
     *labels = thread->labels;
     return STATUS_OK;
 }

@@ -1,21 +1,16 @@
 /* The threads and processes of a recording, with the code that each has mapped at this moment. */
 #pragma once
 
-#include "base/map.h"
+#include "model/address_space.h"
 #include "symbolize/binary.h"
 
 #define KERNEL_PATH "[kernel.kallsyms]"
-
-struct code_region {
-    uint64_t start, limit; /* what later mappings have left of it */
-    uint32_t announced;    /* in `tasks.announced` */
-};
 
 struct process {
     uint32_t pid;
     uint32_t generation; /* even; changes with the regions, and no other process has it */
     bool has_program;
-    ARRAY(struct code_region) regions; /* sorted, and without overlaps */
+    struct address_space space;
 };
 
 struct thread {
@@ -35,14 +30,6 @@ struct map_event {
     struct slice permissions; /* "r-xp" */
     struct slice build_id;    /* raw bytes */
     struct slice symbol;      /* for kernel code that is one function, such as a BPF program */
-};
-
-struct announced_mapping {
-    struct mapping mapping;
-    uint32_t id; /* in the profile; 0 until an address falls in it */
-    uint32_t pid;
-    uint32_t symbol;
-    bool is_program, is_anonymous;
 };
 
 /* An address that only its process's perf map can name. */
@@ -72,7 +59,7 @@ struct tasks {
     struct map process_by_pid, thread_by_tid, build_id_by_path;
     struct thread *last_thread;
     uint32_t generation;
-    ARRAY(struct announced_mapping) announced;
+    ARRAY(struct announced_mapping *) announced;
     ARRAY(struct jit_site) jit_sites;
     struct index jit_index;
     struct cached_location *cache;
@@ -95,9 +82,6 @@ enum status tasks_labels(struct tasks *tasks, struct thread *thread, uint32_t *l
 enum status tasks_add_build_id(struct tasks *tasks, struct slice path, struct slice bytes);
 /* Replaces whatever was mapped there. `process` may be `tasks->kernel`. */
 enum status tasks_map(struct tasks *tasks, struct process *process, const struct map_event *event);
-/* The mapping that holds an address, or null. Valid until the next tasks_map(). */
-struct announced_mapping *tasks_find_mapping(const struct tasks *tasks,
-                                             const struct process *process, uint64_t address);
 
 enum status tasks_locate_uncached(struct tasks *tasks, const struct process *process,
                                   uint64_t address, bool is_return_address, uint32_t *location);

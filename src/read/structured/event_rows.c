@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "model/samples.h"
+
 static enum status begin_trace(struct event_rows *rows, struct reading *reading,
                                struct source *source, struct json header)
 {
@@ -106,7 +108,6 @@ enum status event_rows_finish(struct event_rows *rows, struct reading *reading)
     TRY(trace_derive_samples(trace));
     uint32_t position;
     if (rows->repeats_samples && profile_find_sample_type(profile, SLICE("samples"), &position))
-        for (uint32_t i = 0; i < profile->samples.count; i++)
-            profile_values(profile, i)[position] = 0;
+        profile_clear_type(profile, position);
     return STATUS_OK;
 }

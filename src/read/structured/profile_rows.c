@@ -91,7 +91,7 @@ enum status profile_rows_begin(struct profile_rows *rows, struct reading *readin
     *rows = (struct profile_rows){.scratch = reading->scratch};
     if (json_member(row, "sample_types").type != JSON_ARRAY)
         return FAIL(STATUS_INPUT, "a profile row needs \"sample_types\"");
-    TRY(dataset_new_profile(reading->dataset, &rows->profile));
+    TRY(run_new_profile(reading->run, &rows->profile));
     struct profile *profile = source->profile = rows->profile;
     uint32_t format;
     TRY(intern_member(rows, row, "format", &format));
@@ -165,7 +165,8 @@ static enum status decode_location(struct profile_rows *rows, struct slice text,
         .symbol_address = address_or_zero(json_member(frame, "symbol_address")),
         .reason = reason_of(json_member(frame, "reason")),
         .flags = flag_if(frame, "return_address", LOCATION_RETURN_ADDRESS) |
-                 flag_if(frame, "jit", LOCATION_JIT) | flag_if(frame, "folded", LOCATION_FOLDED),
+                 flag_if(frame, "jit", LOCATION_JIT) | flag_if(frame, "folded", LOCATION_FOLDED) |
+                 flag_if(frame, "by_frames", LOCATION_BY_FRAMES),
     };
     uint64_t pc;
     if (json_address(json_member(frame, "pc"), &pc)) {

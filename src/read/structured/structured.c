@@ -72,7 +72,7 @@ static enum status select_source(struct structured *file, const struct envelope 
                                  bool needs_new)
 {
     struct reading *reading = file->reading;
-    struct arena *arena = &reading->dataset->arena;
+    struct arena *arena = &reading->run->arena;
     if (file->source && !needs_new && json_equals(envelope->source, file->source->name) &&
         json_equals(envelope->workload, file->source->workload))
         return STATUS_OK;
@@ -84,8 +84,7 @@ static enum status select_source(struct structured *file, const struct envelope 
     TRY(json_text(reading->scratch, envelope->workload, &workload));
     TRY(arena_format(reading->scratch, &path, "%s: %.*s", reading->source->path,
                      SLICE_FORMAT(name)));
-    TRY(dataset_add_source(reading->dataset, name, path, reading->options->diagnostics,
-                           &file->source));
+    TRY(run_add_source(reading->run, name, path, reading->options->diagnostics, &file->source));
     TRY(arena_copy(arena, workload, &workload));
     file->source->workload = workload.data;
     file->source->is_console = slice_is(name, "stdout.txt") || slice_is(name, "stderr.txt");
@@ -109,7 +108,7 @@ static enum status read_metric(struct structured *file, struct json row)
 static enum status read_benchmark(struct structured *file, struct json row)
 {
     struct arena *scratch = file->reading->scratch;
-    struct arena *arena = &file->reading->dataset->arena;
+    struct arena *arena = &file->reading->run->arena;
     struct benchmarks *benchmarks = &file->source->benchmarks;
     struct benchmark like = {.is_higher_better = json_equals(json_member(row, "better"), "higher")};
     TRY(json_text(scratch, json_member(row, "package"), &like.package));
@@ -153,7 +152,7 @@ static enum status read_copied(struct structured *file, const struct envelope *e
     struct slice kind;
     uint32_t id;
     TRY(json_text(file->reading->scratch, envelope->kind, &kind));
-    TRY(strings_intern(&file->reading->dataset->arena, &file->kinds, kind, &id));
+    TRY(strings_intern(&file->reading->run->arena, &file->kinds, kind, &id));
     struct row row = {strings_text(&file->kinds, id).data, 0, envelope->row.text};
     json_unsigned(envelope->line, &row.line);
     struct row_fields fields;
@@ -175,6 +174,10 @@ static enum status read_row(struct structured *file, const struct envelope *enve
     TRY(select_source(file, envelope,
                       starts_anew && file->source &&
                           (file->source->profile || file->source->trace)));
+    if (is_profile && json_member(envelope->row, "samples_omitted").type == JSON_TRUE) {
+        file->source->lacks_samples = true;
+        return read_copied(file, envelope);
+    }
     if ((is_profile || is_sample || is_event) && file->reading->options->skips_profiles)
         return STATUS_OK;
     if (is_event)

@@ -10,7 +10,7 @@ enum status trace_builder_init(struct trace_builder *builder, struct reading *re
 {
     struct profile *profile;
     *builder = (struct trace_builder){.scratch = reading->scratch};
-    TRY(dataset_new_profile(reading->dataset, &profile));
+    TRY(run_new_profile(reading->run, &profile));
     return trace_new(profile, &builder->trace);
 }
 

@@ -82,6 +82,17 @@ void *private_memory(size_t size_bytes)
     return memory;
 }
 
+struct slice private_file(const char *path)
+{
+    int descriptor = open_file(path, O_RDONLY);
+    if (descriptor < 0)
+        return SLICE("");
+    size_t size_bytes = (size_t)lseek(descriptor, 0, SEEK_END);
+    const char *bytes = map_memory(size_bytes, MAP_PRIVATE | MAP_NORESERVE, descriptor);
+    syscall(SYS_close, descriptor);
+    return bytes == MAP_FAILED ? SLICE("") : (struct slice){bytes, size_bytes};
+}
+
 void private_memory_free(void *memory, size_t size_bytes)
 {
     syscall(SYS_munmap, memory, size_bytes, 0L, 0L, marked(0));
@@ -153,6 +164,8 @@ static bool needs_new_maps(const uint64_t *addresses, uint32_t depth)
     for (uint32_t i = 0; maps && i < depth; i++) {
         size_t after =
             count_keys_up_to(maps->ranges, maps->range_count, sizeof *maps->ranges, addresses[i]);
+        if (addresses[i] == LEDGER_TRUNCATED)
+            break;
         if (after > 0 && addresses[i] <= maps->ranges[after - 1].limit)
             continue;
         struct dl_find_object object;

@@ -13,7 +13,8 @@
 #define OWN_CALL_MARK 0x70726f66U
 
 enum {
-    LEDGER_DEPTH_MAX = 256
+    LEDGER_DEPTH_MAX = 256 + 1,
+    LEDGER_TRUNCATED = 1, /* the last address of a stack that goes on */
 };
 
 struct ledger {

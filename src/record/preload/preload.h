@@ -2,9 +2,7 @@
  * it takes its own memory from mmap and calls nothing that allocates. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-
+#include "base/slice.h"
 #include "record/preload/ledger.h"
 
 #define EXPORT __attribute__((visibility("default")))
@@ -22,6 +20,8 @@ void *ledger_append(size_t size_bytes);
 struct ledger_stack *ledger_append_stack(const uint64_t *addresses, uint32_t depth);
 /* Zeroed memory that a forked child does not get. Null on failure. */
 void *private_memory(size_t size_bytes);
+/* A whole file, mapped until private_memory_free(). Empty on failure. */
+struct slice private_file(const char *path);
 void private_memory_free(void *memory, size_t size_bytes);
 
 struct registers {

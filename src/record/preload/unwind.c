@@ -6,8 +6,8 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-#include "record/preload/frame_rule.h"
 #include "record/preload/preload.h"
+#include "record/preload/short_rule.h"
 
 enum {
     CACHE_BITS = 14,
@@ -32,16 +32,16 @@ void unwind_forget_code(void)
             __atomic_store_n(&cache[i].check, 0, __ATOMIC_RELAXED);
 }
 
-static struct frame_rule rule_for(uint64_t pc)
+static struct short_rule rule_for(uint64_t pc)
 {
     size_t slot = (pc ^ pc >> CACHE_BITS) & ((1 << CACHE_BITS) - 1);
     union {
         uint64_t word;
-        struct frame_rule rule;
+        struct short_rule rule;
     } found = {__atomic_load_n(&cache[slot].rule, __ATOMIC_RELAXED)};
     if (__builtin_expect((__atomic_load_n(&cache[slot].check, __ATOMIC_RELAXED) ^ found.word) != pc,
                          0)) {
-        found.rule = frame_rule_find(pc);
+        found.rule = short_rule_find(pc);
         __atomic_store_n(&cache[slot].rule, found.word, __ATOMIC_RELAXED);
         __atomic_store_n(&cache[slot].check, found.word ^ pc, __ATOMIC_RELAXED);
     }
@@ -110,7 +110,7 @@ static inline bool step_by_frame_pointer(struct registers *at)
     return true;
 }
 
-static inline bool step_by_rule(struct registers *at, struct frame_rule rule)
+static inline bool step_by_rule(struct registers *at, struct short_rule rule)
 {
     uint64_t base =
         (rule.kind == FRAME_BY_STACK ? at->stack : at->frame) + (uint64_t)(int64_t)rule.base_offset;
@@ -135,27 +135,27 @@ uint32_t unwind(struct registers from, bool is_return_address, uint64_t *address
 {
     struct registers at = from;
     uint32_t depth = 0;
-    while (at.pc >= PAGE_BYTES && depth < LEDGER_DEPTH_MAX) {
+    for (bool has_caller = true; has_caller && depth < LEDGER_DEPTH_MAX - 1;) {
+        if (at.pc < PAGE_BYTES)
+            break;
 #ifdef __aarch64__
         at.pc &= (1ULL << 48) - 1; /* without its authentication code */
 #endif
         addresses[depth++] = at.pc;
-        struct frame_rule rule = rule_for(at.pc - is_return_address);
+        struct short_rule rule = rule_for(at.pc - is_return_address);
         is_return_address = rule.kind != FRAME_SIGNAL;
-        if (rule.kind == FRAME_OUTERMOST)
-            break;
-        if (rule.kind == FRAME_UNKNOWN || at.stack == 0) {
-            if (!step_by_frame_pointer(&at))
-                break;
-        } else if (rule.kind == FRAME_SIGNAL) {
-            if (!is_context_readable(at.stack))
-                break;
+        bool needs_frame_pointer = rule.kind == FRAME_UNKNOWN || at.stack == 0;
+        if (rule.kind == FRAME_OUTERMOST || (needs_frame_pointer && at.frame == 0))
+            return depth;
+        if (needs_frame_pointer || rule.kind != FRAME_SIGNAL) {
+            has_caller = needs_frame_pointer ? step_by_frame_pointer(&at) : step_by_rule(&at, rule);
+            at.link = 0;
+        } else if ((has_caller = is_context_readable(at.stack))) {
             at = registers_of_context((const void *)at.stack);
-            continue;
-        } else if (!step_by_rule(&at, rule)) {
-            break;
         }
-        at.link = 0;
+        if (has_caller && at.pc == 0)
+            return depth;
     }
+    addresses[depth++] = LEDGER_TRUNCATED;
     return depth;
 }

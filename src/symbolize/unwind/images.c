@@ -54,11 +54,8 @@ enum status images_find_rule(struct images *images, struct profile *profile,
 
 void images_deinit(struct images *images)
 {
-    ARRAY_EACH (image, images->opened) {
-        if (!(*image)->table)
-            continue;
-        frame_table_close((*image)->table);
-        binary_close(&(*image)->binary);
-    }
+    ARRAY_EACH (image, images->opened)
+        if ((*image)->table)
+            binary_close(&(*image)->binary);
     images->opened.count = 0;
 }

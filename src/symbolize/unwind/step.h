@@ -1,4 +1,5 @@
-/* One step from a frame to its caller. */
+/* The unwinder: one step from a frame to its caller, by a rule of call-frame information or by the
+ * frame pointer. It works on a copy of the stack, and allocates nothing. */
 #pragma once
 
 #include "symbolize/unwind/machine.h"
@@ -25,7 +26,7 @@ struct frame_rule {
     struct recovery return_address; /* nothing in a thread's outermost frame */
     bool is_signal_frame;
     uint32_t saved_count;
-    struct recovery saved[];
+    struct recovery saved[MACHINE_REGISTERS_MAX];
 };
 
 enum step {

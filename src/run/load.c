@@ -1,30 +1,47 @@
-#include "formats/load.h"
+#include "run/load.h"
 
 #include <limits.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
 #include "base/path.h"
-#include "formats/twins.h"
 #include "io/directory.h"
 #include "io/file.h"
+#include "read/record.h"
+#include "run/repeats.h"
 #include "symbolize/symbolize.h"
 
 struct loader {
     struct loaded *loaded;
     const struct read_options *options;
+    listed_file_array listed; /* by the record.jsonl of the directory in hand */
 };
 
 static enum status add_artifact(struct loader *loader, const char *path, bool is_operand)
 {
     struct loaded *loaded = loader->loaded;
+    struct listed_file listed = {0};
+    ARRAY_EACH (file, loader->listed)
+        listed = slice_is(path_base(slice_of(path)), file->name) ? *file : listed;
     struct artifact *artifact;
-    TRY(ARENA_NEW(&loaded->dataset.arena, artifact, 1));
-    TRY(ARRAY_PUSH(&loaded->dataset.arena, loaded->artifacts, artifact));
-    *artifact = (struct artifact){.path = path, .is_operand = is_operand};
-    TRY(artifact_read(artifact, loader->options, &loaded->dataset));
+    TRY(ARENA_NEW(&loaded->run.arena, artifact, 1));
+    TRY(ARRAY_PUSH(&loaded->run.arena, loaded->artifacts, artifact));
+    *artifact =
+        (struct artifact){.path = path, .is_operand = is_operand, .outdated_hash = listed.hash};
+    TRY(artifact_read(artifact, loader->options, &loaded->run));
     loaded->artifacts.count -= artifact->format == NULL;
+    if (artifact->source && listed.name && listed.role != ROLE_OUTDATED) {
+        artifact->source->is_recorded = true;
+        artifact->source->repeats = listed.repeats;
+    }
     return STATUS_OK;
+}
+
+static bool is_ingested_name(const char *name)
+{
+    struct slice rest = slice_of(name);
+    return slice_take(&rest, STRUCTURED_FILE_NAME) &&
+           (rest.length == 0 || slice_is(rest, ".gz") || slice_is(rest, ".zst"));
 }
 
 /* A pipe or socket that merely lies in the directory would block us. */
@@ -52,10 +69,10 @@ static enum status add_entries(struct loader *loader, const char *directory,
     const char *chosen = NULL;
     ARRAY_EACH (name, *names) {
         if (fixed_name_find(slice_of(*name)) != fixed || (*name)[0] == '.' ||
-            strcmp(*name, STRUCTURED_FILE_NAME) == 0)
+            is_ingested_name(*name))
             continue;
         const char *path;
-        TRY(path_join(&loader->loaded->dataset.arena, slice_of(directory), slice_of(*name), &path));
+        TRY(path_join(&loader->loaded->run.arena, slice_of(directory), slice_of(*name), &path));
         if (fixed && chosen)
             note(loader->options->diagnostics, "%s: skipped as a compressed copy of %s", path,
                  chosen);
@@ -71,20 +88,26 @@ static enum status add_directory(struct loader *loader, const char *directory, c
 {
     struct loaded *loaded = loader->loaded;
     text_array names;
-    TRY(directory_list(&loaded->dataset.arena, directory, &names));
+    TRY(directory_list(&loaded->run.arena, directory, &names));
     uint32_t earlier = loaded->artifacts.count;
+    TRY(record_read_files(&loaded->run.arena, directory, &loader->listed));
     for (size_t i = 0; i < COUNT_OF(fixed_names); i++)
         TRY(add_entries(loader, directory, &names, &fixed_names[i]));
     TRY(add_entries(loader, directory, &names, NULL));
-    const char *path;
-    TRY(path_join(&loaded->dataset.arena, slice_of(directory), SLICE(STRUCTURED_FILE_NAME), &path));
-    struct stat state;
-    if (stat(path, &state) != 0 || !S_ISREG(state.st_mode) || state.st_size == 0)
+    ARRAY_EACH (name, names) {
+        struct stat state;
+        const char *path;
+        if (*stored || !is_ingested_name(*name))
+            continue;
+        TRY(path_join(&loaded->run.arena, slice_of(directory), slice_of(*name), &path));
+        *stored =
+            stat(path, &state) == 0 && S_ISREG(state.st_mode) && state.st_size > 0 ? path : NULL;
+    }
+    if (!*stored || loaded->artifacts.count > earlier)
         return STATUS_OK;
-    if (loaded->artifacts.count == earlier)
-        return add_artifact(loader, path, true);
-    *stored = path;
-    return STATUS_OK;
+    const char *only = *stored;
+    *stored = NULL;
+    return add_artifact(loader, only, true);
 }
 
 static bool lacks_names(const struct profile *profile)
@@ -101,7 +124,7 @@ static bool lacks_names(const struct profile *profile)
 /* A directory's structured.jsonl, read when a profile first needs it. */
 struct stored_names {
     const char *path;
-    struct dataset dataset;
+    struct run run;
     bool is_read;
 };
 
@@ -110,12 +133,12 @@ static enum status restore_names(struct stored_names *stored, struct source *sou
     if (!stored->is_read) {
         struct artifact artifact = {.path = stored->path, .is_operand = true};
         struct read_options options = {.format = "structured", .streams_rows = true};
-        enum status status = artifact_read(&artifact, &options, &stored->dataset);
+        enum status status = artifact_read(&artifact, &options, &stored->run);
         artifact_close(&artifact);
         stored->is_read = true;
         TRY(status);
     }
-    ARRAY_EACH (copy, stored->dataset.sources)
+    ARRAY_EACH (copy, stored->run.sources)
         if ((*copy)->profile && (*copy)->hash == source->hash)
             return symbolize_from_stored(source, (*copy)->profile);
     return STATUS_OK;
@@ -125,9 +148,9 @@ static enum status symbolize_sources(struct loader *loader, uint32_t first,
                                      struct stored_names *stored)
 {
     const struct read_options *options = loader->options;
-    const struct dataset *dataset = &loader->loaded->dataset;
-    for (uint32_t i = first; i < dataset->sources.count && !options->skips_profiles; i++) {
-        struct source *source = dataset->sources.items[i];
+    const struct run *run = &loader->loaded->run;
+    for (uint32_t i = first; i < run->sources.count && !options->skips_profiles; i++) {
+        struct source *source = run->sources.items[i];
         if (!source->profile)
             continue;
         TRY(symbolize_profile(&options->symbolize, source->profile));
@@ -148,23 +171,25 @@ static enum status tell_what_is_lacking(const struct source *source,
 static enum status add_operand(struct loader *loader, const char *path)
 {
     const struct read_options *options = loader->options;
-    struct dataset *dataset = &loader->loaded->dataset;
-    uint32_t first = dataset->sources.count;
+    struct run *run = &loader->loaded->run;
+    uint32_t first = run->sources.count;
     bool is_run = is_directory(path) && !format_detect_directory(path);
     struct stored_names stored = {0};
-    if (is_run)
-        TRY(add_directory(loader, path, &stored.path));
-    else
-        TRY(add_artifact(loader, path, true));
+    loader->listed.count = 0;
+    TRY(is_run ? add_directory(loader, path, &stored.path) : add_artifact(loader, path, true));
     enum status status = symbolize_sources(loader, first, &stored);
-    dataset_deinit(&stored.dataset);
+    run_deinit(&stored.run);
     TRY(status);
-    TRY(twins_prefer_runs(dataset, first));
-    TRY(is_run ? twins_resolve(dataset, first, options->diagnostics)
-               : twins_resolve_rows(dataset, first));
-    for (uint32_t i = first; i < dataset->sources.count && !options->skips_profiles; i++)
-        if (dataset->sources.items[i]->profile)
-            TRY(tell_what_is_lacking(dataset->sources.items[i], options->diagnostics));
+    if (run->sources.count > first + 1) {
+        struct neighbours neighbours = {run->sources.items + first, run->sources.count - first,
+                                        &run->arena, options->diagnostics};
+        TRY(resolve_echoes(&neighbours, is_run));
+        TRY(is_run ? resolve_repeated_profiles(&neighbours) : STATUS_OK);
+        TRY(is_run ? resolve_repeated_results(&neighbours) : STATUS_OK);
+    }
+    for (uint32_t i = first; i < run->sources.count && !options->skips_profiles; i++)
+        if (run->sources.items[i]->profile)
+            TRY(tell_what_is_lacking(run->sources.items[i], options->diagnostics));
     return STATUS_OK;
 }
 
@@ -181,7 +206,7 @@ void loaded_deinit(struct loaded *loaded)
 {
     ARRAY_EACH (artifact, loaded->artifacts)
         artifact_close(*artifact);
-    dataset_deinit(&loaded->dataset);
+    run_deinit(&loaded->run);
     *loaded = (struct loaded){0};
 }
 

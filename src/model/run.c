@@ -1,11 +1,9 @@
-#include "model/dataset.h"
+#include "model/run.h"
 
-#include "model/merge.h"
-
-enum status dataset_add_source(struct dataset *dataset, struct slice name, const char *path,
-                               struct diagnostics *diagnostics, struct source **source)
+enum status run_add_source(struct run *run, struct slice name, const char *path,
+                           struct diagnostics *diagnostics, struct source **source)
 {
-    struct arena *arena = &dataset->arena;
+    struct arena *arena = &run->arena;
     struct source *added;
     struct slice own_path;
     TRY(ARENA_NEW(arena, added, 1));
@@ -16,36 +14,32 @@ enum status dataset_add_source(struct dataset *dataset, struct slice name, const
     added->format = "";
     added->damage = (struct damage){.diagnostics = diagnostics, .path = added->path};
     *source = added;
-    return ARRAY_PUSH(arena, dataset->sources, added);
+    return ARRAY_PUSH(arena, run->sources, added);
 }
 
-enum status dataset_new_profile(struct dataset *dataset, struct profile **profile)
+enum status run_new_profile(struct run *run, struct profile **profile)
 {
-    TRY(ARENA_NEW(&dataset->arena, *profile, 1));
-    TRY(ARRAY_PUSH(&dataset->arena, dataset->owned_profiles, *profile));
+    TRY(ARENA_NEW(&run->arena, *profile, 1));
+    TRY(ARRAY_PUSH(&run->arena, run->owned_profiles, *profile));
     return profile_init(*profile);
 }
 
-enum status dataset_merge_profiles(struct dataset *dataset, struct profile **merged)
+void run_warn_of_omissions(const struct run *run, struct diagnostics *diagnostics)
 {
-    ARRAY(struct profile *) profiles = {0};
-    ARRAY_EACH (source, dataset->sources)
-        if ((*source)->profile)
-            TRY(ARRAY_PUSH(&dataset->arena, profiles, (*source)->profile));
-    if (profiles.count <= 1) {
-        *merged = profiles.count ? profiles.items[0] : NULL;
-        return STATUS_OK;
-    }
-    TRY(dataset_new_profile(dataset, merged));
-    return profile_merge(*merged, profiles.items, profiles.count);
+    ARRAY_EACH (source, run->sources)
+        if ((*source)->lacks_samples)
+            warning(diagnostics,
+                    "%s: its samples were left out by --no-samples; name the run's directory, or "
+                    "ingest it again without that flag",
+                    (*source)->path);
 }
 
-void dataset_deinit(struct dataset *dataset)
+void run_deinit(struct run *run)
 {
-    ARRAY_EACH (profile, dataset->owned_profiles)
+    ARRAY_EACH (profile, run->owned_profiles)
         profile_deinit(*profile);
-    arena_deinit(&dataset->arena);
-    *dataset = (struct dataset){0};
+    arena_deinit(&run->arena);
+    *run = (struct run){0};
 }
 
 void witness_offer(struct witness *witness, struct number bytes, uint64_t line)
@@ -65,11 +59,11 @@ static struct witness source_witness(const struct source *source)
     return witness;
 }
 
-struct witness dataset_witness(const struct dataset *dataset, const struct source **source)
+struct witness run_witness(const struct run *run, const struct source **source)
 {
     struct witness largest = {0};
     *source = NULL;
-    ARRAY_EACH (candidate, dataset->sources) {
+    ARRAY_EACH (candidate, run->sources) {
         struct witness witness = source_witness(*candidate);
         /* The results in record.jsonl are the console's. */
         if ((*candidate)->is_console || strcmp((*candidate)->name, RECORD_FILE_NAME) == 0 ||

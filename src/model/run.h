@@ -1,4 +1,9 @@
-/* Everything that a command's inputs held, kept apart by source so that a verdict can say where. */
+/* A run is all that some operands held, as a list of sources, so that a verdict can say where its
+ * evidence came from. A recording, a store and each side of a comparison are all runs.
+ *
+ * Readers fill the sources, and run/load.h gives each its role and takes from it what another
+ * source counts. From then on a run is const: a query works on copies. Its arena owns the sources
+ * and their text, and run_deinit() frees their profiles too. */
 #pragma once
 
 #include "base/diagnostics.h"
@@ -36,7 +41,13 @@ struct caveat {
     const char *text;
 };
 
-/* One artifact. Its text and tables are owned by the dataset's arena. */
+enum role {
+    ROLE_COUNTED,
+    ROLE_REPEATED, /* another form of a counted source: it keeps only what that one lacks */
+    ROLE_OUTDATED, /* from an earlier run: it keeps nothing */
+};
+
+/* One artifact. Its text and tables are owned by the run's arena. */
 struct source {
     const char *path;     /* for messages */
     const char *name;     /* the envelope's "source" */
@@ -44,6 +55,11 @@ struct source {
     const char *workload; /* when the artifact itself names one, else null */
     uint64_t hash;        /* of the artifact's plain bytes; set for a source with a profile */
     bool is_console;      /* stdout.txt or stderr.txt: its damage and its witness do not count */
+    enum role role;
+    bool is_stored;      /* it came out of a store */
+    bool is_recorded;    /* record.jsonl lists it */
+    const char *repeats; /* the name of the file that record.jsonl says it repeats, or null */
+    bool lacks_samples;  /* its profile was left out by --no-samples */
     bool is_from_ingest;
     bool is_altered;          /* profctl wrote it through filters */
     ARRAY(uint64_t) origins;  /* the hashes of what profctl converted it from */
@@ -63,21 +79,23 @@ struct source {
 };
 
 /* A zeroed value is empty. */
-struct dataset {
+struct run {
     struct arena arena;
     ARRAY(struct source *) sources;
     ARRAY(struct profile *) owned_profiles;
 };
 
 /* `name` and `path` are copied. */
-enum status dataset_add_source(struct dataset *dataset, struct slice name, const char *path,
-                               struct diagnostics *diagnostics, struct source **source);
-/* An empty profile that lives as long as the dataset. */
-enum status dataset_new_profile(struct dataset *dataset, struct profile **profile);
-/* All the sources' profiles as one; null when there is none. */
-enum status dataset_merge_profiles(struct dataset *dataset, struct profile **merged);
-void dataset_deinit(struct dataset *dataset);
+enum status run_add_source(struct run *run, struct slice name, const char *path,
+                           struct diagnostics *diagnostics, struct source **source);
+/* An empty profile that lives as long as the run. */
+enum status run_new_profile(struct run *run, struct profile **profile);
+void run_deinit(struct run *run);
+/* Declares an empty run that is freed when it goes out of scope. */
+#define SCRATCH_RUN(name) __attribute__((cleanup(run_deinit))) struct run name = {0}
+/* For whoever needs the run's profiles: warns of each that --no-samples left out. */
+void run_warn_of_omissions(const struct run *run, struct diagnostics *diagnostics);
 
 void witness_offer(struct witness *witness, struct number bytes, uint64_t line);
-/* The dataset's witness; `*source` is where it is from. */
-struct witness dataset_witness(const struct dataset *dataset, const struct source **source);
+/* The run's witness; `*source` is where it is from. */
+struct witness run_witness(const struct run *run, const struct source **source);

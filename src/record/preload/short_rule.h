@@ -1,5 +1,6 @@
-/* How to step from a pc to its caller, from the .eh_frame that the loader has mapped. libgcc's
- * unwinder works this out again for every frame, which costs more than the rest of a malloc. */
+/* The running program's call-frame information, reduced to one word for each pc. The general
+ * unwinder follows every register, which would cost more than the rest of a malloc; a short rule
+ * follows only the stack and frame pointers. */
 #pragma once
 
 #include <stdint.h>
@@ -14,7 +15,7 @@ enum frame_kind {
 };
 
 /* One word, so that it can be cached without a lock. */
-struct frame_rule {
+struct short_rule {
     int32_t base_offset;
     /* In words from the caller's stack pointer; 0 while the value is still in its register. */
     int16_t frame_slot;
@@ -22,4 +23,4 @@ struct frame_rule {
     uint8_t kind;
 };
 
-struct frame_rule frame_rule_find(uint64_t pc);
+struct short_rule short_rule_find(uint64_t pc);

@@ -1,6 +1,6 @@
 /* Each event passes through the filters of profiles as a sample that carries its position. */
-#include "analyze/events_select.h"
-
+#include "analyze/query.h"
+#include "base/map.h"
 #include "model/import.h"
 
 enum {
@@ -98,60 +98,32 @@ static enum status select_source(struct selector *selector, const struct source 
     TRY(make_samples(selector, source->trace));
     TRY(selection_apply(selector->selection, &selector->samples, source->path,
                         selector->diagnostics));
-    if (selector->filter) {
-        struct filter quiet = *selector->filter;
-        quiet.diagnostics = selector->diagnostics;
-        TRY(filter_apply(&quiet, &selector->samples, VALUE_COUNT, &(struct totals){0}));
-    }
+    if (selector->filter)
+        TRY(filter_apply(selector->filter, &selector->samples, VALUE_COUNT, &(struct totals){0}));
     return keep_events(selector, source->trace);
 }
 
-enum status dataset_select_trace(const struct dataset *dataset, const struct selection *selection,
-                                 const struct filter *filter, struct diagnostics *diagnostics,
-                                 struct profile *storage, const struct trace **trace)
+enum status query_trace(const struct query *query, const struct run *run, struct answer *answer)
 {
     size_t count = 0;
-    *trace = NULL;
-    ARRAY_EACH (source, dataset->sources) {
+    ARRAY_EACH (source, run->sources) {
         count += (*source)->trace != NULL;
-        *trace = (*source)->trace ? (*source)->trace : *trace;
+        answer->trace = (*source)->trace ? (*source)->trace : answer->trace;
     }
-    filter = filter && !filter_is_empty(filter) ? filter : NULL;
-    if (count == 0 || (count == 1 && selection_is_empty(selection) && !filter))
+    const struct filter *filter = filter_is_empty(&query->filter) ? NULL : &query->filter;
+    if (count == 0 || (count == 1 && selection_is_empty(&query->selection) && !filter))
         return STATUS_OK;
+    struct profile *storage;
     struct trace *merged;
-    TRY(profile_init(storage));
+    TRY(run_new_profile(&answer->owner, &storage));
     TRY(trace_new(storage, &merged));
-    ARRAY_EACH (source, dataset->sources) {
-        struct selector selector = {selection, filter, diagnostics, merged};
+    ARRAY_EACH (source, run->sources) {
+        struct selector selector = {&query->selection, filter, query->diagnostics, merged};
         enum status status = (*source)->trace ? select_source(&selector, *source) : STATUS_OK;
         profile_deinit(&selector.samples);
         arena_deinit(&selector.scratch);
         TRY(status);
     }
-    *trace = merged;
+    answer->trace = merged;
     return trace_sort(merged);
-}
-
-static bool holds_samples_of(const struct source *source, const struct trace *trace)
-{
-    const struct profile *profile = source->profile;
-    return profile && !source->trace && profile->time_ns != 0 &&
-           profile->time_ns == trace->profile->time_ns &&
-           profile_find_sample_type(profile, SLICE("samples"), &(uint32_t){0});
-}
-
-void dataset_prefer_timed_samples(struct dataset *dataset)
-{
-    ARRAY_EACH (source, dataset->sources) {
-        struct trace *trace = (*source)->trace;
-        if (!trace || !trace_has_yielded_samples(trace))
-            continue;
-        ARRAY_EACH (twin, dataset->sources) {
-            if (holds_samples_of(*twin, trace)) {
-                (*twin)->profile = NULL;
-                trace_reclaim_samples(trace);
-            }
-        }
-    }
 }
