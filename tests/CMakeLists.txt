@@ -1,7 +1,7 @@
 # Each test_*.c is a cmocka program. The CLI tests are pytest's, in cli/.
 find_library(LIBRARY_cmocka cmocka REQUIRED)
 
-add_library(test_support STATIC support.c)
+add_library(test_support STATIC support.c random_profile.c)
 target_include_directories(test_support PUBLIC .)
 target_compile_definitions(test_support PUBLIC SOURCE_ROOT="${CMAKE_SOURCE_DIR}")
 target_link_libraries(test_support PUBLIC profctl_library ${LIBRARY_cmocka})

@@ -33,7 +33,7 @@ struct answer {
 
 void answer_deinit(struct answer *answer);
 /* Declares an empty answer that is freed when it goes out of scope. */
-#define SCRATCH_ANSWER(name) __attribute__((cleanup(answer_deinit))) struct answer name = {0}
+#define SCRATCH_ANSWER(name) SCOPED(answer_deinit) struct answer name = {0}
 
 /* Whether it leaves samples or frames out, or adds frames that were not recorded. */
 bool query_alters(const struct query *query);

@@ -28,7 +28,7 @@ void arena_release(struct arena *arena, void *memory, size_t bytes);
 void arena_deinit(struct arena *arena);
 
 /* Declares an empty arena that is freed when it goes out of scope, however that happens. */
-#define SCRATCH_ARENA(name) __attribute__((cleanup(arena_deinit))) struct arena name = {0}
+#define SCRATCH_ARENA(name) SCOPED(arena_deinit) struct arena name = {0}
 
 /* TRY(ARENA_NEW(arena, pointer, count)) sets `pointer` to `count` zeroed items. */
 #define ARENA_NEW(arena, pointer, count)                                                           \

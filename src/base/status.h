@@ -33,6 +33,9 @@ enum status {
             return tried_;                                                                         \
     } while (0)
 
+/* Before a declaration: `release` gets the variable's address when it goes out of scope. */
+#define SCOPED(release) __attribute__((cleanup(release)))
+
 /* Records "FILE:LINE: cause; remedy" and evaluates to `code`. */
 #define FAIL(code, ...) (failure_set(__VA_ARGS__), (enum status)(code))
 

@@ -145,29 +145,25 @@ static enum status run(struct invocation *invocation)
     return status;
 }
 
-static const struct flag_group own_flags = {
+static const struct flag_group own_flags = FLAG_GROUP(
     "Rules",
-    (const struct flag[]){
-        {"baseline", 0, "RUN", "fail on a regression since RUN; repeat it to allow for drift",
-         OWN(baseline)},
-        {"threshold", 0, "[METRIC=]PCT", "the change to allow (default: time=10%, counts 1%)",
-         OWN(threshold)},
-        {"allow-inconclusive", 0, NULL, "pass a change that has too few samples to judge",
-         OWN(allow_inconclusive)},
-        {"allow-missing", 0, NULL, "pass a benchmark that vanished since the baseline",
-         OWN(allow_missing)},
-        {"max-allocated-bytes", 0, "N", "hold the allocation witness to N bytes or less",
-         OWN(max_allocated_bytes)},
-        {"require-witness", 0, NULL, "need a positive witness, which any trace must cover",
-         OWN(require_witness)},
-        {"max", 0, "[GLOB:]METRIC=VALUE", "bound an allocation metric, or matching benchmarks",
-         OWN(max)},
-        {"workload", 0, "NAME", "take rules from this workload (default: the run's name)",
-         OWN(workload)},
-        {"config", 0, "FILE", "the catalog (default: profctl.json here or above)", OWN(config)},
-        {0},
-    },
-};
+    {"baseline", 0, "RUN", "fail on a regression since RUN; repeat it to allow for drift",
+     OWN(baseline)},
+    {"threshold", 0, "[METRIC=]PCT", "the change to allow (default: time=10%, counts 1%)",
+     OWN(threshold)},
+    {"allow-inconclusive", 0, NULL, "pass a change that has too few samples to judge",
+     OWN(allow_inconclusive)},
+    {"allow-missing", 0, NULL, "pass a benchmark that vanished since the baseline",
+     OWN(allow_missing)},
+    {"max-allocated-bytes", 0, "N", "hold the allocation witness to N bytes or less",
+     OWN(max_allocated_bytes)},
+    {"require-witness", 0, NULL, "need a positive witness, which any trace must cover",
+     OWN(require_witness)},
+    {"max", 0, "[GLOB:]METRIC=VALUE", "bound an allocation metric, or matching benchmarks",
+     OWN(max)},
+    {"workload", 0, "NAME", "take rules from this workload (default: the run's name)",
+     OWN(workload)},
+    {"config", 0, "FILE", "the catalog (default: profctl.json here or above)", OWN(config)});
 
 const struct command check_command = {
     .name = "check",
@@ -175,18 +171,14 @@ const struct command check_command = {
     .summary = "hold a run to its budgets and its baseline; exit 1 when it fails",
     .description = "Holds a run against rules from flags and from profctl.json. A rule without\n"
                    "evidence fails, and so does a failed benchmark or a damaged or empty source.",
-    .groups =
-        (const struct flag_group *const[]){&own_flags, &selection_flags, &base_selection_flags,
-                                           &output_flags, &input_flags, &binary_flags, NULL},
-    .examples =
-        (const struct example[]){
-            {"profctl check new.txt --baseline old.txt -o report.xml",
-             "fail on a regression, and write JUnit XML"},
-            {"profctl check run/ --max-allocated-bytes 8MiB --require-witness",
-             "hold what the benchmark says it allocated"},
-            {"profctl check run/ --max leaked_bytes=0", "fail on a leak in the allocation trace"},
-            {0},
-        },
+    .groups = GROUPS(&own_flags, &selection_flags, &base_selection_flags, &output_flags,
+                     &input_flags, &binary_flags),
+    .examples = EXAMPLES(
+        {"profctl check new.txt --baseline old.txt -o report.xml",
+         "fail on a regression, and write JUnit XML"},
+        {"profctl check run/ --max-allocated-bytes 8MiB --require-witness",
+         "hold what the benchmark says it allocated"},
+        {"profctl check run/ --max leaked_bytes=0", "fail on a leak in the allocation trace"}),
     .operands_min = 1,
     .operands_max = OPERANDS_ANY,
     .flags_bytes = sizeof(struct flags),

@@ -73,6 +73,20 @@ struct example {
     const char *effect;
 };
 
+/* Lists for a description, each with its end. */
+#define FLAG_GROUP(title, ...)                                                                     \
+    {                                                                                              \
+        title, (const struct flag[])                                                               \
+        {                                                                                          \
+            __VA_ARGS__,                                                                           \
+            {                                                                                      \
+                0                                                                                  \
+            }                                                                                      \
+        }                                                                                          \
+    }
+#define GROUPS(...) ((const struct flag_group *const[]){__VA_ARGS__, NULL})
+#define EXAMPLES(...) ((const struct example[]){__VA_ARGS__, {0}})
+
 struct invocation;
 
 struct command {

@@ -221,9 +221,7 @@ const struct command completion_command = {
     .operands = "bash|zsh|fish",
     .summary = "print a shell's completions",
     .description = "Prints the script that completes profctl's commands, flags and formats.",
-    .examples =
-        (const struct example[]){{"source <(profctl completion bash)", "complete in this shell"},
-                                 {0}},
+    .examples = EXAMPLES({"source <(profctl completion bash)", "complete in this shell"}),
     .operands_min = 1,
     .operands_max = 1,
     .run = run,

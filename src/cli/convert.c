@@ -18,27 +18,20 @@ static enum status run(struct invocation *invocation)
     TRY(save_output(invocation, format, (struct writing){.run = &loaded.run}));
     if (!invocation->flags.json)
         return STATUS_OK;
-    struct json_writer json = {.output = invocation->output};
-    json_open(&json, NULL, '{');
+    struct json_writer json = json_begin(invocation->output);
     json_put_text(&json, "output", invocation->flags.output);
     json_put_text(&json, "format", format->name);
-    json_close(&json, '}');
-    output_char(json.output, '\n');
+    json_end(&json);
     return STATUS_OK;
 }
 
-static const struct flag_group own_flags = {
+static const struct flag_group own_flags = FLAG_GROUP(
     "Converting",
-    (const struct flag[]){
-        {"sample-type", 0, "TYPE", "the value to write, or to make the default",
-         SHARED(sample_type)},
-        {"leaf-frames", 0, "N", "keep each stack's N innermost locations, for Go's PGO",
-         SHARED(leaf_frames)},
-        {"aggregate-callees", 0, NULL, "drop the line of each leaf, so that more samples merge",
-         SHARED(aggregate_callees)},
-        {0},
-    },
-};
+    {"sample-type", 0, "TYPE", "the value to write, or to make the default", SHARED(sample_type)},
+    {"leaf-frames", 0, "N", "keep each stack's N innermost locations, for Go's PGO",
+     SHARED(leaf_frames)},
+    {"aggregate-callees", 0, NULL, "drop the line of each leaf, so that more samples merge",
+     SHARED(aggregate_callees)});
 
 const struct command convert_command = {
     .name = "convert",
@@ -46,16 +39,13 @@ const struct command convert_command = {
     .summary = "merge, filter and symbolize inputs into one file of another format",
     .description = "Merges the inputs, adds files, lines and inlined frames, applies the filters, "
                    "and writes one file.",
-    .groups = (const struct flag_group *const[]){&output_flags, &own_flags, &selection_flags,
-                                                 &filter_flags, &input_flags, &binary_flags, NULL},
+    .groups = GROUPS(&output_flags, &own_flags, &selection_flags, &filter_flags, &input_flags,
+                     &binary_flags),
     .examples =
-        (const struct example[]){
-            {"profctl convert run/cpu.hist -o cpu.pb.gz", "a histogram as a symbolized pprof"},
-            {"profctl convert perf.data -o stacks.folded", "folded stacks, for other tools"},
-            {"profctl convert *.pb.gz --leaf-frames 5 --to pprof -o default.pgo",
-             "a small profile for go build -pgo"},
-            {0},
-        },
+        EXAMPLES({"profctl convert run/cpu.hist -o cpu.pb.gz", "a histogram as a symbolized pprof"},
+                 {"profctl convert perf.data -o stacks.folded", "folded stacks, for other tools"},
+                 {"profctl convert *.pb.gz --leaf-frames 5 --to pprof -o default.pgo",
+                  "a small profile for go build -pgo"}),
     .operands_min = 1,
     .operands_max = OPERANDS_ANY,
     .run = run,

@@ -8,19 +8,13 @@ enum status with_store(struct invocation *invocation, store_user *use)
     if (selection->since.kind == MOMENT_OFFSET || selection->until.kind == MOMENT_OFFSET)
         return FAIL(STATUS_USAGE, "%s selects whole runs; give a time or an age, not an offset",
                     invocation->command->name);
-    struct store store;
+    SCOPED(store_close) struct store store = {0};
     struct damage damage = {invocation->diagnostics, invocation->operands.items[0]};
-    enum status status = store_open(&store, damage.path);
-    if (status == STATUS_OK)
-        status = store_load(&store, &damage);
-    if (status == STATUS_OK)
-        status = store_select(&store, selection, SELECT_ENTRIES);
-    if (status == STATUS_OK)
-        status = invocation_require_clean(invocation);
-    if (status == STATUS_OK)
-        status = use(invocation, &store, &damage);
-    store_close(&store);
-    return status;
+    TRY(store_open(&store, damage.path));
+    TRY(store_load(&store, &damage));
+    TRY(store_select(&store, selection, SELECT_ENTRIES));
+    TRY(invocation_require_clean(invocation));
+    return use(invocation, &store, &damage);
 }
 
 void labels_write_text(struct output *output, const pair_array *labels)

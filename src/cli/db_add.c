@@ -78,8 +78,7 @@ static void summarize(struct invocation *invocation, const struct builder *build
     }
     struct output *output = invocation->output;
     if (invocation->flags.json) {
-        struct json_writer json = {.output = output};
-        json_open(&json, NULL, '{');
+        struct json_writer json = json_begin(output);
         json_put_unsigned(&json, "runs", builder->run_count);
         json_put_unsigned(&json, "profiles", profiles);
         json_put_unsigned(&json, "benchmarks", benchmarks);
@@ -96,8 +95,9 @@ static void summarize(struct invocation *invocation, const struct builder *build
     output_char(output, '\n');
 }
 
-static enum status add_operands(struct invocation *invocation, struct builder *builder)
+static enum status run(struct invocation *invocation)
 {
+    SCOPED(builder_deinit) struct builder builder = {0};
     const text_array *operands = &invocation->operands;
     struct run_description run;
     struct read_options options;
@@ -109,34 +109,22 @@ static enum status add_operands(struct invocation *invocation, struct builder *b
         TRY(load_for_query(invocation, options, &invocation->query,
                            (text_array){&operands->items[i], 1}, &loaded));
         run_warn_of_omissions(&loaded.run, invocation->diagnostics);
-        TRY(add_loaded(builder, &loaded.run, operands->items[i], &run));
+        TRY(add_loaded(&builder, &loaded.run, operands->items[i], &run));
     }
     TRY(invocation_require_clean(invocation));
     struct slice bytes;
-    TRY(builder_encode(builder, &bytes));
+    TRY(builder_encode(&builder, &bytes));
     TRY(store_add(operands->items[0], bytes, invocation->diagnostics));
     terminal_clear_progress();
-    summarize(invocation, builder, bytes.length);
+    summarize(invocation, &builder, bytes.length);
     return STATUS_OK;
 }
 
-static enum status run(struct invocation *invocation)
-{
-    struct builder builder = {0};
-    enum status status = add_operands(invocation, &builder);
-    builder_deinit(&builder);
-    return status;
-}
-
-static const struct flag_group own_flags = {
+static const struct flag_group own_flags = FLAG_GROUP(
     "Describing",
-    (const struct flag[]){
-        {"label", 0, "KEY=VALUE", "a label to select by later, e.g. branch=main; repeatable",
-         OWN(label)},
-        {"time", 0, "T", "when it ran (default: the profile's own time, else now)", OWN(time)},
-        {0},
-    },
-};
+    {"label", 0, "KEY=VALUE", "a label to select by later, e.g. branch=main; repeatable",
+     OWN(label)},
+    {"time", 0, "T", "when it ran (default: the profile's own time, else now)", OWN(time)});
 
 const struct command db_add_command = {
     .name = "db add",
@@ -145,13 +133,10 @@ const struct command db_add_command = {
     .description = "Symbolizes each input and keeps it as one run in STORE, a directory that is "
                    "made when missing. Either all inputs are added, or none. The store is then an "
                    "input to report, diff, convert and check.",
-    .groups = (const struct flag_group *const[]){&own_flags, &input_flags, &binary_flags, NULL},
-    .examples =
-        (const struct example[]){
-            {"profctl db add profiles run/ --label branch=main", "keep a run"},
-            {"profctl report profiles --where branch=main --since 7d", "last week's hot functions"},
-            {0},
-        },
+    .groups = GROUPS(&own_flags, &input_flags, &binary_flags),
+    .examples = EXAMPLES(
+        {"profctl db add profiles run/ --label branch=main", "keep a run"},
+        {"profctl report profiles --where branch=main --since 7d", "last week's hot functions"}),
     .operands_min = 2,
     .operands_max = OPERANDS_ANY,
     .flags_bytes = sizeof(struct flags),

@@ -14,8 +14,7 @@ static void summarize(struct invocation *invocation, const struct compaction *do
 {
     struct output *output = invocation->output;
     if (invocation->flags.json) {
-        struct json_writer json = {.output = output};
-        json_open(&json, NULL, '{');
+        struct json_writer json = json_begin(output);
         json_put_unsigned(&json, "blocks_before", done->blocks_before);
         json_put_unsigned(&json, "blocks", done->blocks_after);
         json_put_unsigned(&json, "bytes_before", done->bytes_before);
@@ -57,14 +56,10 @@ static enum status run(struct invocation *invocation)
     return STATUS_OK;
 }
 
-static const struct flag_group own_flags = {
+static const struct flag_group own_flags = FLAG_GROUP(
     "Compacting",
-    (const struct flag[]){
-        {"keep", 0, "AGE", "remove what is older than AGE, e.g. 90d, or than a date", OWN(keep)},
-        {"repair", 0, NULL, "set damaged blocks aside, and remake a damaged manifest", OWN(repair)},
-        {0},
-    },
-};
+    {"keep", 0, "AGE", "remove what is older than AGE, e.g. 90d, or than a date", OWN(keep)},
+    {"repair", 0, NULL, "set damaged blocks aside, and remake a damaged manifest", OWN(repair)});
 
 const struct command db_compact_command = {
     .name = "db compact",
@@ -72,10 +67,8 @@ const struct command db_compact_command = {
     .summary = "merge a store's blocks, and expire old runs",
     .description = "Merges the blocks, so that they share their symbols and stacks, and drops the "
                    "symbols that nothing uses. Queries can go on meanwhile.",
-    .groups = (const struct flag_group *const[]){&own_flags, NULL},
-    .examples =
-        (const struct example[]){
-            {"profctl db compact profiles --keep 90d", "keep the last 90 days"}, {0}},
+    .groups = GROUPS(&own_flags),
+    .examples = EXAMPLES({"profctl db compact profiles --keep 90d", "keep the last 90 days"}),
     .operands_min = 1,
     .operands_max = 1,
     .flags_bytes = sizeof(struct flags),

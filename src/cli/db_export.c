@@ -29,8 +29,7 @@ static void summarize(struct invocation *invocation, const struct exporting *don
 {
     struct output *output = invocation->output;
     if (invocation->flags.json) {
-        struct json_writer json = {.output = output};
-        json_open(&json, NULL, '{');
+        struct json_writer json = json_begin(output);
         json_put_unsigned(&json, "profiles", done->profiles);
         json_put_unsigned(&json, "rows", done->rows);
         json_put_unsigned(&json, "files", done->files);
@@ -44,41 +43,28 @@ static void summarize(struct invocation *invocation, const struct exporting *don
     output_char(output, '\n');
 }
 
-static enum status export_store(struct invocation *invocation, struct store *store,
-                                struct exporting *exporting)
-{
-    TRY(store_load(store, NULL));
-    if (!exporting->name)
-        TRY(arena_format(&invocation->arena, &exporting->name, "store-%016" PRIx64,
-                         store->manifest.identity));
-    TRY(store_export(store, exporting));
-    terminal_clear_progress();
-    summarize(invocation, exporting);
-    return STATUS_OK;
-}
-
 static enum status run(struct invocation *invocation)
 {
     struct exporting exporting;
     TRY(exporting_from_flags(invocation, &exporting));
-    struct store store;
-    enum status status = store_open(&store, invocation->operands.items[0]);
-    if (status == STATUS_OK)
-        status = export_store(invocation, &store, &exporting);
-    store_close(&store);
-    return status;
+    SCOPED(store_close) struct store store = {0};
+    TRY(store_open(&store, invocation->operands.items[0]));
+    TRY(store_load(&store, NULL));
+    if (!exporting.name)
+        TRY(arena_format(&invocation->arena, &exporting.name, "&store-%016" PRIx64,
+                         store.manifest.identity));
+    TRY(store_export(&store, &exporting));
+    terminal_clear_progress();
+    summarize(invocation, &exporting);
+    return STATUS_OK;
 }
 
-static const struct flag_group own_flags = {
+static const struct flag_group own_flags = FLAG_GROUP(
     "Exporting",
-    (const struct flag[]){
-        {"output", 'o', "DIR", "the folder to fill; many stores can share one", SHARED(output)},
-        {"since", 0, "T", "only the day of T and later ones", OWN(since)},
-        {"name", 0, "NAME", "name the files NAME.parquet (default: after the store's identity)",
-         OWN(name)},
-        {0},
-    },
-};
+    {"output", 'o', "DIR", "the folder to fill; many stores can share one", SHARED(output)},
+    {"since", 0, "T", "only the day of T and later ones", OWN(since)},
+    {"name", 0, "NAME", "name the files NAME.parquet (default: after the store's identity)",
+     OWN(name)});
 
 const struct command db_export_command = {
     .name = "db export",
@@ -86,9 +72,8 @@ const struct command db_export_command = {
     .summary = "write a store's samples as Parquet, for SQL engines",
     .description = "Writes DIR/date=DAY/NAME.parquet, with a row for each sample and type. "
                    "Exporting again replaces this store's files, and leaves other stores' alone.",
-    .groups = (const struct flag_group *const[]){&own_flags, NULL},
-    .examples =
-        (const struct example[]){{"profctl db export profiles -o export", "export it all"}, {0}},
+    .groups = GROUPS(&own_flags),
+    .examples = EXAMPLES({"profctl db export profiles -o export", "export it all"}),
     .operands_min = 1,
     .operands_max = 1,
     .flags_bytes = sizeof(struct flags),

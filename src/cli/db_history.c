@@ -225,20 +225,14 @@ static enum status run(struct invocation *invocation)
     return with_store(invocation, show);
 }
 
-static const struct flag_group own_flags = {
-    "Showing",
-    (const struct flag[]){
-        {"metric", 0, "METRIC", "a benchmark's metric (default time)", OWN(metric)},
-        {"package", 0, "PACKAGE", "a Go benchmark's package, when two have the name", OWN(package)},
-        {"sample-type", 0, "TYPE", "a function's value, e.g. alloc_space (default: CPU)",
-         SHARED(sample_type)},
-        {"cum", 0, NULL, "follow a function's cumulative value, not its flat one", OWN(cum)},
-        {"inline", 0, NULL, "count inlined functions apart from their symbol",
-         SHARED(splits_inlines)},
-        {"output", 'o', "FILE.html", "write a chart; - is stdout", SHARED(output)},
-        {0},
-    },
-};
+static const struct flag_group own_flags = FLAG_GROUP(
+    "Showing", {"metric", 0, "METRIC", "a benchmark's metric (default time)", OWN(metric)},
+    {"package", 0, "PACKAGE", "a Go benchmark's package, when two have the name", OWN(package)},
+    {"sample-type", 0, "TYPE", "a function's value, e.g. alloc_space (default: CPU)",
+     SHARED(sample_type)},
+    {"cum", 0, NULL, "follow a function's cumulative value, not its flat one", OWN(cum)},
+    {"inline", 0, NULL, "count inlined functions apart from their symbol", SHARED(splits_inlines)},
+    {"output", 'o', "FILE.html", "write a chart; - is stdout", SHARED(output)});
 
 const struct command db_history_command = {
     .name = "db history",
@@ -246,13 +240,10 @@ const struct command db_history_command = {
     .summary = "show a benchmark or a function over time",
     .description = "NAME is a benchmark, one of the five allocation metrics, or a function as "
                    "report names it. Shows a sparkline and a row for each run, or writes a chart.",
-    .groups = (const struct flag_group *const[]){&own_flags, &selection_flags, NULL},
-    .examples =
-        (const struct example[]){
-            {"profctl db history profiles BenchmarkParse --where branch=main", "its median time"},
-            {"profctl db history profiles main.parse --cum -o parse.html", "a function's chart"},
-            {0},
-        },
+    .groups = GROUPS(&own_flags, &selection_flags),
+    .examples = EXAMPLES(
+        {"profctl db history profiles BenchmarkParse --where branch=main", "its median time"},
+        {"profctl db history profiles main.parse --cum -o parse.html", "a function's chart"}),
     .operands_min = 2,
     .operands_max = 2,
     .flags_bytes = sizeof(struct flags),

@@ -106,12 +106,10 @@ static enum status list(struct invocation *invocation, struct store *store, stru
     TRY(store_selected(store, &places));
     if (!invocation->flags.json)
         return put_text(invocation, &places);
-    struct json_writer json = {.output = invocation->output};
-    json_open(&json, NULL, '{');
+    struct json_writer json = json_begin(invocation->output);
     put_list_json(&json, "profiles", &places, entry_has_profile, put_profile_json);
     put_list_json(&json, "results", &places, entry_has_measurements, put_measurements_json);
-    json_close(&json, '}');
-    output_char(invocation->output, '\n');
+    json_end(&json);
     return STATUS_OK;
 }
 
@@ -125,9 +123,8 @@ const struct command db_list_command = {
     .operands = "STORE",
     .summary = "list a store's profiles and results",
     .description = "Shows each stored artifact, oldest first, with its time and labels.",
-    .groups = (const struct flag_group *const[]){&selection_flags, NULL},
-    .examples =
-        (const struct example[]){{"profctl db list profiles --since 7d", "last week's"}, {0}},
+    .groups = GROUPS(&selection_flags),
+    .examples = EXAMPLES({"profctl db list profiles --since 7d", "last week's"}),
     .operands_min = 1,
     .operands_max = 1,
     .run = run,

@@ -6,8 +6,7 @@
 static void put_json(struct output *output, const struct store *store,
                      const struct store_stats *stats)
 {
-    struct json_writer json = {.output = output};
-    json_open(&json, NULL, '{');
+    struct json_writer json = json_begin(output);
     json_put_unsigned(&json, "blocks", store->blocks.count);
     json_put_unsigned(&json, "bytes", stats->bytes);
     json_put_unsigned(&json, "profiles", stats->profiles);
@@ -28,8 +27,7 @@ static void put_json(struct output *output, const struct store *store,
         json_close(&json, '}');
     }
     json_close(&json, ']');
-    json_close(&json, '}');
-    output_char(output, '\n');
+    json_end(&json);
 }
 
 static enum status put_partition(struct output *output, const struct partition_stats *partition)
@@ -80,7 +78,7 @@ const struct command db_stats_command = {
     .summary = "show where a store's bytes are",
     .description = "For each partition, shows the counts and stored bytes of its strings, "
                    "functions, locations, mappings, stack nodes and samples.",
-    .examples = (const struct example[]){{"profctl db stats profiles", "show them"}, {0}},
+    .examples = EXAMPLES({"profctl db stats profiles", "show them"}),
     .operands_min = 1,
     .operands_max = 1,
     .run = run,

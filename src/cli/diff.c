@@ -119,17 +119,13 @@ static enum status run(struct invocation *invocation)
     return outcome_write(invocation, &printers, format, writing);
 }
 
-static const struct flag_group own_flags = {
+static const struct flag_group own_flags = FLAG_GROUP(
     "Comparing",
-    (const struct flag[]){
-        {"threshold", 0, "[METRIC=]PCT", "the least change to name (default: time=10%, counts 1%)",
-         OWN(threshold)},
-        {"top", 0, "N", "show N functions (default 40, and all in JSON; 0 shows all)", SHARED(top)},
-        {"sample-type", 0, "TYPE", "the profiles' value to compare, e.g. alloc_space",
-         SHARED(sample_type)},
-        {0},
-    },
-};
+    {"threshold", 0, "[METRIC=]PCT", "the least change to name (default: time=10%, counts 1%)",
+     OWN(threshold)},
+    {"top", 0, "N", "show N functions (default 40, and all in JSON; 0 shows all)", SHARED(top)},
+    {"sample-type", 0, "TYPE", "the profiles' value to compare, e.g. alloc_space",
+     SHARED(sample_type)});
 
 const struct command diff_command = {
     .name = "diff",
@@ -137,15 +133,11 @@ const struct command diff_command = {
     .summary = "compare two runs: benchmarks, allocation metrics and profiles",
     .description = "Shows each benchmark's medians with their 95% intervals, the change and its\n"
                    "p-value, and the functions that changed most. Exits 0 whatever it finds.",
-    .groups = (const struct flag_group *const[]){&own_flags, &naming_flags, &filter_flags,
-                                                 &selection_flags, &base_selection_flags,
-                                                 &output_flags, &input_flags, &binary_flags, NULL},
+    .groups = GROUPS(&own_flags, &naming_flags, &filter_flags, &selection_flags,
+                     &base_selection_flags, &output_flags, &input_flags, &binary_flags),
     .examples =
-        (const struct example[]){
-            {"profctl diff old.txt new.txt", "two outputs of a benchmark harness"},
-            {"profctl diff old/ new/ -o diff.html", "a flame graph of what grew and shrank"},
-            {0},
-        },
+        EXAMPLES({"profctl diff old.txt new.txt", "two outputs of a benchmark harness"},
+                 {"profctl diff old/ new/ -o diff.html", "a flame graph of what grew and shrank"}),
     .operands_min = 2,
     .operands_max = 2,
     .flags_bytes = sizeof(struct flags),

@@ -5,8 +5,7 @@
 
 static void put_json(struct output *output)
 {
-    struct json_writer json = {.output = output};
-    json_open(&json, NULL, '{');
+    struct json_writer json = json_begin(output);
     json_open(&json, "formats", '[');
     for (const struct format *format = formats; format < formats + format_count; format++) {
         json_open(&json, NULL, '{');
@@ -22,8 +21,7 @@ static void put_json(struct output *output)
         json_close(&json, '}');
     }
     json_close(&json, ']');
-    json_close(&json, '}');
-    output_char(output, '\n');
+    json_end(&json);
 }
 
 /* `rivals` are the other formats whose own test accepts the file: there should be none. */
@@ -49,11 +47,9 @@ static enum status identify(struct invocation *invocation, struct arena *arena, 
     if (is_directory(path)) {
         format = format_detect_directory(path);
     } else {
-        struct input input;
+        SCRATCH_INPUT(input);
         TRY(input_open(&input, path, invocation->diagnostics));
-        enum status status = identify_file(arena, &input, &format, &rivals);
-        input_close(&input);
-        TRY(status);
+        TRY(identify_file(arena, &input, &format, &rivals));
     }
     if (!invocation->flags.json) {
         output_format(json->output, "%s\t", format ? format->name : "unknown");
@@ -78,10 +74,8 @@ static enum status identify_operands(struct invocation *invocation)
     struct json_writer json = {.output = invocation->output};
     output_text(json.output, is_json ? "{\"files\":[" : "");
     ARRAY_EACH (path, invocation->operands) {
-        struct arena scratch = {0};
-        enum status status = identify(invocation, &scratch, *path, &json);
-        arena_deinit(&scratch);
-        TRY(status);
+        SCRATCH_ARENA(scratch);
+        TRY(identify(invocation, &scratch, *path, &json));
     }
     output_text(json.output, is_json ? "]}\n" : "");
     return STATUS_OK;
@@ -112,9 +106,7 @@ const struct command formats_command = {
     .summary = "list the formats that can be read and written",
     .description = "Lists the names that --from and --to take, and the extensions that -o knows.\n"
                    "With files, says which format each is in.",
-    .examples =
-        (const struct example[]){{"profctl formats", "list them"},
-                                 {"profctl formats run/*", "see what profctl makes of each file"},
-                                 {0}},
+    .examples = EXAMPLES({"profctl formats", "list them"},
+                         {"profctl formats run/*", "see what profctl makes of each file"}),
     .run = run,
 };

@@ -13,8 +13,7 @@ struct flags {
 static void put_json(struct output *output, const struct profctl_ingest *ingest,
                      size_t working_bytes)
 {
-    struct json_writer json = {.output = output};
-    json_open(&json, NULL, '{');
+    struct json_writer json = json_begin(output);
     json_put_unsigned(&json, "rows", profctl_ingest_count(ingest, PROFCTL_INGEST_ROWS));
     json_put_unsigned(&json, "parse_errors",
                       profctl_ingest_count(ingest, PROFCTL_INGEST_PARSE_ERRORS));
@@ -24,8 +23,7 @@ static void put_json(struct output *output, const struct profctl_ingest *ingest,
     else
         json_put_null(&json, "max_benchmark_allocated_bytes");
     json_put_unsigned(&json, "working_bytes", working_bytes);
-    json_close(&json, '}');
-    output_char(output, '\n');
+    json_end(&json);
 }
 
 static void put_count(struct output *output, const struct profctl_ingest *ingest,
@@ -49,8 +47,10 @@ static void put_line(struct output *output, const struct profctl_ingest *ingest)
         output_text(output, "no witness\n");
 }
 
-static enum status run_ingest(struct invocation *invocation, struct profctl_ingest *ingest)
+static enum status run(struct invocation *invocation)
 {
+    SCOPED(ingest_release) struct profctl_ingest *ingest = NULL;
+    TRY((enum status)profctl_ingest_create(&ingest));
     TRY(read_options_from_flags(invocation, &ingest->options));
     ingest->inputs = invocation->operands;
     ingest->workload = OWN_FLAGS(invocation)->workload;
@@ -72,24 +72,11 @@ static enum status run_ingest(struct invocation *invocation, struct profctl_inge
     return STATUS_OK;
 }
 
-static enum status run(struct invocation *invocation)
-{
-    struct profctl_ingest *ingest;
-    TRY((enum status)profctl_ingest_create(&ingest));
-    enum status status = run_ingest(invocation, ingest);
-    profctl_ingest_destroy(ingest);
-    return status;
-}
-
-static const struct flag_group own_flags = {
+static const struct flag_group own_flags = FLAG_GROUP(
     "Ingesting",
-    (const struct flag[]){
-        {"workload", 0, "NAME", "the name in every row (default: the directory's)", OWN(workload)},
-        {"no-samples", 0, NULL, "leave the sample and event rows out of structured.jsonl",
-         OWN(no_samples)},
-        {0},
-    },
-};
+    {"workload", 0, "NAME", "the name in every row (default: the directory's)", OWN(workload)},
+    {"no-samples", 0, NULL, "leave the sample and event rows out of structured.jsonl",
+     OWN(no_samples)});
 
 const struct command ingest_command = {
     .name = "ingest",
@@ -98,16 +85,11 @@ const struct command ingest_command = {
     .description =
         "Reads a run's artifacts, symbolizes its profiles, and writes DIR/structured.jsonl\n"
         "(./structured.jsonl for files). The result outlives the profiled binary.",
-    .groups = (const struct flag_group *const[]){&own_flags, &output_flags, &input_flags,
-                                                 &binary_flags, NULL},
-    .examples =
-        (const struct example[]){
-            {"profctl ingest run/", "write run/structured.jsonl"},
-            {"profctl ingest run/ --strict --json",
-             "fail on any damage; print the summary as JSON"},
-            {"profctl ingest run/ -o run.pb.gz", "write the run's profiles as one pprof"},
-            {0},
-        },
+    .groups = GROUPS(&own_flags, &output_flags, &input_flags, &binary_flags),
+    .examples = EXAMPLES(
+        {"profctl ingest run/", "write run/structured.jsonl"},
+        {"profctl ingest run/ --strict --json", "fail on any damage; print the summary as JSON"},
+        {"profctl ingest run/ -o run.pb.gz", "write the run's profiles as one pprof"}),
     .operands_min = 1,
     .operands_max = OPERANDS_ANY,
     .flags_bytes = sizeof(struct flags),

@@ -4,39 +4,26 @@
 #include "formats/save.h"
 #include "io/file.h"
 
-const struct flag_group input_flags = {
+const struct flag_group input_flags = FLAG_GROUP(
     "Reading",
-    (const struct flag[]){
-        {"from", 0, "FORMAT", "read file operands as FORMAT instead of detecting it", SHARED(from)},
-        {"maps", 0, "PATH", "the /proc/PID/maps copy for raw addresses", SHARED(maps)},
-        {"perfmap", 0, "PATH", "the perf map that names JIT code", SHARED(perfmap)},
-        {0},
-    },
-};
+    {"from", 0, "FORMAT", "read file operands as FORMAT instead of detecting it", SHARED(from)},
+    {"maps", 0, "PATH", "the /proc/PID/maps copy for raw addresses", SHARED(maps)},
+    {"perfmap", 0, "PATH", "the perf map that names JIT code", SHARED(perfmap)});
 
-const struct flag_group binary_flags = {
+const struct flag_group binary_flags = FLAG_GROUP(
     "Finding binaries",
-    (const struct flag[]){
-        {"sysroot", 0, "DIR", "look for the profiled files under DIR", SHARED(sysroot)},
-        {"debug-dir", 0, "DIR", "also look for debug files in DIR; repeatable", SHARED(debug_dir)},
-        {"kallsyms", 0, "FILE", "name kernel addresses from this copy of /proc/kallsyms",
-         SHARED(kallsyms)},
-        {"no-symbolize", 0, NULL, "leave raw addresses unnamed", SHARED(no_symbolize)},
-        {"no-cache", 0, NULL, "neither read nor write the cache of address indexes",
-         SHARED(no_cache)},
-        {0},
-    },
-};
+    {"sysroot", 0, "DIR", "look for the profiled files under DIR", SHARED(sysroot)},
+    {"debug-dir", 0, "DIR", "also look for debug files in DIR; repeatable", SHARED(debug_dir)},
+    {"kallsyms", 0, "FILE", "name kernel addresses from this copy of /proc/kallsyms",
+     SHARED(kallsyms)},
+    {"no-symbolize", 0, NULL, "leave raw addresses unnamed", SHARED(no_symbolize)},
+    {"no-cache", 0, NULL, "neither read nor write the cache of address indexes", SHARED(no_cache)});
 
-const struct flag_group output_flags = {
-    "Writing",
-    (const struct flag[]){
-        {"output", 'o', "FILE", "write FILE, in the format of its extension; - is stdout",
-         SHARED(output)},
-        {"to", 0, "FORMAT", "write FORMAT, whatever the extension", SHARED(to)},
-        {0},
-    },
-};
+const struct flag_group output_flags =
+    FLAG_GROUP("Writing",
+               {"output", 'o', "FILE", "write FILE, in the format of its extension; - is stdout",
+                SHARED(output)},
+               {"to", 0, "FORMAT", "write FORMAT, whatever the extension", SHARED(to)});
 
 enum status symbolize_options_from_flags(struct invocation *invocation,
                                          struct symbolize_options *options)

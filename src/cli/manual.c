@@ -84,8 +84,6 @@ const struct command manual_command = {
     .operands = "",
     .summary = "print the man page",
     .description = "Prints profctl(1) as roff.",
-    .examples =
-        (const struct example[]){{"profctl manual | man -l -", "read it without installing it"},
-                                 {0}},
+    .examples = EXAMPLES({"profctl manual | man -l -", "read it without installing it"}),
     .run = run,
 };

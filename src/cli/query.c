@@ -2,54 +2,36 @@
 
 #include "base/time.h"
 
-const struct flag_group selection_flags = {
+const struct flag_group selection_flags = FLAG_GROUP(
     "Selecting samples",
-    (const struct flag[]){
-        {"where", 0, "KEY=VALUE", "by label; also A,B for either, != and =~REGEX; repeatable",
-         SHARED(selection.where)},
-        {"since", 0, "TIME", "from TIME on: RFC 3339, a date, an age (7d) or an offset (+1.5s)",
-         SHARED(selection.since)},
-        {"until", 0, "TIME", "before TIME", SHARED(selection.until)},
-        {0},
-    },
-};
+    {"where", 0, "KEY=VALUE", "by label; also A,B for either, != and =~REGEX; repeatable",
+     SHARED(selection.where)},
+    {"since", 0, "TIME", "from TIME on: RFC 3339, a date, an age (7d) or an offset (+1.5s)",
+     SHARED(selection.since)},
+    {"until", 0, "TIME", "before TIME", SHARED(selection.until)});
 
-const struct flag_group base_selection_flags = {
+const struct flag_group base_selection_flags = FLAG_GROUP(
     "Selecting the baseline",
-    (const struct flag[]){
-        {"base-where", 0, "KEY=VALUE", "as --where, for the baseline",
-         SHARED(base_selection.where)},
-        {"base-since", 0, "TIME", "as --since, for the baseline", SHARED(base_selection.since)},
-        {"base-until", 0, "TIME", "as --until, for the baseline", SHARED(base_selection.until)},
-        {0},
-    },
-};
+    {"base-where", 0, "KEY=VALUE", "as --where, for the baseline", SHARED(base_selection.where)},
+    {"base-since", 0, "TIME", "as --since, for the baseline", SHARED(base_selection.since)},
+    {"base-until", 0, "TIME", "as --until, for the baseline", SHARED(base_selection.until)});
 
-const struct flag_group filter_flags = {
+const struct flag_group filter_flags = FLAG_GROUP(
     "Filtering stacks",
-    (const struct flag[]){
-        {"focus", 0, "REGEX", "keep the stacks with a matching function, file or binary",
-         SHARED(focus)},
-        {"ignore", 0, "REGEX", "drop those stacks", SHARED(ignore)},
-        {"hide", 0, "REGEX", "take the matching frames out of the stacks", SHARED(hide)},
-        {"call-site", 0, "'A;B;C'", "keep the stacks that start with exactly these functions",
-         SHARED(call_site)},
-        {"max-nodes", 0, "N", "keep the call tree's N largest nodes; fold the rest into 'other'",
-         SHARED(max_nodes)},
-        {0},
-    },
-};
+    {"focus", 0, "REGEX", "keep the stacks with a matching function, file or binary",
+     SHARED(focus)},
+    {"ignore", 0, "REGEX", "drop those stacks", SHARED(ignore)},
+    {"hide", 0, "REGEX", "take the matching frames out of the stacks", SHARED(hide)},
+    {"call-site", 0, "'A;B;C'", "keep the stacks that start with exactly these functions",
+     SHARED(call_site)},
+    {"max-nodes", 0, "N", "keep the call tree's N largest nodes; fold the rest into 'other'",
+     SHARED(max_nodes)});
 
-const struct flag_group naming_flags = {
+const struct flag_group naming_flags = FLAG_GROUP(
     "Naming frames",
-    (const struct flag[]){
-        {"inline", 0, NULL, "count inlined functions apart from their symbol",
-         SHARED(splits_inlines)},
-        {"no-inline", 0, NULL, "count them as the function that they were inlined into",
-         SHARED(no_inline)},
-        {0},
-    },
-};
+    {"inline", 0, NULL, "count inlined functions apart from their symbol", SHARED(splits_inlines)},
+    {"no-inline", 0, NULL, "count them as the function that they were inlined into",
+     SHARED(no_inline)});
 
 /* `names` are those of the three flags, for messages. */
 static enum status parse_selection(struct arena *arena, const struct selection_flags *flags,

@@ -215,9 +215,10 @@ static void put_summary(const struct job *job, const struct recording *recording
                                                   : "");
 }
 
-static enum status ingest_and_summarize(struct job *job, size_t position,
-                                        struct profctl_ingest *ingest)
+static enum status ingest_and_summarize(struct job *job, size_t position)
 {
+    SCOPED(ingest_release) struct profctl_ingest *ingest = NULL;
+    TRY((enum status)profctl_ingest_create(&ingest));
     const struct recording *recording = &job->recordings[position];
     ingest->options = job->options.read;
     ingest->omits_samples = OWN_FLAGS(job->invocation)->no_samples;
@@ -250,11 +251,7 @@ static enum status record_and_ingest(struct job *job)
     for (size_t i = 0; i < job->count; i++) {
         if (job->recordings[i].run_count == 0)
             continue;
-        struct profctl_ingest *ingest;
-        TRY((enum status)profctl_ingest_create(&ingest));
-        enum status status = ingest_and_summarize(job, i, ingest);
-        profctl_ingest_destroy(ingest);
-        TRY(status);
+        TRY(ingest_and_summarize(job, i));
     }
     struct slice text;
     output_text(&document, "]}\n");
@@ -273,37 +270,27 @@ static enum status run(struct invocation *invocation)
     return status;
 }
 
-static const struct flag_group capture_flags = {
-    "What to capture",
-    (const struct flag[]){
-        {"cpu", 0, NULL, "sample the CPU into " CPU_FILE_NAME, OWN(cpu)},
-        {"alloc", 0, NULL, "count every allocation into " HEAP_FILE_NAME, OWN(alloc)},
-        {"events", 0, NULL,
-         "trace samples, switches, forks, exits and faults into " EVENTS_FILE_NAME, OWN(events)},
-        {"syscalls", 0, NULL, "add I/O and memory system calls to --events; slows each of them",
-         OWN(syscalls)},
-        {"frequency", 'F', "HZ", "samples for each second of CPU time (default: 999)",
-         OWN(frequency)},
-        {"stack-bytes", 0, "N", "how much of the stack each sample copies (default: 32768)",
-         OWN(stack_bytes)},
-        {"timer", 0, NULL, "sample with a timer even where perf_event_open is allowed", OWN(timer)},
-        {0},
-    },
-};
+static const struct flag_group capture_flags = FLAG_GROUP(
+    "What to capture", {"cpu", 0, NULL, "sample the CPU into " CPU_FILE_NAME, OWN(cpu)},
+    {"alloc", 0, NULL, "count every allocation into " HEAP_FILE_NAME, OWN(alloc)},
+    {"events", 0, NULL, "trace samples, switches, forks, exits and faults into " EVENTS_FILE_NAME,
+     OWN(events)},
+    {"syscalls", 0, NULL, "add I/O and memory system calls to --events; slows each of them",
+     OWN(syscalls)},
+    {"frequency", 'F', "HZ", "samples for each second of CPU time (default: 999)", OWN(frequency)},
+    {"stack-bytes", 0, "N", "how much of the stack each sample copies (default: 32768)",
+     OWN(stack_bytes)},
+    {"timer", 0, NULL, "sample with a timer even where perf_event_open is allowed", OWN(timer)});
 
-static const struct flag_group run_flags = {
+static const struct flag_group run_flags = FLAG_GROUP(
     "Running",
-    (const struct flag[]){
-        {"output", 'o', "DIR", "the run directory (default: the first free profctl-run-N)",
-         SHARED(output)},
-        {"force", 0, NULL, "replace an earlier run in DIR", OWN(force)},
-        {"runs", 0, "N", "run N times; several workloads take turns in random order", OWN(runs)},
-        {"no-samples", 0, NULL, "leave the sample and event rows out of structured.jsonl",
-         OWN(no_samples)},
-        {"config", 0, "FILE", "the catalog (default: profctl.json here or above)", OWN(config)},
-        {0},
-    },
-};
+    {"output", 'o', "DIR", "the run directory (default: the first free profctl-run-N)",
+     SHARED(output)},
+    {"force", 0, NULL, "replace an earlier run in DIR", OWN(force)},
+    {"runs", 0, "N", "run N times; several workloads take turns in random order", OWN(runs)},
+    {"no-samples", 0, NULL, "leave the sample and event rows out of structured.jsonl",
+     OWN(no_samples)},
+    {"config", 0, "FILE", "the catalog (default: profctl.json here or above)", OWN(config)});
 
 const struct command record_command = {
     .name = "record",
@@ -312,14 +299,11 @@ const struct command record_command = {
     .description =
         "Runs a command, or workloads of profctl.json, fills a run directory and ingests it.\n"
         "It needs no root and no recompiling, and exits with the program's status.",
-    .groups = (const struct flag_group *const[]){&capture_flags, &run_flags, &binary_flags, NULL},
+    .groups = GROUPS(&capture_flags, &run_flags, &binary_flags),
     .examples =
-        (const struct example[]){
-            {"profctl record -o run --cpu --alloc -- ./app", "profile its CPU and its heap"},
-            {"profctl record -o ab --runs 10 old new", "run two workloads in turn, for diff"},
-            {"profctl record -o trace --syscalls -- make", "trace a process tree"},
-            {0},
-        },
+        EXAMPLES({"profctl record -o run --cpu --alloc -- ./app", "profile its CPU and its heap"},
+                 {"profctl record -o ab --runs 10 old new", "run two workloads in turn, for diff"},
+                 {"profctl record -o trace --syscalls -- make", "trace a process tree"}),
     .operands_min = 1,
     .operands_max = OPERANDS_ANY,
     .flags_bytes = sizeof(struct flags),

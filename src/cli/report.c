@@ -162,37 +162,27 @@ static enum status run(struct invocation *invocation)
     return view.show == show_events ? show_events(&report) : show_profile(&report, &view);
 }
 
-static const struct flag_group own_flags = {
+static const struct flag_group own_flags = FLAG_GROUP(
     "Reporting",
-    (const struct flag[]){
-        {"top", 0, "N", "show N rows (the table's default is 40; 0 shows all)", SHARED(top)},
-        {"sample-type", 0, "TYPE", "the value to show, e.g. samples or alloc_space",
-         SHARED(sample_type)},
-        {"sort", 0, "flat|cum", "the column to sort by (default flat)", OWN(sort)},
-        {"by", 0, "WHAT", "function (default), line, file, object, address, thread or label:KEY",
-         SHARED(by)},
-        {"modules", 0, NULL, "sum JIT code by WebAssembly module", SHARED(modules)},
-        {"cats", 0, "FILE.json", "also sum rows by category: a list of [name, regex]", OWN(cats)},
-        {0},
-    },
-};
+    {"top", 0, "N", "show N rows (the table's default is 40; 0 shows all)", SHARED(top)},
+    {"sample-type", 0, "TYPE", "the value to show, e.g. samples or alloc_space",
+     SHARED(sample_type)},
+    {"sort", 0, "flat|cum", "the column to sort by (default flat)", OWN(sort)},
+    {"by", 0, "WHAT", "function (default), line, file, object, address, thread or label:KEY",
+     SHARED(by)},
+    {"modules", 0, NULL, "sum JIT code by WebAssembly module", SHARED(modules)},
+    {"cats", 0, "FILE.json", "also sum rows by category: a list of [name, regex]", OWN(cats)});
 
-static const struct flag_group view_flags = {
-    "Views, in place of the table",
-    (const struct flag[]){
-        {"tree", 0, NULL, "the call tree, from the root", OWN(tree)},
-        {"peek", 0, "REGEX", "the callers and callees of matching functions", OWN(peek)},
-        {"list", 0, "REGEX", "the source of matching functions, with each line's values",
-         OWN(list)},
-        {"source-dir", 0, "DIR", "where --list also looks for source files; repeatable",
-         OWN(source_dir)},
-        {"traces", 0, NULL, "each stack, with its labels", OWN(traces)},
-        {"tags", 0, NULL, "each label, with the share of each of its values", OWN(tags)},
-        {"events", 0, NULL, "a trace's counts, processes, latencies, bytes and off-CPU time",
-         OWN(events)},
-        {0},
-    },
-};
+static const struct flag_group view_flags = FLAG_GROUP(
+    "Views, in place of the table", {"tree", 0, NULL, "the call tree, from the root", OWN(tree)},
+    {"peek", 0, "REGEX", "the callers and callees of matching functions", OWN(peek)},
+    {"list", 0, "REGEX", "the source of matching functions, with each line's values", OWN(list)},
+    {"source-dir", 0, "DIR", "where --list also looks for source files; repeatable",
+     OWN(source_dir)},
+    {"traces", 0, NULL, "each stack, with its labels", OWN(traces)},
+    {"tags", 0, NULL, "each label, with the share of each of its values", OWN(tags)},
+    {"events", 0, NULL, "a trace's counts, processes, latencies, bytes and off-CPU time",
+     OWN(events)});
 
 const struct command report_command = {
     .name = "report",
@@ -200,18 +190,14 @@ const struct command report_command = {
     .summary = "show where the samples or the allocations are",
     .description = "Symbolizes and merges the inputs' profiles, and shows them as a table, a tree, "
                    "annotated source or a flame graph.",
-    .groups = (const struct flag_group *const[]){&own_flags, &naming_flags, &view_flags,
-                                                 &selection_flags, &filter_flags, &output_flags,
-                                                 &input_flags, &binary_flags, NULL},
-    .examples =
-        (const struct example[]){
-            {"profctl report run/ --top 10", "the ten hottest symbols"},
-            {"profctl report run/ --sample-type alloc_space", "where the bytes were allocated"},
-            {"profctl report cpu.pb.gz --focus parse --tree", "the calls to and from parse"},
-            {"profctl report perf.data --list '^main$'", "the cost of each line of main"},
-            {"profctl report perf.data -o flame.html", "a flame graph to open in a browser"},
-            {0},
-        },
+    .groups = GROUPS(&own_flags, &naming_flags, &view_flags, &selection_flags, &filter_flags,
+                     &output_flags, &input_flags, &binary_flags),
+    .examples = EXAMPLES(
+        {"profctl report run/ --top 10", "the ten hottest symbols"},
+        {"profctl report run/ --sample-type alloc_space", "where the bytes were allocated"},
+        {"profctl report cpu.pb.gz --focus parse --tree", "the calls to and from parse"},
+        {"profctl report perf.data --list '^main$'", "the cost of each line of main"},
+        {"profctl report perf.data -o flame.html", "a flame graph to open in a browser"}),
     .operands_min = 1,
     .operands_max = OPERANDS_ANY,
     .flags_bytes = sizeof(struct flags),

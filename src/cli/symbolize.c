@@ -271,21 +271,17 @@ static enum status run(struct invocation *invocation)
     return status;
 }
 
-static const struct flag_group addr2line_flags = {
+static const struct flag_group addr2line_flags = FLAG_GROUP(
     "As in addr2line",
-    (const struct flag[]){
-        {"exe", 'e', "BINARY",
-         "the executable or library (default: a.out); [vdso] is this kernel's", OWN(exe)},
-        {"addresses", 'a', NULL, "print each address before its answer", OWN(addresses)},
-        {"functions", 'f', NULL, "print function names", OWN(functions)},
-        {"inlines", 'i', NULL, "also print the callers of an inlined function", OWN(inlines)},
-        {"demangle", 'C', NULL, "demangle C++ and Rust names", OWN(demangle)},
-        {"pretty-print", 'p', NULL, "print each frame on one line", OWN(pretty_print)},
-        {"basenames", 's', NULL, "print files without their directories", OWN(basenames)},
-        {"section", 'j', "NAME", "addresses are offsets into section NAME", OWN(section)},
-        {0},
-    },
-};
+    {"exe", 'e', "BINARY", "the executable or library (default: a.out); [vdso] is this kernel's",
+     OWN(exe)},
+    {"addresses", 'a', NULL, "print each address before its answer", OWN(addresses)},
+    {"functions", 'f', NULL, "print function names", OWN(functions)},
+    {"inlines", 'i', NULL, "also print the callers of an inlined function", OWN(inlines)},
+    {"demangle", 'C', NULL, "demangle C++ and Rust names", OWN(demangle)},
+    {"pretty-print", 'p', NULL, "print each frame on one line", OWN(pretty_print)},
+    {"basenames", 's', NULL, "print files without their directories", OWN(basenames)},
+    {"section", 'j', "NAME", "addresses are offsets into section NAME", OWN(section)});
 
 const struct command symbolize_command = {
     .name = "symbolize",
@@ -295,13 +291,10 @@ const struct command symbolize_command = {
         "Takes hexadecimal addresses as linked, from the operands or one a line from standard\n"
         "input, and answers as GNU addr2line does. --json prints a line for each address.\n"
         "Linked under the name addr2line, profctl runs this command.",
-    .groups = (const struct flag_group *const[]){&addr2line_flags, &binary_flags, NULL},
+    .groups = GROUPS(&addr2line_flags, &binary_flags),
     .examples =
-        (const struct example[]){
-            {"profctl symbolize -e ./app -fiCp 0x1139", "one address, with its inlined calls"},
-            {"profctl symbolize -e ./app --json < addresses.txt", "many, for a script"},
-            {0},
-        },
+        EXAMPLES({"profctl symbolize -e ./app -fiCp 0x1139", "one address, with its inlined calls"},
+                 {"profctl symbolize -e ./app --json < addresses.txt", "many, for a script"}),
     .operands_max = OPERANDS_ANY,
     .flags_bytes = sizeof(struct flags),
     .run = run,

@@ -28,17 +28,11 @@ const struct command *const commands[] = {
     NULL,
 };
 
-const struct flag_group common_flags = {
-    "Every command",
-    (const struct flag[]){
-        {"json", 0, NULL, "print one JSON document on stdout", SHARED(json)},
-        {"strict", 0, NULL, "turn any warning into exit 3, with no output replaced",
-         SHARED(strict)},
-        {"quiet", 'q', NULL, "hide notes", SHARED(quiet)},
-        {"max-memory", 0, "SIZE", "stop with exit 4 rather than use more, e.g. 512MiB",
-         SHARED(max_memory)},
-        {"threads", 0, "N", "use at most N threads (default: one for each core)", SHARED(threads)},
-        {"help", 'h', NULL, "show this help", SHARED(help)},
-        {0},
-    },
-};
+const struct flag_group common_flags = FLAG_GROUP(
+    "Every command", {"json", 0, NULL, "print one JSON document on stdout", SHARED(json)},
+    {"strict", 0, NULL, "turn any warning into exit 3, with no output replaced", SHARED(strict)},
+    {"quiet", 'q', NULL, "hide notes", SHARED(quiet)},
+    {"max-memory", 0, "SIZE", "stop with exit 4 rather than use more, e.g. 512MiB",
+     SHARED(max_memory)},
+    {"threads", 0, "N", "use at most N threads (default: one for each core)", SHARED(threads)},
+    {"help", 'h', NULL, "show this help", SHARED(help)});

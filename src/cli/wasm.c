@@ -18,36 +18,27 @@ struct flags {
     text_array mount, env;
 };
 
-static const struct flag_group profile_flags = {
+static const struct flag_group profile_flags = FLAG_GROUP(
     "Profiles",
-    (const struct flag[]){
-        {"cpuprofile", 0, "FILE", "write exact call counts and sampled time", OWN(cpuprofile)},
-        {"memprofile", 0, "FILE", "write exact counts of allocated objects and bytes",
-         OWN(memprofile)},
-        {"inuse", 0, NULL, "follow frees too, to show what is still in use", OWN(inuse)},
-        {"iowait", 0, NULL, "count the time spent in WASI calls, such as sleeping and reading",
-         OWN(iowait)},
-        {"pprof-addr", 0, "[HOST]:PORT", "serve /debug/pprof/ meanwhile (default host: loopback)",
-         OWN(pprof_addr)},
-        {"sample", 0, "RATE", "accepted from wzprof's command lines; counts are exact at any rate",
-         OWN(sample)},
-        {"host", 0, NULL, "refused: wzprof's flag for profiling the engine itself", OWN(host)},
-        {"verbose", 0, NULL, "say how the guest was understood", OWN(verbose)},
-        {"rewritten", 0, "FILE", "only write the module as it would be run, to inspect it",
-         OWN(rewritten)},
-        {0},
-    },
-};
+    {"cpuprofile", 0, "FILE", "write exact call counts and sampled time", OWN(cpuprofile)},
+    {"memprofile", 0, "FILE", "write exact counts of allocated objects and bytes", OWN(memprofile)},
+    {"inuse", 0, NULL, "follow frees too, to show what is still in use", OWN(inuse)},
+    {"iowait", 0, NULL, "count the time spent in WASI calls, such as sleeping and reading",
+     OWN(iowait)},
+    {"pprof-addr", 0, "[HOST]:PORT", "serve /debug/pprof/ meanwhile (default host: loopback)",
+     OWN(pprof_addr)},
+    {"sample", 0, "RATE", "accepted from wzprof's command lines; counts are exact at any rate",
+     OWN(sample)},
+    {"host", 0, NULL, "refused: wzprof's flag for profiling the engine itself", OWN(host)},
+    {"verbose", 0, NULL, "say how the guest was understood", OWN(verbose)},
+    {"rewritten", 0, "FILE", "only write the module as it would be run, to inspect it",
+     OWN(rewritten)});
 
-static const struct flag_group guest_flags = {
+static const struct flag_group guest_flags = FLAG_GROUP(
     "The guest",
-    (const struct flag[]){
-        {"mount", 0, "HOST:GUEST", "let it use a directory; repeat it, or separate with commas",
-         OWN(mount)},
-        {"env", 0, "NAME[=VALUE]", "set a variable, or pass ours on; it has no others", OWN(env)},
-        {0},
-    },
-};
+    {"mount", 0, "HOST:GUEST", "let it use a directory; repeat it, or separate with commas",
+     OWN(mount)},
+    {"env", 0, "NAME[=VALUE]", "set a variable, or pass ours on; it has no others", OWN(env)});
 
 static enum status add_mount(struct arena *arena, struct slice text, struct guest_options *options)
 {
@@ -231,14 +222,12 @@ static enum status save_profiles(struct invocation *invocation, const struct pla
 
 static void print_outcome(struct invocation *invocation, const struct guest_outcome *outcome)
 {
-    struct json_writer json = {.output = invocation->output};
-    json_open(&json, NULL, '{');
+    struct json_writer json = json_begin(invocation->output);
     json_put_signed(&json, "status", outcome->status);
     json_put_nonempty(&json, "trap", slice_of(outcome->trap));
     json_put_nonempty(&json, "cpuprofile", slice_of(OWN_FLAGS(invocation)->cpuprofile));
     json_put_nonempty(&json, "memprofile", slice_of(OWN_FLAGS(invocation)->memprofile));
-    json_close(&json, '}');
-    output_char(invocation->output, '\n');
+    json_end(&json);
 }
 
 static enum status run_and_save(struct invocation *invocation, const struct plan *plan,
@@ -287,11 +276,9 @@ static enum status run(struct invocation *invocation)
     TRY(read_guest_flags(invocation, &options));
     TRY(read_profile_flags(invocation, &options));
     TRY(check_outputs(invocation, path, &options));
-    struct input input;
+    SCRATCH_INPUT(input);
     TRY(input_open(&input, path, invocation->diagnostics));
-    enum status status = profile_module(invocation, &input, &options);
-    input_close(&input);
-    return status;
+    return profile_module(invocation, &input, &options);
 }
 
 const struct command wasm_command = {
@@ -300,15 +287,11 @@ const struct command wasm_command = {
     .summary = "run a WASI module and profile the C, Rust, Go or Python inside it",
     .description = "Runs the module under Node.js, which is no security sandbox, and "
                    "exits with its status. Flags end at MODULE.",
-    .groups = (const struct flag_group *const[]){&profile_flags, &guest_flags, NULL},
-    .examples =
-        (const struct example[]){
-            {"profctl wasm --cpuprofile cpu.pb.gz --memprofile mem.pb.gz app.wasm",
-             "both profiles of one run"},
-            {"profctl wasm --pprof-addr :6060 --mount .:/data app.wasm /data/input",
-             "profiles for go tool pprof while it runs"},
-            {0},
-        },
+    .groups = GROUPS(&profile_flags, &guest_flags),
+    .examples = EXAMPLES({"profctl wasm --cpuprofile cpu.pb.gz --memprofile mem.pb.gz app.wasm",
+                          "both profiles of one run"},
+                         {"profctl wasm --pprof-addr :6060 --mount .:/data app.wasm /data/input",
+                          "profiles for go tool pprof while it runs"}),
     .operands_min = 1,
     .operands_max = OPERANDS_ANY,
     .stops_at_operand = true,

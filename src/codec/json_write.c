@@ -68,6 +68,18 @@ void json_put_string(struct json_writer *writer, const char *key, struct slice t
     output_char(writer->output, '"');
 }
 
+struct json_writer json_begin(struct output *output)
+{
+    struct json_writer writer = {.output = output};
+    json_open(&writer, NULL, '{');
+    return writer;
+}
+
+void json_end(struct json_writer *writer)
+{
+    output_text(writer->output, "}\n");
+}
+
 void json_put_key(struct json_writer *writer, struct slice key)
 {
     json_put_string(writer, NULL, key);

@@ -11,6 +11,9 @@ struct json_writer {
     bool needs_comma;
 };
 
+/* Opens the object that is a whole document or line, and closes it with a line end. */
+struct json_writer json_begin(struct output *output);
+void json_end(struct json_writer *writer);
 /* `bracket` is '{' or '[', and '}' or ']'. */
 void json_open(struct json_writer *writer, const char *key, char bracket);
 void json_close(struct json_writer *writer, char bracket);

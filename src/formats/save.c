@@ -54,7 +54,7 @@ enum status save_file(const struct format *format, struct writing writing, const
                       bool is_strict)
 {
     SCRATCH_ARENA(scratch);
-    __attribute__((cleanup(compressor_close))) struct compressor compressor = {0};
+    SCOPED(compressor_close) struct compressor compressor = {0};
     char buffer[BUFFER_BYTES];
     struct replacement replacement;
     TRY(compressor_open(&compressor, &scratch, compression_of_name(path), sizeof buffer));

@@ -54,3 +54,9 @@ enum status ingest_emit(struct profctl_ingest *ingest, struct output *output);
 /* Every stage from `inspect` on, with the ingest's own arena as the allocator. With `is_strict`, a
  * warning stops it after `inspect`. */
 enum status ingest_run(struct profctl_ingest *ingest, bool is_strict);
+
+/* For SCOPED(). */
+static inline void ingest_release(struct profctl_ingest **ingest)
+{
+    profctl_ingest_destroy(*ingest);
+}

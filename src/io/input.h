@@ -38,6 +38,8 @@ enum status input_open(struct input *input, const char *path, struct diagnostics
 enum status input_open_memory(struct input *input, const char *name, struct slice bytes,
                               struct diagnostics *diagnostics);
 void input_close(struct input *input);
+/* Declares an input that is closed when it goes out of scope. */
+#define SCRATCH_INPUT(name) SCOPED(input_close) struct input name = {.descriptor = -1}
 
 /* Reads exactly `length` bytes, which must lie within `size_bytes`. */
 enum status input_read(struct input *input, uint64_t offset, void *buffer, size_t length);

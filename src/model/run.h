@@ -92,7 +92,7 @@ enum status run_add_source(struct run *run, struct slice name, const char *path,
 enum status run_new_profile(struct run *run, struct profile **profile);
 void run_deinit(struct run *run);
 /* Declares an empty run that is freed when it goes out of scope. */
-#define SCRATCH_RUN(name) __attribute__((cleanup(run_deinit))) struct run name = {0}
+#define SCRATCH_RUN(name) SCOPED(run_deinit) struct run name = {0}
 /* For whoever needs the run's profiles: warns of each that --no-samples left out. */
 void run_warn_of_omissions(const struct run *run, struct diagnostics *diagnostics);
 

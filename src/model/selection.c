@@ -120,36 +120,28 @@ static enum status reject_label_sets(const struct condition *condition,
     return STATUS_OK;
 }
 
-static enum status select_samples(const struct selection *selection, struct profile *profile,
-                                  struct arena *scratch, uint32_t *untimed_count)
-{
-    bool *is_rejected;
-    TRY(ARENA_NEW(scratch, is_rejected, profile->labels.count));
-    ARRAY_EACH (condition, selection->conditions)
-        TRY(reject_label_sets(condition, profile, scratch, is_rejected));
-    bool lacks_start = profile->time_ns == 0 && has_bound(selection, MOMENT_ABSOLUTE);
-    ARRAY_EACH (sample, profile->samples) {
-        bool is_untimed = lacks_start || (sample->time_ns == SAMPLE_UNTIMED &&
-                                          has_bound(selection, MOMENT_OFFSET));
-        *untimed_count += is_untimed;
-        if (is_untimed || is_rejected[sample->labels] ||
-            !selection_admits_time(selection, profile->time_ns, sample->time_ns))
-            sample->stack = STACK_DROPPED;
-    }
-    return profile_sweep_samples(profile);
-}
-
 enum status selection_apply(const struct selection *selection, struct profile *profile,
                             const char *path, struct diagnostics *diagnostics)
 {
     if (selection_is_empty(selection))
         return STATUS_OK;
     SCRATCH_ARENA(scratch);
+    bool *is_rejected;
+    TRY(ARENA_NEW(&scratch, is_rejected, profile->labels.count));
+    ARRAY_EACH (condition, selection->conditions)
+        TRY(reject_label_sets(condition, profile, &scratch, is_rejected));
+    bool needs_offset = has_bound(selection, MOMENT_OFFSET);
+    bool lacks_start = profile->time_ns == 0 && has_bound(selection, MOMENT_ABSOLUTE);
     uint32_t untimed_count = 0;
-    enum status status = select_samples(selection, profile, &scratch, &untimed_count);
+    ARRAY_EACH (sample, profile->samples) {
+        bool is_untimed = lacks_start || (sample->time_ns == SAMPLE_UNTIMED && needs_offset);
+        untimed_count += is_untimed;
+        if (is_untimed || is_rejected[sample->labels] ||
+            !selection_admits_time(selection, profile->time_ns, sample->time_ns))
+            sample->stack = STACK_DROPPED;
+    }
     if (untimed_count > 0)
         warning(diagnostics, "%s: %u samples have no %s, so --since and --until leave them out",
-                path, untimed_count,
-                has_bound(selection, MOMENT_OFFSET) ? "time of their own" : "date");
-    return status;
+                path, untimed_count, needs_offset ? "time of their own" : "date");
+    return profile_sweep_samples(profile);
 }

@@ -1,4 +1,5 @@
-#include "read/cpuprofile.h"
+/* V8's .cpuprofile, from Node and Chrome: the Profile type of the DevTools protocol. */
+#include "read/readers.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,4 +1,5 @@
-#include "read/folded.h"
+/* Folded stacks: "root;caller;leaf COUNT" on each line. */
+#include "read/readers.h"
 
 #include <inttypes.h>
 #include <math.h>

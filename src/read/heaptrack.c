@@ -1,4 +1,5 @@
-/* Each line is a letter and hexadecimal fields. Strings, addresses and traces count from 1, kinds
+/* heaptrack's interpreted data file, versions 1 to 3: a heap profile and the five metrics.
+ * Each line is a letter and hexadecimal fields. Strings, addresses and traces count from 1, kinds
  * of allocation from 0, and each is defined before it is used:
  *
  *     s [LENGTH] TEXT
@@ -8,7 +9,7 @@
  *     + KIND
  *     - KIND
  */
-#include "read/heaptrack.h"
+#include "read/readers.h"
 
 #include <inttypes.h>
 

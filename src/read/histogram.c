@@ -1,4 +1,5 @@
-#include "read/histogram.h"
+/* A pc histogram: "pid N", "samples N", then "HEXPC COUNT" lines. */
+#include "read/readers.h"
 
 #include <inttypes.h>
 

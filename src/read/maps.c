@@ -73,14 +73,15 @@ static enum status is_whole(struct arena *scratch, struct slice line, bool *resu
     return STATUS_OK;
 }
 
-static enum status read_lines(struct reading *reading, struct input *input,
-                              struct address_space *space)
+enum status maps_load(struct reading *reading, const char *path, struct address_space *space)
 {
-    struct damage damage = {.diagnostics = input->diagnostics, .path = input->path};
-    if (input->stream_damage)
-        damage_flaw(&damage, 0, "%s", input->stream_damage);
+    SCRATCH_INPUT(input);
+    TRY(input_open(&input, path, reading->options->diagnostics));
+    struct damage damage = {.diagnostics = input.diagnostics, .path = input.path};
+    if (input.stream_damage)
+        damage_flaw(&damage, 0, "%s", input.stream_damage);
     struct lines lines;
-    lines_init(&lines, input, reading->scratch, &damage);
+    lines_init(&lines, &input, reading->scratch, &damage);
     for (struct line line; lines_next(&lines, &line);) {
         if (slice_trim(line.text).length == 0)
             continue;
@@ -96,16 +97,7 @@ static enum status read_lines(struct reading *reading, struct input *input,
                                               : "expected a line of /proc/PID/maps");
     }
     damage_finish(&damage);
-    if (input->size_bytes == 0)
+    if (input.size_bytes == 0)
         damage_flaw(&damage, 0, "the file is empty, so no address has a name");
     return lines_finish(&lines);
-}
-
-enum status maps_load(struct reading *reading, const char *path, struct address_space *space)
-{
-    struct input input;
-    TRY(input_open(&input, path, reading->options->diagnostics));
-    enum status status = read_lines(reading, &input, space);
-    input_close(&input);
-    return status;
 }

@@ -1,6 +1,7 @@
-/* The top level is walked here, and protobuf-c unpacks one record at a time. So an error has a byte
+/* pprof's protobuf, without loss: samples and locations keep their order and their duplicates.
+ * The top level is walked here, and protobuf-c unpacks one record at a time. So an error has a byte
  * offset, and the unpacked form of the whole profile never exists. */
-#include "read/pprof.h"
+#include "read/readers.h"
 
 #include <inttypes.h>
 

@@ -172,8 +172,7 @@ static void put_run(struct output *output, const struct recording *recording,
                     const struct benchmarks *printed)
 {
     const struct execution *run = &recording->last_run;
-    struct json_writer json = {.output = output};
-    json_open(&json, NULL, '{');
+    struct json_writer json = json_begin(output);
     json_put_text(&json, "schema", RECORD_SCHEMA);
     json_put_unsigned(&json, "run", recording->run_count);
     json_open(&json, "command", '[');
@@ -195,8 +194,7 @@ static void put_run(struct output *output, const struct recording *recording,
         put_files(&json, recording);
     if (printed->series.count > 0)
         put_printed(&json, printed);
-    json_close(&json, '}');
-    output_char(output, '\n');
+    json_end(&json);
 }
 
 static enum status append_run(struct recording *recording, const struct benchmarks *printed)

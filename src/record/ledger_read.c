@@ -32,6 +32,11 @@ static struct ledger_reader new_reader(const struct shared_ledger *ledger,
                                   .profile = profile};
 }
 
+static void reader_deinit(struct ledger_reader *reader)
+{
+    arena_deinit(&reader->scratch);
+}
+
 /* The bytes of the entry at `offset`; empty where there is none. */
 static struct slice entry_at(const struct ledger_reader *reader, uint64_t offset)
 {
@@ -126,10 +131,9 @@ enum status ledger_check(const struct shared_ledger *ledger, const struct record
                     "%s: memory ran out while it was recorded, so the counts would be wrong; "
                     "raise --max-memory or ulimit -v",
                     recording->program_path);
+    SCOPED(reader_deinit)
     struct ledger_reader reader = new_reader(ledger, options, recording, NULL);
-    enum status status = check_programs(&reader, process);
-    arena_deinit(&reader.scratch);
-    return status;
+    return check_programs(&reader, process);
 }
 
 static enum status find_space(struct ledger_reader *reader, uint64_t offset,
@@ -260,8 +264,12 @@ static enum status add_tick(struct ledger_reader *reader, const struct ledger_st
     return reader->recording->spool ? recording_put_event(reader->recording, &event) : STATUS_OK;
 }
 
-static enum status read_ticks(struct ledger_reader *reader)
+enum status ledger_read_ticks(const struct shared_ledger *ledger,
+                              const struct record_options *options, struct recording *recording)
 {
+    SCOPED(reader_deinit)
+    struct ledger_reader own = new_reader(ledger, options, recording, &recording->cpu);
+    struct ledger_reader *reader = &own;
     struct profile *profile = reader->profile;
     if (profile->sample_types.count == 0) {
         TRY(profile_add_sample_type(profile, SLICE("samples"), SLICE("count")));
@@ -289,13 +297,4 @@ static enum status read_ticks(struct ledger_reader *reader)
                 "static processes, or in threads that block or handle SIGURG",
                 reader->recording->directory, 100.0 * (double)sampled_ns / (double)used_ns);
     return STATUS_OK;
-}
-
-enum status ledger_read_ticks(const struct shared_ledger *ledger,
-                              const struct record_options *options, struct recording *recording)
-{
-    struct ledger_reader reader = new_reader(ledger, options, recording, &recording->cpu);
-    enum status status = read_ticks(&reader);
-    arena_deinit(&reader.scratch);
-    return status;
 }

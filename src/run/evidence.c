@@ -6,6 +6,10 @@
 #include "base/time.h"
 #include "model/events.h"
 
+enum {
+    TELLING_FUNCTIONS = 3 /* so many with equal values are no chance */
+};
+
 /* A location's function as far as all formats spell it alike: without its parameters, its file or a
  * mark such as "_[k]". Empty for the words that stand for no name: "app:?", "other", "[app]". */
 static struct slice common_name(const struct profile *profile, uint32_t id, bool is_physical)
@@ -103,6 +107,8 @@ static enum status weigh(struct arena *scratch, struct balance *balance, int sid
 {
     for (uint32_t i = 0, id; i < profile->samples.count; i++) {
         int64_t value = profile_values(profile, i)[type];
+        if (value == 0)
+            continue;
         TRY(strings_intern(scratch, &balance->names,
                            common_name(profile, leaf_of(profile, i), is_physical), &id));
         while (balance->by_name.count <= id)
@@ -120,7 +126,7 @@ static enum status weigh(struct arena *scratch, struct balance *balance, int sid
 }
 
 /* For two types with equal totals. What one profile has more of a function, the other must have
- * without a name. Where most names are missing, the depths of the stacks must agree too. */
+ * without a name. Where too few have names, the depths of the stacks must agree too. */
 static enum status have_equal_functions(const struct summary *const pair[2],
                                         const uint32_t types[2], bool *are_equal)
 {
@@ -131,9 +137,14 @@ static enum status have_equal_functions(const struct summary *const pair[2],
             TRY(weigh(&scratch, &balance, side, pair[side]->source->profile, types[side],
                       is_physical));
         double excess[2] = {0};
-        ARRAY_EACH (difference, balance.by_name)
-            excess[*difference < 0] += fabs(*difference);
+        uint32_t equal_count = 0;
+        for (uint32_t id = 1; id < balance.by_name.count; id++) {
+            double difference = balance.by_name.items[id];
+            excess[difference < 0] += fabs(difference);
+            equal_count += difference == 0;
+        }
         bool has_names =
+            equal_count >= TELLING_FUNCTIONS ||
             2 * fmax(balance.unnamed[0], balance.unnamed[1]) < (double)pair[0]->totals[types[0]];
         bool has_one_shape = balance.shapes[0][0] == balance.shapes[1][0] ||
                              balance.shapes[0][0] == balance.shapes[1][1] ||

@@ -16,7 +16,7 @@ enum status load_inputs(struct loaded *loaded, const struct read_options *option
                         const char *const *paths, size_t count);
 void loaded_deinit(struct loaded *loaded);
 /* Declares an empty value that is freed when it goes out of scope. */
-#define SCRATCH_LOADED(name) __attribute__((cleanup(loaded_deinit))) struct loaded name = {0}
+#define SCRATCH_LOADED(name) SCOPED(loaded_deinit) struct loaded name = {0}
 
 /* The name of the directory that `path` is, or is in. */
 enum status default_workload(struct arena *arena, const char *path, const char **workload);

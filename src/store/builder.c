@@ -302,12 +302,9 @@ enum status builder_add_block(struct builder *builder, struct block *block)
     index_array numbers;
     TRY(block_selected_partitions(block, &builder->arena, &numbers));
     ARRAY_EACH (number, numbers) {
-        struct partition loaded;
-        enum status status = partition_load(block, *number, &loaded);
-        if (status == STATUS_OK)
-            status = absorb_partition(builder, block, &loaded, copies);
-        partition_deinit(&loaded);
-        TRY(status);
+        SCOPED(partition_deinit) struct partition loaded = {0};
+        TRY(partition_load(block, *number, &loaded));
+        TRY(absorb_partition(builder, block, &loaded, copies));
     }
     return STATUS_OK;
 }

@@ -48,11 +48,9 @@ enum status partition_encode(struct block_writer *writer, uint32_t number,
             for (uint32_t i = 0; i < member->entry->profile.sample_count; i++, samples++)
                 TRY(tree_cutter_mark(&cutter, member->samples[i].stack));
         }
-        struct arena scratch = {0};
-        enum status status = encode_chunk(writer, key, &cutter, partition->members.items + first,
-                                          end - first, &scratch);
-        arena_deinit(&scratch);
-        TRY(status);
+        SCRATCH_ARENA(scratch);
+        TRY(encode_chunk(writer, key, &cutter, partition->members.items + first, end - first,
+                         &scratch));
     }
     return STATUS_OK;
 }
@@ -112,10 +110,8 @@ static enum status get_members(struct columns_in *in, void *context, unsigned *l
         ARRAY_EACH (placement, entry->profile.placements)
             if (placement->mapping == 0 || placement->mapping >= tables->mappings.count)
                 return FAIL(STATUS_INPUT, "an entry names a mapping that the partition lacks");
-        struct arena passing = {0};
-        enum status status = get_member(in, reader, entry, &passing);
-        arena_deinit(&passing);
-        TRY(status);
+        SCRATCH_ARENA(passing);
+        TRY(get_member(in, reader, entry, &passing));
     }
     return STATUS_OK;
 }

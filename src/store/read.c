@@ -68,31 +68,23 @@ static bool has_selected_entry(const struct store *store)
     return false;
 }
 
-static enum status read_store(struct reading *reading, struct store *store)
-{
-    const struct read_options *options = reading->options;
-    TRY(store_load(store, &reading->source->damage));
-    TRY(read_measurements(reading, store));
-    if (!options->skips_profiles) {
-        TRY(store_select(store, options->selection, SELECT_SAMPLES));
-        TRY(store_query(store, reading));
-    }
-    if (!has_selected_entry(store))
-        warning(options->diagnostics, "%s: %s; see `profctl db list`", store->path,
-                store->blocks.count > 0 ? "nothing stored is selected" : "the store is empty");
-    return STATUS_OK;
-}
-
 enum status store_read(struct reading *reading)
 {
     if (reading->input)
         return FAIL(STATUS_INPUT, "%s: a store is a directory; give that, not a file in it",
                     reading->source->path);
-    struct store store;
+    SCOPED(store_close) struct store store = {0};
     reading->source->is_stored = true;
-    enum status status = store_open(&store, reading->source->path);
-    if (status == STATUS_OK)
-        status = read_store(reading, &store);
-    store_close(&store);
-    return status;
+    TRY(store_open(&store, reading->source->path));
+    const struct read_options *options = reading->options;
+    TRY(store_load(&store, &reading->source->damage));
+    TRY(read_measurements(reading, &store));
+    if (!options->skips_profiles) {
+        TRY(store_select(&store, options->selection, SELECT_SAMPLES));
+        TRY(store_query(&store, reading));
+    }
+    if (!has_selected_entry(&store))
+        warning(options->diagnostics, "%s: %s; see `profctl db list`", store.path,
+                store.blocks.count > 0 ? "nothing stored is selected" : "the &store is empty");
+    return STATUS_OK;
 }

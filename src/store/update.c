@@ -70,10 +70,8 @@ enum status store_require_usable(const char *path)
     if (!is_directory(path))
         return FAIL(STATUS_USAGE,
                     "%s: a store is a directory; give the store first, then the inputs", path);
-    struct arena arena = {0};
-    enum status status = require_no_strangers(&arena, path);
-    arena_deinit(&arena);
-    return status;
+    SCRATCH_ARENA(arena);
+    return require_no_strangers(&arena, path);
 }
 
 static enum status take_lock(struct update *update)

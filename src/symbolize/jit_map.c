@@ -115,11 +115,9 @@ enum status jit_map_load(struct arena *arena, const char *path, struct diagnosti
                          struct jit_map **map)
 {
     TRY(ARENA_NEW(arena, *map, 1));
-    struct input input;
+    SCRATCH_INPUT(input);
     TRY(input_open(&input, path, diagnostics));
-    enum status status = read_map(arena, &input, *map);
-    input_close(&input);
-    return status;
+    return read_map(arena, &input, *map);
 }
 
 enum status jit_map_name_location(const struct jit_map *map, struct profile *profile,

@@ -78,12 +78,10 @@ static enum status add_functions(struct arena *arena, const listed_symbol_array 
 enum status kallsyms_load(struct arena *arena, const char *path, struct diagnostics *diagnostics,
                           struct symbols *table)
 {
-    struct input input;
+    SCRATCH_INPUT(input);
     listed_symbol_array listed = {0};
     TRY(input_open(&input, path, diagnostics));
-    enum status status = read_lines(arena, &input, &listed);
-    input_close(&input);
-    TRY(status);
+    TRY(read_lines(arena, &input, &listed));
     if (listed.count == 0)
         return FAIL(STATUS_INPUT,
                     "%s: holds no kernel addresses; they read as zeros without privileges, so copy "

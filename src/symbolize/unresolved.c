@@ -36,9 +36,10 @@ static int compare_causes(const void *left, const void *right)
     return a->object != b->object ? ORDER(a->object, b->object) : ORDER(a->reason, b->reason);
 }
 
-static enum status note_in(struct arena *scratch, const struct profile *profile, uint32_t type,
-                           struct diagnostics *diagnostics)
+enum status symbolize_note_unresolved(const struct profile *profile, uint32_t type,
+                                      struct diagnostics *diagnostics)
 {
+    SCRATCH_ARENA(scratch);
     ARRAY(struct cause) causes = {0};
     struct index index = {0};
     double total = 0, unresolved = 0;
@@ -53,7 +54,7 @@ static enum status note_in(struct arena *scratch, const struct profile *profile,
         struct cause cause = {profile->mappings.items[leaf->mapping].object,
                               is_kernel_location(profile, leaf) ? UNRESOLVED_COUNT : leaf->reason};
         uint32_t id;
-        TRY(INTERN(scratch, &index, causes, &cause, offsetof(struct cause, value), &id));
+        TRY(INTERN(&scratch, &index, causes, &cause, offsetof(struct cause, value), &id));
         causes.items[id].value += value;
         unresolved += value;
     }
@@ -66,15 +67,4 @@ static enum status note_in(struct arena *scratch, const struct profile *profile,
              cause.object ? profile_text(profile, cause.object).data : "?", remedies[cause.reason]);
     }
     return STATUS_OK;
-}
-
-enum status symbolize_note_unresolved(const struct profile *profile, uint32_t sample_type,
-                                      struct diagnostics *diagnostics)
-{
-    struct arena scratch = {0};
-    enum status status = sample_type < profile->sample_types.count
-                             ? note_in(&scratch, profile, sample_type, diagnostics)
-                             : STATUS_OK;
-    arena_deinit(&scratch);
-    return status;
 }

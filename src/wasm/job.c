@@ -110,8 +110,7 @@ enum status job_describe(struct arena *arena, const struct plan *plan,
 {
     struct output output;
     output_init_memory(&output, arena);
-    struct json_writer json = {.output = &output};
-    json_open(&json, NULL, '{');
+    struct json_writer json = json_begin(&output);
     json_put_signed(&json, "module", module);
     json_put_signed(&json, "channel", channel);
     put_sources(&json);

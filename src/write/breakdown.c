@@ -90,7 +90,7 @@ void view_write_stacks(const struct view *view, const struct profile *profile,
     for (uint32_t i = 0; i < count; i++)
         put_stack_json(&json, profile, &sums->tree, &sums->stacks.items[i]);
     json_close(&json, ']');
-    view_end_json(&json);
+    json_end(&json);
 }
 
 static void put_tag_text(const struct view *view, const struct profile *profile,
@@ -145,5 +145,5 @@ void view_write_tags(const struct view *view, const struct profile *profile, con
     ARRAY_EACH (tag, *tags)
         put_tag_json(view, &json, profile, tag);
     json_close(&json, ']');
-    view_end_json(&json);
+    json_end(&json);
 }

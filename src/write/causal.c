@@ -39,8 +39,7 @@ enum status causal_write_text(struct output *output, const struct causal_profile
 enum status causal_write_json(struct output *output, const struct causal_profile *profile,
                               uint64_t row_limit)
 {
-    struct json_writer json = {.output = output};
-    json_open(&json, NULL, '{');
+    struct json_writer json = json_begin(output);
     json_put_unsigned(&json, "experiments", profile->experiment_count);
     json_open(&json, "rows", '[');
     for (uint32_t i = 0; i < shown_count(profile, row_limit); i++) {
@@ -61,7 +60,6 @@ enum status causal_write_json(struct output *output, const struct causal_profile
         json_close(&json, '}');
     }
     json_close(&json, ']');
-    json_close(&json, '}');
-    output_char(output, '\n');
+    json_end(&json);
     return STATUS_OK;
 }

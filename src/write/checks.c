@@ -79,8 +79,7 @@ static void put_optional(struct json_writer *json, const char *key, bool is_know
 enum status checks_write_json(struct writing *writing)
 {
     const struct check_results *results = writing->checks;
-    struct json_writer json = {.output = writing->output};
-    json_open(&json, NULL, '{');
+    struct json_writer json = json_begin(writing->output);
     json_put_bool(&json, "ok", results->failure_count == 0);
     json_open(&json, "checks", '[');
     ARRAY_EACH (check, results->checks) {
@@ -105,8 +104,7 @@ enum status checks_write_json(struct writing *writing)
         json_close(&json, '}');
     }
     json_close(&json, ']');
-    json_close(&json, '}');
-    output_char(writing->output, '\n');
+    json_end(&json);
     return STATUS_OK;
 }
 

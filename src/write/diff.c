@@ -267,8 +267,7 @@ enum status diff_write_json(struct writing *writing)
     const struct diff *diff = writing->diff;
     struct strings metrics = {0};
     TRY(list_metrics(writing, &metrics));
-    struct json_writer json = {.output = writing->output};
-    json_open(&json, NULL, '{');
+    struct json_writer json = json_begin(writing->output);
     json_open(&json, "benchmarks", '[');
     ARRAY_EACH (comparison, diff->comparisons) {
         json_open(&json, NULL, '{');
@@ -291,7 +290,6 @@ enum status diff_write_json(struct writing *writing)
     }
     json_close(&json, '}');
     functions_put_json(&json, &diff->profiles, diff->function_limit);
-    json_close(&json, '}');
-    output_char(writing->output, '\n');
+    json_end(&json);
     return STATUS_OK;
 }

@@ -116,8 +116,7 @@ static void put_off_cpu(struct json_writer *json, const struct event_summary *su
 
 void events_write_json(struct output *output, const struct event_summary *summary, uint64_t limit)
 {
-    struct json_writer json = {.output = output};
-    json_open(&json, NULL, '{');
+    struct json_writer json = json_begin(output);
     json_put_unsigned(&json, "total", summary->trace->events.count);
     json_put_unsigned(&json, "duration_ns", summary->duration_ns);
     json_put_unsigned(&json, "lost_events", summary->trace->facts.lost_events);
@@ -138,6 +137,5 @@ void events_write_json(struct output *output, const struct event_summary *summar
     json_close(&json, ']');
     put_memory(&json, &summary->memory);
     put_off_cpu(&json, summary, limit);
-    json_close(&json, '}');
-    output_char(output, '\n');
+    json_end(&json);
 }

@@ -31,13 +31,10 @@ enum status flame_draw(struct writing *writing,
                        enum status (*draw)(struct writing *, const struct flame *, void *context),
                        void *context)
 {
-    struct profile paired = {0};
+    SCOPED(profile_deinit) struct profile paired = {0};
     struct flame flame;
-    enum status status = build(writing, &paired, &flame);
-    if (status == STATUS_OK)
-        status = draw(writing, &flame, context);
-    profile_deinit(&paired);
-    return status;
+    TRY(build(writing, &paired, &flame));
+    return draw(writing, &flame, context);
 }
 
 struct slice flame_title(const struct writing *writing)

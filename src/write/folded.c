@@ -1,4 +1,5 @@
-#include "write/folded.h"
+/* Folded stacks: "main;run;parse 12", in the order of their names. */
+#include "write/writer.h"
 
 #include "analyze/tree.h"
 

@@ -63,8 +63,7 @@ void write_frames_text(struct output *output, const struct frames_style *style, 
 void write_frames_json(struct output *output, uint64_t address, const struct resolution *found,
                        const char *reason)
 {
-    struct json_writer json = {.output = output};
-    json_open(&json, NULL, '{');
+    struct json_writer json = json_begin(output);
     json_put_address(&json, "address", address);
     json_open(&json, "frames", '[');
     for (size_t i = 0; i < found->frame_count; i++) {
@@ -81,6 +80,5 @@ void write_frames_json(struct output *output, uint64_t address, const struct res
     }
     json_close(&json, ']');
     json_put_nonempty(&json, "reason", slice_of(reason));
-    json_close(&json, '}');
-    output_char(output, '\n');
+    json_end(&json);
 }

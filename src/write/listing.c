@@ -81,5 +81,5 @@ void view_write_listing(const struct view *view, const listing *functions)
     ARRAY_EACH (function, *functions)
         put_function_json(&json, function);
     json_close(&json, ']');
-    view_end_json(&json);
+    json_end(&json);
 }

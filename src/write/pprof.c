@@ -1,6 +1,7 @@
-/* The model's ids are written as they are. A message is the sum of its pieces on the wire, so each
+/* Gzipped pprof.
+ * The model's ids are written as they are. A message is the sum of its pieces on the wire, so each
  * record is packed as a Profile of its own, and nothing is built twice in memory. */
-#include "write/pprof.h"
+#include "write/writer.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -2,8 +2,7 @@
 
 static void put_prefix(struct output *output, const struct envelope *envelope, const char *kind)
 {
-    struct json_writer json = {.output = output};
-    json_open(&json, NULL, '{');
+    struct json_writer json = json_begin(output);
     json_put_text(&json, "schema", STRUCTURED_SCHEMA);
     json_put_text(&json, "workload", envelope->workload);
     json_put_text(&json, "kind", kind);

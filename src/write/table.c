@@ -77,7 +77,7 @@ static void put_json(const struct view *view, const struct table *table)
         json_close(&json, '}');
     }
     json_close(&json, ']');
-    view_end_json(&json);
+    json_end(&json);
 }
 
 void view_write_table(const struct view *view, const struct table *table)

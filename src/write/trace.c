@@ -151,15 +151,11 @@ static enum status drain_spool(struct trace_spool *spool, const struct profile *
 enum status trace_spool_write(struct trace_spool *spool, const struct profile *profile,
                               const struct trace_facts *facts, struct output *output)
 {
-    struct arena arena = {0};
+    SCRATCH_ARENA(arena);
     struct trace_file file = {.arena = &arena};
-    enum status status = begin_file(&file, output);
-    if (status == STATUS_OK)
-        status = drain_spool(spool, profile, file.parquet);
-    if (status == STATUS_OK)
-        status = end_file(&file, facts, profile->time_ns);
-    arena_deinit(&arena);
-    return status;
+    TRY(begin_file(&file, output));
+    TRY(drain_spool(spool, profile, file.parquet));
+    return end_file(&file, facts, profile->time_ns);
 }
 
 void trace_spool_close(struct trace_spool *spool)

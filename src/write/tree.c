@@ -77,7 +77,7 @@ static void put_tree_json(const struct view *view, const struct call_tree *tree,
     }
     close_nodes(&json, open_count);
     json_close(&json, ']');
-    view_end_json(&json);
+    json_end(&json);
 }
 
 void view_write_tree(const struct view *view, const struct call_tree *tree,
@@ -137,7 +137,7 @@ static void put_peek_json(const struct view *view, const peeked_array *functions
         json_close(&json, '}');
     }
     json_close(&json, ']');
-    view_end_json(&json);
+    json_end(&json);
 }
 
 void view_write_peek(const struct view *view, const peeked_array *functions)

@@ -63,8 +63,7 @@ void view_put_row(const struct view *view, int64_t flat, int64_t cum, unsigned i
 struct json_writer view_begin_json(const struct view *view)
 {
     const struct totals *totals = &view->totals;
-    struct json_writer json = {.output = view->output};
-    json_open(&json, NULL, '{');
+    struct json_writer json = json_begin(view->output);
     json_put_string(&json, "sample_type", totals->sample_type);
     json_put_string(&json, "unit", totals->unit);
     json_put_signed(&json, "total", totals->total);
@@ -80,12 +79,6 @@ struct json_writer view_begin_json(const struct view *view)
         json_close(&json, '}');
     }
     return json;
-}
-
-void view_end_json(struct json_writer *json)
-{
-    json_close(json, '}');
-    output_char(json->output, '\n');
 }
 
 void view_open_entity(struct json_writer *json, const struct entity *entity)

@@ -41,6 +41,5 @@ void view_put_row(const struct view *view, int64_t flat, int64_t cum, unsigned i
 
 /* Opens the document and writes the totals. */
 struct json_writer view_begin_json(const struct view *view);
-void view_end_json(struct json_writer *json);
 /* Opens an object with the entity's "name" and "object". */
 void view_open_entity(struct json_writer *json, const struct entity *entity);

@@ -25,3 +25,7 @@ struct writing {
     struct diagnostics *diagnostics;
     bool is_from_ingest;
 };
+
+/* The writers that need no header of their own. */
+enum status folded_write(struct writing *writing);
+enum status pprof_write(struct writing *writing);

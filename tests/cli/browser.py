@@ -4,8 +4,7 @@ import contextlib
 import os
 from pathlib import Path
 
-import pytest
-from support import tool
+from support import module, tool
 
 FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
     --disable-component-update --disable-sync --disable-dev-shm-usage --window-size=1280,900
@@ -14,7 +13,7 @@ FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-back
 
 @contextlib.contextmanager
 def chromium():
-    webdriver = pytest.importorskip("selenium.webdriver")
+    webdriver = module("selenium.webdriver")
     options = webdriver.ChromeOptions()
     options.binary_location = tool("chromium")
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})

@@ -3,6 +3,7 @@
 import collections
 import functools
 import gzip
+import importlib
 import json
 import os
 import re
@@ -48,11 +49,23 @@ def report_rows(*arguments, column="flat"):
     return {name: value for name, value in values.items() if value}
 
 
+def missing(reason):
+    """For want of something that scripts/test installs or builds: a skip, but in CI a failure."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def module(name):
+    try:
+        return importlib.import_module(name)
+    except ImportError:
+        return missing(f"the Python module {name} is not installed")
+
+
 def tool(name):
     """The path of an independent tool, conda-forge's build first. Skips the test without it."""
     path = shutil.which(name, path=f"{TOOLS}/conda/bin:/usr/bin:{os.environ['PATH']}")
     if not path:
-        pytest.skip(f"{name} is not installed")
+        missing(f"{name} is not installed")
     return path
 
 
@@ -64,7 +77,7 @@ def is_go_recent():
 
 def need_recent_go():
     if not is_go_recent():
-        pytest.skip("Go 1.21 or later is not installed")
+        missing("Go 1.21 or later is not installed")
 
 
 @functools.cache

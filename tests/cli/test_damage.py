@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from samples import READABLE, copy_samples, files_of
-from support import PROFCTL, ROOT, profctl, run, write
+from support import PROFCTL, ROOT, missing, profctl, run, write
 
 CUTS = 20
 CHANGES = 100
@@ -61,7 +61,7 @@ def changed_copies(data, seed):
 def replay(target, paths):
     """Runs every command of a fuzz target on each file, under the sanitizers."""
     if not REPLAY.exists():
-        pytest.skip(f"{REPLAY} is not built")
+        missing(f"{REPLAY} is not built")
     environment = os.environ | {"FUZZ_TARGET": target}
     result = run(REPLAY, *(Path(path).resolve() for path in paths), env=environment)
     assert result.stderr.count("replaying ") == len(paths)

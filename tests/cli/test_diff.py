@@ -9,7 +9,7 @@ from benchmarks import compared, go_file, spread
 from landmarks import Landmarks
 from profiles import make_pprof
 from pytest import approx
-from support import jsonl, profctl, profctl_json, write
+from support import jsonl, module, profctl, profctl_json, write
 
 
 def random_pairs(sizes, draw):
@@ -30,7 +30,7 @@ def rows_of(pairs):
 
 @pytest.fixture(scope="module")
 def stats():
-    return pytest.importorskip("scipy.stats")
+    return module("scipy.stats")
 
 
 def test_small_samples_get_the_exact_p_value(stats):

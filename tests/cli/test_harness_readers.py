@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from benchmarks import Ingested, compared, gbench_file, ingest_text, sample
 from pytest import approx
-from support import SAVED_AS, jsonl, profctl, profctl_json, run, tool, write
+from support import SAVED_AS, jsonl, module, profctl, profctl_json, run, tool, write
 
 TEXT_FORMATS = [
     "gbench-json", "gbench-csv", "gbench-console", "go-test", "go-test-json", "libtest", "libtest-json",
@@ -257,7 +257,7 @@ def test_jmh():
 
 
 def test_pytest_benchmark_as_the_tool_writes_it():
-    pytest.importorskip("pytest_benchmark")
+    module("pytest_benchmark")
     for name in "ab":
         write(
             f"test_{name}.py",

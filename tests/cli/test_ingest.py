@@ -252,3 +252,19 @@ def test_what_a_directory_leaves_out_is_named():
 
 def test_an_empty_workload_name_is_refused():
     profctl("ingest", write("run/stdout.txt", "{}\n"), "--workload", "", status=2)
+
+
+@pytest.mark.parametrize("steps", [0, 3, 30000])
+def test_a_progress_display_neither_hides_a_row_nor_moves_its_line(steps):
+    write("run/stdout.txt", "step\r" * steps + '{"a":1}\rdone\nprose\r\n{"a":2}\n')
+    profctl("ingest", "run", "--strict")
+    rows = [(line["line"], line["row"]["a"]) for line in read_jsonl("run/structured.jsonl")]
+    assert rows == [(1, 1), (3, 2)]
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_unmarked_utf16_is_refused_with_its_cause(encoding):
+    for name in "run/a.folded", "log/stdout.txt":
+        write(name, "main;f 3\n".encode(encoding))
+    for operand in "run/a.folded", "run", "log":
+        assert "UTF-16 without a byte order mark" in profctl("report", operand, status=3).stderr

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
-from support import RELEASE, profctl, read_jsonl, run, tool, write
+from support import RELEASE, missing, profctl, read_jsonl, run, tool, write
 
 USER_PROGRAM = r"""
 #include <profctl/ingest.h>
@@ -27,7 +27,7 @@ int main(void) {
 @pytest.fixture
 def build():
     if not RELEASE.exists():
-        pytest.skip("build/release is not built")
+        missing("build/release is not built")
     return RELEASE.parent
 
 

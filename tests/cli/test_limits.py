@@ -6,7 +6,7 @@ import resource
 import subprocess
 
 import pytest
-from support import RELEASE, jsonl, profctl, profctl_json, run, write
+from support import RELEASE, jsonl, missing, profctl, profctl_json, run, write
 
 MIB = 1 << 20
 
@@ -14,7 +14,7 @@ MIB = 1 << 20
 def capped(*arguments, status):
     """Under a real cap on address space, which the sanitizers cannot live with."""
     if not RELEASE.exists():
-        pytest.skip("build/release is not built")
+        missing("build/release is not built")
 
     def cap():
         resource.setrlimit(resource.RLIMIT_AS, (768 * MIB, 768 * MIB))

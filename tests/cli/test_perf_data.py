@@ -248,7 +248,8 @@ def test_a_deferred_chain_is_a_warning_and_its_cookie_no_frame(tmp_path):
     recording = two_objects()
     recording.sample(10, 7, KERNEL, 0xFFFFFFFF81000010, USER_DEFERRED, 0x1100)
     path = recording.save(tmp_path / "perf.data")
-    assert [len(row["stack"]) for row in rows_of("sample", path)] == [1]
+    [[leaf, root]] = [row["stack"] for row in rows_of("sample", path)]
+    assert (leaf["address"], root["function"]) == ("0xffffffff81000010", "[truncated]")
     assert "1 stacks lack their user frames" in profctl("report", path, "--strict", status=3).stderr
 
 

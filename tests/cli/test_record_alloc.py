@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from recording import each_user, home, rows_of, stage  # noqa: F401
-from support import profctl, report_rows, write
+from support import missing, profctl, report_rows, write
 
 # ruff: noqa: F811
 
@@ -68,7 +68,7 @@ def test_operator_new_is_charged_to_its_caller(stage, way):
         command = [stage.build("allocate.c"), way, stage.build("operators.cc", "-shared", "-fPIC")]
     elif way == "tcmalloc":
         if not glob.glob("/usr/lib/*/libtcmalloc_minimal.so.4"):
-            pytest.skip("tcmalloc is not installed")
+            missing("tcmalloc is not installed")
         command = [stage.build("operators.cc", "-l:libtcmalloc_minimal.so.4")]
     else:
         command = [stage.build("operators.cc")]

@@ -11,7 +11,18 @@ import pytest
 from agreement import code_range
 from landmarks import Landmarks
 from perf_support import perf_record
-from support import PROFCTL, RELEASE, ROOT, SAVED_AS, profctl, report_rows, run, tool, write
+from support import (
+    PROFCTL,
+    RELEASE,
+    ROOT,
+    SAVED_AS,
+    missing,
+    profctl,
+    report_rows,
+    run,
+    tool,
+    write,
+)
 from symbols import SOURCES, build, frames, functions, symbols
 
 
@@ -194,7 +205,7 @@ def test_a_report_gives_the_unresolved_share_and_its_remedy():
 
 def test_the_library_example(app):
     if not RELEASE.exists():
-        pytest.skip("build/release is not built")
+        missing("build/release is not built")
     example = ROOT / "testdata/programs/symbolizer_example.c"
     library = [f"-L{RELEASE.parent}", "-lprofctl", f"-Wl,-rpath,{RELEASE.parent}"]
     run("gcc", "-Wall", "-Werror", f"-I{ROOT}/include", example, *library, "-o", "example")

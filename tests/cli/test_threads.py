@@ -3,10 +3,9 @@
 import json
 import os
 
-import pytest
 from agreement import random_addresses
 from stores import add
-from support import ROOT, profctl, run, write
+from support import ROOT, missing, profctl, run, write
 from symbols import LIBC
 
 THREADED = ROOT / "build/threads/profctl"
@@ -15,7 +14,7 @@ THREADED = ROOT / "build/threads/profctl"
 def threaded(*arguments, **options):
     """Without address randomization, of which newer kernels have more than the sanitizer takes."""
     if not THREADED.exists():
-        pytest.skip("build/threads is not built")
+        missing("build/threads is not built")
     environment = os.environ | {"TSAN_OPTIONS": "halt_on_error=1 exitcode=99"}
     return run("setarch", "-R", THREADED, *arguments, env=environment, **options).stdout
 

@@ -3,8 +3,7 @@
 import json
 import random
 
-import pytest
-from support import jsonl, profctl, run, tool, write
+from support import jsonl, missing, profctl, run, tool, write
 
 COLUMNS = {
     "event_type": "string not null",
@@ -137,7 +136,7 @@ def pyarrow(program):
     head += "except ImportError: sys.exit(77)\n"
     result = run(tool("python3"), "-c", head + program, status=None)
     if result.returncode == 77:
-        pytest.skip("pyarrow is not installed")
+        missing("pyarrow is not installed")
     assert result.returncode == 0, result.stderr
     return json.loads(result.stdout or "null")
 

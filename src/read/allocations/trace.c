@@ -1,4 +1,5 @@
-#include "read/allocations/trace.h"
+/* An allocation trace: one alloc, resize or free on each line. */
+#include "read/readers.h"
 
 #include <inttypes.h>
 

@@ -45,8 +45,7 @@ enum status coz_line(struct harness_scan *scan)
     scan_claim(scan, "coz");
     struct output row;
     output_init_memory(&row, &scan->line_arena);
-    struct json_writer json = {.output = &row};
-    json_open(&json, NULL, '{');
+    struct json_writer json = json_begin(&row);
     json_put_text(&json, "type", type->name);
     unsigned count = 0;
     for (; slice_take_until(&text, '\t', &field); count++)

@@ -33,13 +33,15 @@ enum status gbench_hold_row(struct harness_scan *scan, struct slice name, double
 }
 
 static enum status hold_times(struct harness_scan *scan, struct slice name, double iterations,
-                              struct shown_time real, double cpu_ns)
+                              struct shown_time real, struct shown_time cpu)
 {
     struct benchmark timed = benchmark_like(name, SLICE("time"));
     timed.slack = real.rounding_ns;
     TRY(gbench_hold_row(scan, name, iterations));
     TRY(gbench_hold_value(scan, timed, real.ns));
-    return gbench_hold_value(scan, benchmark_like(name, SLICE("cpu_time")), cpu_ns);
+    timed.metric = SLICE("cpu_time");
+    timed.slack = cpu.rounding_ns;
+    return gbench_hold_value(scan, timed, cpu.ns);
 }
 
 /* Rows of a complexity fit, and percentages: they hold no time. */
@@ -101,7 +103,7 @@ static enum status read_console_row(struct harness_scan *scan)
         if (!take_shown_time(&rest, &cpu) || !slice_to_decimal(slice_take_word(&rest), &iterations))
             break;
         scan_claim(scan, "gbench-console");
-        TRY(hold_times(scan, name, (double)iterations, real, cpu.ns));
+        TRY(hold_times(scan, name, (double)iterations, real, cpu));
         return hold_counters(scan, name, rest);
     }
     if (scan->gbench && scan->gbench->is_in_console && scan->line.is_unfinished &&
@@ -180,7 +182,8 @@ static enum status read_csv_row(struct harness_scan *scan, const struct csv_reco
     if (!is_whole)
         return !is_cut && (is_timeless(name) || is_skipped) ? STATUS_OK
                                                             : scan_reject(scan, "the row");
-    TRY(hold_times(scan, name, iterations, (struct shown_time){.ns = real * scale}, cpu * scale));
+    TRY(hold_times(scan, name, iterations, (struct shown_time){.ns = real * scale},
+                   (struct shown_time){cpu * scale}));
     return hold_csv_counters(scan, name, row);
 }
 

@@ -98,7 +98,9 @@ static enum status read_time_line(struct harness_scan *scan)
     struct benchmark timed = benchmark_like(name, SLICE("time"));
     timed.slack = mean.rounding_ns + deviation.ns + deviation.rounding_ns;
     TRY(scan_add_summary(scan, timed, mean.ns));
-    return scan_add_summary(scan, benchmark_like(name, SLICE("cpu_time")), user.ns + system.ns);
+    timed.metric = SLICE("cpu_time");
+    timed.slack = user.rounding_ns + system.rounding_ns;
+    return scan_add_summary(scan, timed, user.ns + system.ns);
 }
 
 static enum status read_console_line(struct harness_scan *scan)

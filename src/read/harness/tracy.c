@@ -22,8 +22,7 @@ struct tracy {
 static struct json_writer begin_row(struct harness_scan *scan, struct output *row, const char *kind)
 {
     output_init_memory(row, &scan->line_arena);
-    struct json_writer json = {.output = row};
-    json_open(&json, NULL, '{');
+    struct json_writer json = json_begin(row);
     json_put_text(&json, "kind", kind);
     return json;
 }

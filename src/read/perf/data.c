@@ -1,4 +1,5 @@
-#include "read/perf/data.h"
+/* perf.data, as `perf record` writes it to a file or to a pipe. */
+#include "read/readers.h"
 
 #include <inttypes.h>
 #include <sys/utsname.h>
@@ -265,12 +266,10 @@ static enum status read_parts(struct perf_file *file)
                 damage_flaw(file->damage, 0, "its samples are in %s, which is missing", path);
             return STATUS_OK;
         }
-        struct input part;
+        SCRATCH_INPUT(part);
         struct damage damage = {file->damage->diagnostics, path};
         TRY(input_open(&part, path, damage.diagnostics));
-        enum status status = stream_records(&part, 0, part.size_bytes, &damage, take_record, file);
-        input_close(&part);
-        TRY(status);
+        TRY(stream_records(&part, 0, part.size_bytes, &damage, take_record, file));
         if (is_damaged(&damage))
             damage_flaw(file->damage, 0, "its part %u is damaged", number);
     }

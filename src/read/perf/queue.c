@@ -26,10 +26,8 @@ enum status record_queue_add(struct record_queue *queue, struct slice record, ui
 
 enum status record_queue_end_round(struct record_queue *queue)
 {
-    struct arena scratch = {0};
-    enum status status = ARRAY_SORT_BY_KEY(&scratch, queue->records);
-    arena_deinit(&scratch);
-    TRY(status);
+    SCRATCH_ARENA(scratch);
+    TRY(ARRAY_SORT_BY_KEY(&scratch, queue->records));
     uint32_t ready = (uint32_t)ARRAY_COUNT_UP_TO(queue->records, queue->settled_ns);
     struct queued_record *records = queue->records.items;
     for (uint32_t i = 0; i < ready; i++) {

@@ -1,4 +1,5 @@
-#include "read/perf/script.h"
+/* The text that `perf script` prints, with any choice of fields. */
+#include "read/readers.h"
 
 #include <inttypes.h>
 

@@ -1,4 +1,5 @@
-#include "read/structured/structured.h"
+/* profctl's own structured.jsonl, read back into the sources that it was written from. */
+#include "read/readers.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,4 +1,5 @@
-#include "read/trace/trace.h"
+/* Event traces: Parquet files in the schema of the probex profiler, finished or not. */
+#include "read/readers.h"
 
 #include <inttypes.h>
 

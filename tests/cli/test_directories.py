@@ -1,8 +1,11 @@
 """A directory never counts one thing twice."""
 
+import json
 import shutil
 
+import pytest
 from landmarks import Landmarks
+from profiles import make_pprof
 from support import jsonl, profctl, profctl_json, read_jsonl, report_rows, shared, write
 
 
@@ -71,6 +74,9 @@ def test_a_copied_trace_and_an_echoed_row_count_once():
         write(f"run/{name}", jsonl({"kind": "alloc", "len": 8}))
     checks = profctl_json("check", "run", "--max", "a:time=10", "--max", "allocations=1")["checks"]
     assert [check["value"] for check in checks] == [10, 1]
+    # A median is the same however often its row counts; the number of samples is not.
+    rows = profctl_json("diff", "run", "run")["benchmarks"]
+    assert [row["new_samples"] for row in rows if row["name"] == "a"] == [1]
     profctl("ingest", "run")
     assert [line["kind"] for line in read_jsonl("run/structured.jsonl")] == ["stdout", "bench"] + [
         "allocations"
@@ -116,3 +122,48 @@ def test_a_merge_with_absent_files_is_not_left_out_in_silence():
     assert "files that are not here" in profctl("report", "run", "--strict", status=3).stderr
     shutil.copy("b", "run/b.folded")
     assert report_rows("run", "--strict") == {"f": 3, "g": 4}
+
+
+DOUBT = "may or may not be the same"
+
+
+def go_result(allocations, extra=""):
+    return f"BenchmarkParse-8\t1000\t12 ns/op\t{allocations} allocs/op{extra}\n"
+
+
+def test_results_with_equal_times_and_other_allocations_both_count():
+    write("run/a.txt", go_result(2))
+    write("run/b.txt", go_result(50))
+    result = profctl("check", "run", "--max", "*:allocations=2", "--json", status=1)
+    assert json.loads(result.stdout)["checks"][0]["value"] == 26 and DOUBT in result.stderr
+
+
+def test_a_result_file_does_not_hide_a_metric_of_its_echo():
+    write("run/result.txt", go_result(2))
+    write("run/stdout.txt", go_result(2, "\t7 retries/op"))
+    checks = profctl_json("check", "run", "--max", "*:retries/op=9", "--strict")["checks"]
+    assert [check["value"] for check in checks] == [7]
+
+
+@pytest.mark.parametrize(
+    ("folded", "expected"),
+    [
+        ("app;main;parse(int) 4\napp;main 2\n", {"parse": 4, "main": 2}),
+        ("main;parse 2\nmain 4\n", {"parse": 6, "main": 6}),
+        ("main;flush 6\n", {"parse": 4, "main": 2, "flush": 6}),
+    ],
+    ids=["equal functions", "equal names", "equal totals"],
+)
+def test_two_formats_are_one_recording_only_function_by_function(folded, expected):
+    write("run/b.folded", folded)
+    make_pprof("run/a.pb", [("main;parse", 4), ("main", 2)], ["samples/count"])
+    assert report_rows("run") == expected
+    assert (DOUBT in profctl("report", "run").stderr) == (sum(expected.values()) == 12)
+
+
+def test_evidence_is_found_among_many_files_with_its_total():
+    write("run/000.folded", "main;f 1\nmain;g 2\n")
+    for number in range(1, 200):
+        write(f"run/{number:03}.folded", f"main;h{number} 3\n")
+    write("run/999.folded", "main;g 2\nmain;f 1\n")
+    assert total("run", "--strict") == 200 * 3

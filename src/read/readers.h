@@ -1,0 +1,19 @@
+/* The readers that need no header of their own. Each is described at the top of its file. */
+#pragma once
+
+#include "read/reader.h"
+
+#define READER(name)                                                                               \
+    bool name##_detect(const struct probe *probe);                                                 \
+    enum status name##_read(struct reading *reading)
+
+READER(allocation_trace);
+READER(cpuprofile);
+READER(folded);
+READER(heaptrack);
+READER(histogram);
+READER(perf_data);
+READER(perf_script);
+READER(pprof);
+READER(structured);
+READER(trace);
