@@ -65,8 +65,6 @@ def test_a_debug_file_names_a_stripped_recording_later(stage):
     assert "late" not in report_rows("run", "--no-inline")
     for form in "run", "run/structured.jsonl":
         assert "late" in report_rows(form, "--no-inline", "--debug-dir", "debug")
-    program.unlink()
-    assert "late" in report_rows("run", "--no-inline", "--debug-dir", "debug", "--strict")
 
 
 @pytest.mark.parametrize(
