@@ -1,12 +1,27 @@
 #include "symbolize/debuginfod.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/library.h"
+
 /* An id of length 0 is hexadecimal text. The result is a descriptor, or a negative errno value. */
 typedef int find_function(void *client, const char *id, int length, char **path);
+
+static struct {
+    void *(*debuginfod_begin)(void);
+    find_function *debuginfod_find_executable;
+    find_function *debuginfod_find_debuginfo;
+    void (*debuginfod_end)(void *client);
+} library;
+
+static const struct library_symbol symbols[] = {
+    LIBRARY_SYMBOL(library, debuginfod_begin),
+    LIBRARY_SYMBOL(library, debuginfod_find_executable),
+    LIBRARY_SYMBOL(library, debuginfod_find_debuginfo),
+    LIBRARY_SYMBOL(library, debuginfod_end),
+};
 
 enum status debuginfod_fetch(struct arena *arena, enum served_file kind, struct slice build_id,
                              struct diagnostics *diagnostics, const char **path)
@@ -14,21 +29,19 @@ enum status debuginfod_fetch(struct arena *arena, enum served_file kind, struct 
     *path = NULL;
     if (slice_trim(slice_of(getenv("DEBUGINFOD_URLS"))).length == 0 || build_id.length == 0)
         return STATUS_OK;
-    void *library = dlopen("libdebuginfod.so.1", RTLD_NOW | RTLD_LOCAL);
-    void *(*begin)(void) = library ? dlsym(library, "debuginfod_begin") : NULL;
-    void *client = begin ? begin() : NULL;
-    if (!client) {
-        warning(diagnostics, "DEBUGINFOD_URLS is set, but libdebuginfod.so.1 cannot be loaded; "
-                             "install libdebuginfod1");
+    if (library_load(LIBRARY_DEBUGINFOD, symbols, COUNT_OF(symbols)) != STATUS_OK) {
+        warning(diagnostics, "%s", failure_message());
         return STATUS_OK;
     }
-    find_function *find = dlsym(library, kind == SERVED_EXECUTABLE ? "debuginfod_find_executable"
-                                                                   : "debuginfod_find_debuginfo");
-    void (*end)(void *) = dlsym(library, "debuginfod_end");
+    void *client = library.debuginfod_begin();
+    if (!client)
+        return FAIL(STATUS_LIMIT, "debuginfod: cannot start a client: %s", strerror(errno));
+    find_function *find = kind == SERVED_EXECUTABLE ? library.debuginfod_find_executable
+                                                    : library.debuginfod_find_debuginfo;
     char *found = NULL;
     progress(diagnostics, "asking debuginfod", 0, 0);
     int descriptor = find(client, build_id.data, 0, &found);
-    end(client);
+    library.debuginfod_end(client);
     if (descriptor < 0) {
         if (descriptor != -ENOENT)
             warning(diagnostics, "debuginfod: cannot fetch build id %s: %s; check DEBUGINFOD_URLS",
