@@ -169,8 +169,9 @@ static void put_json(struct job *job, const struct recording *recording,
     json_put_signed(json, "exit_code", spawn_exit_code(recording->last_run.wait_status));
     for (enum process_metric i = 0; i < PROCESS_METRIC_COUNT; i++)
         json_put_double(json, process_metric_names[i].key, process_metric(runs, i));
-    for (enum allocation_metric i = 0; runs->allocations.known && i < ALLOCATION_METRIC_COUNT; i++)
-        json_put_unsigned(json, allocation_metric_name(i), runs->allocations.values[i]);
+    for (enum allocation_metric i = 0; i < ALLOCATION_METRIC_COUNT; i++)
+        if (allocation_metric_is_known(&runs->allocations, i))
+            json_put_unsigned(json, allocation_metric_name(i), runs->allocations.values[i]);
     if (job->options.wants_cpu || job->options.wants_events) {
         json_put_text(json, "sampler", job->options.uses_timer ? "timer" : "perf_event_open");
         json_put_unsigned(json, "samples", recording->sample_count);

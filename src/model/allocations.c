@@ -3,8 +3,18 @@
 const char *allocation_metric_name(enum allocation_metric metric)
 {
     static const char *const names[ALLOCATION_METRIC_COUNT] = {
-        "allocations", "frees", "allocated_bytes", "peak_live_bytes", "leaked_bytes"};
+        "allocations",  "frees",      "allocated_bytes", "peak_live_bytes",
+        "leaked_bytes", "lost_bytes", "mapped_bytes"};
     return names[metric];
+}
+
+const char *allocation_metric_sample_type(enum allocation_metric metric)
+{
+    static const char *const types[ALLOCATION_METRIC_COUNT] = {
+        [METRIC_ALLOCATIONS] = "alloc_objects",  [METRIC_ALLOCATED_BYTES] = "alloc_space",
+        [METRIC_PEAK_LIVE_BYTES] = "peak_space", [METRIC_LEAKED_BYTES] = "inuse_space",
+        [METRIC_LOST_BYTES] = "lost_space",      [METRIC_MAPPED_BYTES] = "mapped_space"};
+    return types[metric];
 }
 
 const char *allocation_metric_unit(enum allocation_metric metric)

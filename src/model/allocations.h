@@ -1,4 +1,6 @@
-/* The five allocation metrics, and the heap profile that goes with them. */
+/* The allocation metrics, and the heap profile that goes with them. Any trace of allocations gives
+ * five metrics and four sample types. `record --alloc` sees into the process, and gives the rest.
+ */
 #pragma once
 
 #include "base/map.h"
@@ -10,11 +12,13 @@ enum allocation_metric {
     METRIC_ALLOCATED_BYTES,
     METRIC_PEAK_LIVE_BYTES,
     METRIC_LEAKED_BYTES, /* during a trace, the bytes that are live */
+    METRIC_LOST_BYTES,   /* live at the end, and unreachable */
+    METRIC_MAPPED_BYTES, /* anonymous memory that was mapped and never unmapped */
     ALLOCATION_METRIC_COUNT,
 };
 
 enum {
-    ALL_ALLOCATION_METRICS = (1 << ALLOCATION_METRIC_COUNT) - 1
+    ALL_ALLOCATION_METRICS = (1 << METRIC_LOST_BYTES) - 1 /* all that a trace gives */
 };
 
 struct allocation_totals {
@@ -23,9 +27,17 @@ struct allocation_totals {
 };
 
 const char *allocation_metric_name(enum allocation_metric metric);
+/* The sample type that divides the metric among stacks; null when there is none. */
+const char *allocation_metric_sample_type(enum allocation_metric metric);
 /* "count" or "bytes". */
 const char *allocation_metric_unit(enum allocation_metric metric);
 bool allocation_metric_find(struct slice name, enum allocation_metric *metric);
+
+static inline bool allocation_metric_is_known(const struct allocation_totals *totals,
+                                              enum allocation_metric metric)
+{
+    return totals->known >> metric & 1;
+}
 
 /* Counts one event: an allocation has no `old_bytes`, a free no `new_bytes`. The caller has checked
  * that `old_bytes` are live. False when a sum overflows. */

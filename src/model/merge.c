@@ -1,6 +1,7 @@
 #include "model/merge.h"
 
 #include "base/units.h"
+#include "model/heap_curve.h"
 #include "model/import.h"
 #include "model/samples.h"
 
@@ -160,13 +161,16 @@ static enum status add_profile(struct profile *merged, const struct profile *fro
     /* pprof takes the first mapping for the main binary. */
     uint32_t main_mapping = from->mappings.count > 1;
     TRY(import_mapping(&import, &main_mapping));
+    int64_t shift_ns =
+        from->time_ns ? (int64_t)((uint64_t)from->time_ns - (uint64_t)merged->time_ns) : 0;
+    TRY(heap_curve_overlay(merged, from->heap_curve.items, from->heap_curve.count,
+                           MAX(shift_ns, 0)));
     for (uint32_t i = 0; i < from->samples.count; i++) {
         struct sample sample = from->samples.items[i];
         TRY(import_stack(&import, &sample.stack));
         TRY(import_labels(&import, &sample.labels));
-        if (sample.time_ns != SAMPLE_UNTIMED && from->time_ns != 0)
-            TRY(add_exactly(&sample.time_ns,
-                            (int64_t)((uint64_t)from->time_ns - (uint64_t)merged->time_ns)));
+        if (sample.time_ns != SAMPLE_UNTIMED)
+            TRY(add_exactly(&sample.time_ns, shift_ns));
         for (uint32_t type = 0; type < from->sample_types.count; type++)
             if (__builtin_mul_overflow(profile_values(from, i)[type], columns[type].factor,
                                        &values[first_column + columns[type].position]))

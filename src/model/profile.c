@@ -60,9 +60,9 @@ enum status profile_clone(struct profile *clone, const struct profile *from)
     bool is_whole = TABLE(strings.texts) && TABLE(sample_types) && TABLE(mappings) &&
                     TABLE(functions) && TABLE(frames) && TABLE(locations) && TABLE(stacks) &&
                     TABLE(labels) && TABLE(samples) && TABLE(values) && TABLE(comments) &&
-                    INDEX(strings.index) && INDEX(mapping_index) && INDEX(function_index) &&
-                    INDEX(frame_index) && INDEX(location_index) && INDEX(stack_index) &&
-                    INDEX(label_index);
+                    TABLE(heap_curve) && INDEX(strings.index) && INDEX(mapping_index) &&
+                    INDEX(function_index) && INDEX(frame_index) && INDEX(location_index) &&
+                    INDEX(stack_index) && INDEX(label_index);
     return is_whole ? STATUS_OK : STATUS_LIMIT;
 }
 

@@ -111,6 +111,12 @@ struct sample {
 
 #define SAMPLE_UNTIMED INT64_MIN
 
+/* The heap held `live_bytes` from `time_ns` after the profile's start until the next point. */
+struct heap_point {
+    int64_t time_ns;
+    int64_t live_bytes;
+};
+
 struct profile {
     struct arena arena; /* owns all of the below */
     struct strings strings;
@@ -129,6 +135,7 @@ struct profile {
     int64_t period;
     int64_t time_ns; /* the start, since 1970; 0 when unknown */
     int64_t duration_ns;
+    ARRAY(struct heap_point) heap_curve; /* in order of time; see model/heap_curve.h */
     index_array comments;
     uint32_t drop_frames, keep_frames, doc_url;
     bool is_of_this_host; /* its recorder had this machine's name and kernel release */

@@ -7,6 +7,7 @@
 
 #include "base/cursor.h"
 #include "base/map.h"
+#include "model/heap_curve.h"
 #include "profile.pb-c.h"
 
 enum field {
@@ -19,6 +20,7 @@ enum field {
     FIELD_PERIOD_TYPE = 11,
     FIELD_COMMENT = 13,
     FIELD_LAST = 15,
+    FIELD_HEAP_CURVE = 1000,
 };
 
 enum sample_field {
@@ -136,7 +138,8 @@ static enum status split_fields(struct decoder *decoder)
         }
         if (field.number <= FIELD_STRING) {
             TRY(ARRAY_PUSH(decoder->scratch, decoder->records[field.number], field.payload));
-        } else if (field.number <= FIELD_LAST) {
+        } else if (field.number <= FIELD_LAST ||
+                   (field.number == FIELD_HEAP_CURVE && field.payload.length > 0)) {
             size_t length = (size_t)(cursor.at - start.at);
             TRY(ARRAY_RESERVE(decoder->scratch, decoder->header, length));
             memcpy(decoder->header.items + decoder->header.count, start.at, length);
@@ -411,6 +414,9 @@ static enum status add_header(struct decoder *decoder, const void *unpacked)
         TRY(intern(decoder, message->comment_texts[i], &comment));
         TRY(ARRAY_PUSH(&profile->arena, profile->comments, comment));
     }
+    for (size_t i = 0; i + 1 < message->n_heap_curve; i += 2)
+        TRY(heap_curve_append(
+            profile, (struct heap_point){message->heap_curve[i], message->heap_curve[i + 1]}));
     TRY(intern(decoder, message->drop_frames_text, &profile->drop_frames));
     TRY(intern(decoder, message->keep_frames_text, &profile->keep_frames));
     TRY(intern(decoder, message->doc_url_text, &profile->doc_url));

@@ -82,15 +82,20 @@ static enum status read_printed(struct reading *reading, struct json item, uint6
 static enum status read_run(struct runs *runs, struct json run, uint64_t line)
 {
     struct reading *reading = runs->reading;
-    uint64_t process[PROCESS_METRIC_COUNT], totals[ALLOCATION_METRIC_COUNT];
+    uint64_t process[PROCESS_METRIC_COUNT];
+    struct allocation_totals totals = {0};
     struct json allocations = json_member(run, "allocations");
     const char *missing = NULL;
     for (size_t i = 0; i < PROCESS_METRIC_COUNT; i++)
         if (!json_unsigned(json_member(run, process_metric_names[i].key), &process[i]))
             missing = process_metric_names[i].key;
-    for (enum allocation_metric i = 0; allocations.type && i < ALLOCATION_METRIC_COUNT; i++)
-        if (!json_unsigned(json_member(allocations, allocation_metric_name(i)), &totals[i]))
+    for (enum allocation_metric i = 0; allocations.type && i < ALLOCATION_METRIC_COUNT; i++) {
+        struct json value = json_member(allocations, allocation_metric_name(i));
+        if (json_unsigned(value, &totals.values[i]))
+            totals.known |= 1U << i;
+        else if (value.type != JSON_ABSENT || ALL_ALLOCATION_METRICS >> i & 1)
             missing = allocation_metric_name(i);
+    }
     if (missing) {
         damage_at_line(&reading->source->damage, line, "\"%s\" must be a whole number; skipped",
                        missing);
@@ -105,8 +110,9 @@ static enum status read_run(struct runs *runs, struct json run, uint64_t line)
     TRY(json_text(reading->scratch, json_member(run, "error"), &like.error));
     if (like.error.length > 0)
         TRY(add_failure(reading, &like));
-    for (size_t i = 0; allocations.type && i < ALLOCATION_METRIC_COUNT; i++)
-        TRY(ARRAY_PUSH(reading->scratch, runs->allocations[i], totals[i]));
+    for (enum allocation_metric i = 0; i < ALLOCATION_METRIC_COUNT; i++)
+        if (allocation_metric_is_known(&totals, i))
+            TRY(ARRAY_PUSH(reading->scratch, runs->allocations[i], totals.values[i]));
     struct json_iterator printed = json_iterate(json_member(run, "printed").text);
     for (struct json item; json_next(&printed, NULL, &item);)
         TRY(read_printed(reading, item, line));
@@ -132,10 +138,14 @@ enum status record_read(struct reading *reading)
             damage_at_line(&source->damage, line.number,
                            "the schema is not " RECORD_SCHEMA "; is it from a newer profctl?");
     }
-    for (size_t i = 0; i < ALLOCATION_METRIC_COUNT && runs.allocations[i].count > 0; i++) {
+    /* A metric that some run could not measure has no median. */
+    uint32_t run_count = runs.allocations[METRIC_ALLOCATIONS].count;
+    for (size_t i = 0; i < ALLOCATION_METRIC_COUNT && run_count > 0; i++) {
+        if (runs.allocations[i].count < run_count)
+            continue;
         TRY(ARRAY_SORT_BY_KEY(reading->scratch, runs.allocations[i]));
         source->allocations.values[i] = runs.allocations[i].items[runs.allocations[i].count / 2];
-        source->allocations.known = ALL_ALLOCATION_METRICS;
+        source->allocations.known |= 1U << i;
     }
     return lines_finish(&lines);
 }

@@ -187,7 +187,8 @@ static void put_run(struct output *output, const struct recording *recording,
     if (run->allocations.known) {
         json_open(&json, "allocations", '{');
         for (enum allocation_metric i = 0; i < ALLOCATION_METRIC_COUNT; i++)
-            json_put_unsigned(&json, allocation_metric_name(i), run->allocations.values[i]);
+            if (allocation_metric_is_known(&run->allocations, i))
+                json_put_unsigned(&json, allocation_metric_name(i), run->allocations.values[i]);
         json_close(&json, '}');
     }
     if (recording->run_count == 1)

@@ -63,8 +63,8 @@ enum {
 
 /* A metric's bit in ENTRY_METRICS_KNOWN is its position here. */
 static const enum allocation_metric stored_metrics[] = {
-    METRIC_ALLOCATIONS, METRIC_FREES, METRIC_ALLOCATED_BYTES, METRIC_PEAK_LIVE_BYTES,
-    METRIC_LEAKED_BYTES};
+    METRIC_ALLOCATIONS,  METRIC_FREES,      METRIC_ALLOCATED_BYTES, METRIC_PEAK_LIVE_BYTES,
+    METRIC_LEAKED_BYTES, METRIC_LOST_BYTES, METRIC_MAPPED_BYTES};
 _Static_assert(COUNT_OF(stored_metrics) == ALLOCATION_METRIC_COUNT, "store the new metric");
 
 const struct slice *entry_label(const struct entry *entry, struct slice key)

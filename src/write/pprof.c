@@ -211,6 +211,19 @@ static void put_header(struct encoder *encoder)
     pprof__profile__pack_to_buffer(&message, &encoder->buffer);
 }
 
+static enum status put_heap_curve(struct encoder *encoder)
+{
+    Pprof__Profile message = PPROF__PROFILE__INIT;
+    TRY(ARENA_NEW(encoder->arena, message.heap_curve,
+                  2 * (size_t)encoder->profile->heap_curve.count + 1));
+    ARRAY_EACH (point, encoder->profile->heap_curve) {
+        message.heap_curve[message.n_heap_curve++] = point->time_ns;
+        message.heap_curve[message.n_heap_curve++] = point->live_bytes;
+    }
+    pprof__profile__pack_to_buffer(&message, &encoder->buffer);
+    return STATUS_OK;
+}
+
 static enum status encode(struct encoder *encoder)
 {
     const struct profile *profile = encoder->profile;
@@ -232,7 +245,7 @@ static enum status encode(struct encoder *encoder)
     if (has_jit)
         put_string(encoder, SLICE("jit"));
     put_header(encoder);
-    return STATUS_OK;
+    return put_heap_curve(encoder);
 }
 
 enum status pprof_write(struct writing *writing)

@@ -56,6 +56,20 @@ static void put_mapping(struct json_writer *json, const struct profile *profile,
     json_close(json, '}');
 }
 
+static void put_heap_curve(struct json_writer *json, const struct profile *profile)
+{
+    if (profile->heap_curve.count == 0)
+        return;
+    json_open(json, "heap_curve", '[');
+    ARRAY_EACH (point, profile->heap_curve) {
+        json_open(json, NULL, '{');
+        json_put_signed(json, "time_ns", point->time_ns);
+        json_put_signed(json, "live_bytes", point->live_bytes);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
 static void put_header(struct json_writer *json, const struct profile *profile, const char *format,
                        uint64_t source_hash, bool omits_samples)
 {
@@ -81,6 +95,7 @@ static void put_header(struct json_writer *json, const struct profile *profile, 
     put_known_text(json, "drop_frames", profile, profile->drop_frames);
     put_known_text(json, "keep_frames", profile, profile->keep_frames);
     put_known_text(json, "doc_url", profile, profile->doc_url);
+    put_heap_curve(json, profile);
     json_open(json, "comments", '[');
     ARRAY_EACH (comment, profile->comments)
         json_put_string(json, NULL, profile_text(profile, *comment));

@@ -1,5 +1,7 @@
 #include "read/structured/profile_rows.h"
 
+#include "model/heap_curve.h"
+
 static enum status intern_value(struct profile_rows *rows, struct json value, uint32_t *id)
 {
     struct slice text;
@@ -81,6 +83,12 @@ static enum status read_lists(struct profile_rows *rows, struct json row)
         uint32_t comment;
         TRY(intern_value(rows, item, &comment));
         TRY(ARRAY_PUSH(&profile->arena, profile->comments, comment));
+    }
+    for (items = json_iterate(json_member(row, "heap_curve").text);
+         json_next(&items, NULL, &item);) {
+        struct heap_point point = {signed_or_zero(json_member(item, "time_ns")),
+                                   signed_or_zero(json_member(item, "live_bytes"))};
+        TRY(heap_curve_append(profile, point));
     }
     return ARENA_NEW(rows->scratch, rows->values, profile->sample_types.count);
 }
