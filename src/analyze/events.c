@@ -83,8 +83,9 @@ static enum status resume(struct summarizer *summarizer, struct traced_thread *t
     TRY(add_wait(summarizer, &thread->off_cpu, out, ts_ns - out->ts_ns));
     summary->processes.items[thread->process].off_cpu_ns += ts_ns - out->ts_ns;
     uint64_t start_ns = summary->trace->events.items[0].ts_ns;
-    return ARRAY_PUSH(summarizer->arena, summary->waits,
-                      (struct wait){thread->process, out->ts_ns - start_ns, ts_ns - start_ns});
+    return ARRAY_PUSH(
+        summarizer->arena, summary->waits,
+        (struct wait){thread->process, thread->pid, out->ts_ns - start_ns, ts_ns - start_ns});
 }
 
 /* Two switches out in a row, with the switch in lost, tell nothing about the time between. */

@@ -65,7 +65,7 @@ struct descriptor_traffic {
 
 /* A time that a thread spent off the CPU. */
 struct wait {
-    uint32_t process;
+    uint32_t process, pid;
     uint64_t start_ns, end_ns; /* after the trace's first event */
 };
 

@@ -30,7 +30,7 @@ struct shared_flags {
     /* Reading, finding binaries, and writing. */
     const char *from, *maps, *perfmap, *sysroot, *kallsyms, *output, *to;
     text_array debug_dir;
-    bool no_symbolize, no_cache;
+    bool no_symbolize, no_cache, opens_page, embeds_source;
     /* The query. */
     struct selection_flags selection, base_selection;
     text_array focus, ignore, hide;

@@ -1,4 +1,5 @@
 #include "cli/inputs.h"
+#include "cli/open.h"
 #include "cli/query.h"
 #include "codec/json_write.h"
 
@@ -39,8 +40,8 @@ const struct command convert_command = {
     .summary = "merge, filter and symbolize inputs into one file of another format",
     .description = "Merges the inputs, adds files, lines and inlined frames, applies the filters, "
                    "and writes one file.",
-    .groups = GROUPS(&output_flags, &own_flags, &selection_flags, &filter_flags, &input_flags,
-                     &binary_flags),
+    .groups = GROUPS(&output_flags, &page_flags, &own_flags, &selection_flags, &filter_flags,
+                     &input_flags, &binary_flags),
     .examples =
         EXAMPLES({"profctl convert run/cpu.hist -o cpu.pb.gz", "a histogram as a symbolized pprof"},
                  {"profctl convert perf.data -o stacks.folded", "folded stacks, for other tools"},

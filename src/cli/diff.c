@@ -1,5 +1,6 @@
 #include "write/diff.h"
 
+#include "cli/open.h"
 #include "cli/query.h"
 #include "cli/sides.h"
 
@@ -133,8 +134,9 @@ const struct command diff_command = {
     .summary = "compare two runs: benchmarks, allocation metrics and profiles",
     .description = "Shows each benchmark's medians with their 95% intervals, the change and its\n"
                    "p-value, and the functions that changed most. Exits 0 whatever it finds.",
-    .groups = GROUPS(&own_flags, &naming_flags, &filter_flags, &selection_flags,
-                     &base_selection_flags, &output_flags, &input_flags, &binary_flags),
+    .groups =
+        GROUPS(&own_flags, &naming_flags, &filter_flags, &selection_flags, &base_selection_flags,
+               &output_flags, &page_flags, &input_flags, &binary_flags),
     .examples =
         EXAMPLES({"profctl diff old.txt new.txt", "two outputs of a benchmark harness"},
                  {"profctl diff old/ new/ -o diff.html", "a flame graph of what grew and shrank"}),

@@ -1,5 +1,6 @@
 #include "cli/inputs.h"
 
+#include "cli/open.h"
 #include "cli/terminal.h"
 #include "formats/save.h"
 #include "io/file.h"
@@ -115,6 +116,7 @@ enum status save_output(struct invocation *invocation, const struct format *form
     const char *path = invocation->flags.output;
     writing.query = &invocation->query;
     writing.diagnostics = invocation->diagnostics;
+    TRY(page_options_from_flags(invocation, &writing.page));
     if (!writing.workload)
         TRY(default_workload(&invocation->arena, invocation->operands.items[0], &writing.workload));
     return save_file(format, writing, path ? path : "-", invocation->flags.strict);

@@ -5,6 +5,7 @@
 #include "base/suggest.h"
 #include "base/units.h"
 #include "cli/help.h"
+#include "cli/open.h"
 #include "cli/query.h"
 #include "cli/terminal.h"
 
@@ -87,7 +88,7 @@ static enum status dispatch(struct invocation *invocation, int count, char *cons
     }
     TRY(apply_common_flags(invocation));
     TRY(query_from_flags(invocation));
-    return (*command)->run(invocation);
+    return run_and_open(invocation);
 }
 
 int main(int argc, char **argv)

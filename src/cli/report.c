@@ -1,4 +1,5 @@
 #include "analyze/causal.h"
+#include "cli/open.h"
 #include "cli/query.h"
 #include "cli/views.h"
 #include "model/samples.h"
@@ -177,8 +178,7 @@ static const struct flag_group view_flags = FLAG_GROUP(
     "Views, in place of the table", {"tree", 0, NULL, "the call tree, from the root", OWN(tree)},
     {"peek", 0, "REGEX", "the callers and callees of matching functions", OWN(peek)},
     {"list", 0, "REGEX", "the source of matching functions, with each line's values", OWN(list)},
-    {"source-dir", 0, "DIR", "where --list also looks for source files; repeatable",
-     OWN(source_dir)},
+    {"source-dir", 0, "DIR", "also look for source files in DIR; repeatable", OWN(source_dir)},
     {"traces", 0, NULL, "each stack, with its labels", OWN(traces)},
     {"tags", 0, NULL, "each label, with the share of each of its values", OWN(tags)},
     {"events", 0, NULL, "a trace's counts, processes, latencies, bytes and off-CPU time",
@@ -191,7 +191,7 @@ const struct command report_command = {
     .description = "Symbolizes and merges the inputs' profiles, and shows them as a table, a tree, "
                    "annotated source or a flame graph.",
     .groups = GROUPS(&own_flags, &naming_flags, &view_flags, &selection_flags, &filter_flags,
-                     &output_flags, &input_flags, &binary_flags),
+                     &output_flags, &page_flags, &input_flags, &binary_flags),
     .examples = EXAMPLES(
         {"profctl report run/ --top 10", "the ten hottest symbols"},
         {"profctl report run/ --sample-type alloc_space", "where the bytes were allocated"},

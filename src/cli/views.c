@@ -35,6 +35,7 @@ enum status show_in_file(struct report *report)
     TRY(output_format_from_flags(report->invocation, &format));
     struct writing writing = {
         .run = report->run, .answer = report->answer, .view = report->options};
+    writing.page.source_directories = OWN_FLAGS(report->invocation)->source_dir;
     TRY(save_output(report->invocation, format, writing));
     return report->view.is_json ? show_table(report) : STATUS_OK;
 }

@@ -8,6 +8,14 @@
 #include "io/output.h"
 #include "model/run.h"
 
+/* What a page says of how it was made. A zeroed value is the default. */
+struct page_options {
+    text_array operands; /* of a comparison: the baseline, and last the new side */
+    text_array filters;  /* each flag that narrowed the profile, with its value */
+    bool embeds_source;
+    text_array source_directories;
+};
+
 struct writing {
     struct output *output; /* flushed by the caller */
     struct arena *scratch;
@@ -22,6 +30,7 @@ struct writing {
     struct table_options view;          /* for formats that show one sample type by name */
     const struct check_results *checks; /* from `check`, else null */
     const struct diff *diff;            /* from `diff`, else null */
+    struct page_options page;
     struct diagnostics *diagnostics;
     bool is_from_ingest;
 };
