@@ -27,11 +27,11 @@ if(PROFCTL_SANITIZE)
       -fno-omit-frame-pointer)
 endif()
 
+set(GENERATED ${CMAKE_BINARY_DIR}/generated)
+file(MAKE_DIRECTORY ${GENERATED})
 include(cmake/dependencies.cmake)
 include(cmake/embed.cmake)
 
-set(GENERATED ${CMAKE_BINARY_DIR}/generated)
-file(MAKE_DIRECTORY ${GENERATED})
 add_custom_command(
   OUTPUT ${GENERATED}/profile.pb-c.c ${GENERATED}/profile.pb-c.h
   COMMAND ${PROTOC_C} --proto_path=${CMAKE_SOURCE_DIR}/proto --c_out=${GENERATED} profile.proto
@@ -65,10 +65,16 @@ file(GLOB_RECURSE FOLDER_RULES CONFIGURE_DEPENDS src/build.cmake)
 foreach(rules IN LISTS FOLDER_RULES)
   include(${rules})
 endforeach()
+target_include_directories(profctl_preload SYSTEM PRIVATE ${GENERATED})
 
 include(cmake/install.cmake)
 
 if(BUILD_TESTING)
+  find_library(LIBRARY_cmocka cmocka)
+endif()
+if(BUILD_TESTING AND NOT LIBRARY_cmocka)
+  message(STATUS "The tests are off, because cmocka was not found (libcmocka-dev on Debian)")
+elseif(BUILD_TESTING)
   enable_testing()
   add_subdirectory(tests)
 endif()

@@ -1,6 +1,4 @@
 # Each test_*.c is a cmocka program. The CLI tests are pytest's, in cli/.
-find_library(LIBRARY_cmocka cmocka REQUIRED)
-
 add_library(test_support STATIC support.c random_profile.c)
 target_include_directories(test_support PUBLIC .)
 target_compile_definitions(test_support PUBLIC SOURCE_ROOT="${CMAKE_SOURCE_DIR}")
@@ -14,5 +12,10 @@ foreach(source IN LISTS TEST_SOURCES)
   target_link_libraries(${name} PRIVATE test_support)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+
+# libdwarf is the independent reader that this test compares with.
+find_library(LIBRARY_dwarf dwarf REQUIRED)
+target_link_libraries(symbolize_inline_trees PRIVATE ${LIBRARY_dwarf})
+target_compile_options(symbolize_inline_trees PRIVATE ${PROFCTL_WARNINGS})
 
 add_subdirectory(fuzz)

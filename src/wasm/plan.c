@@ -116,8 +116,9 @@ static enum status choose_language(struct plan *plan, struct diagnostics *diagno
         return STATUS_OK;
     }
     bool is_known = false;
-    if (holders[ROLE_PYTHON_EVALUATE] && holders[ROLE_PYTHON_FREE_CODE] &&
-        python_layout_read(module, &plan->python))
+    if (holders[ROLE_PYTHON_EVALUATE] && holders[ROLE_PYTHON_FREE_CODE])
+        TRY(python_layout_read(module, &plan->python, &is_known));
+    if (is_known)
         TRY(find_bytecode_switch(plan, holders[ROLE_PYTHON_EVALUATE], &is_known));
     if (is_known)
         return STATUS_OK;

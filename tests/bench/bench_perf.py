@@ -51,7 +51,7 @@ def run(results: Results) -> None:
     for name, flag in (("fp", "-fno-omit-frame-pointer"), ("bare", "-fomit-frame-pointer")):
         subprocess.run(["gcc", "-O2", "-g", flag, "-pthread", source, "-o", name], check=True)
     record("chains.data", "fp", 20_000, 100_000, ["./fp", "calls"])
-    record("python.data", "dwarf", 2000, 2000, [tool("python3.11-dbg"), "-c", INTERPRETED])
+    record("python.data", "dwarf", 2000, 2000, [tool("python3-dbg"), "-c", INTERPRETED])
     record("small.data", "dwarf", 4000, 10_000, ["./bare", "calls"])
     # The small program has a few hundred addresses, so there both sides mostly read files.
     for what, name, ours, theirs, runs, target in (

@@ -9,7 +9,7 @@ from agreement import differences, llvm_frames, our_frames, output_of, random_ad
 from bench_perf import cpu_milliseconds
 from harness import PROFCTL, Command, Results, Unavailable, compare, cpu_seconds, tool
 
-PYTHON = "/usr/bin/python3.11-dbg"
+PYTHON = "/usr/bin/python3-dbg"
 LIBC = "/lib/x86_64-linux-gnu/libc.so.6"
 LIBJVM = "/usr/lib/jvm/java-17-openjdk-amd64/lib/server/libjvm.so"
 LLVM = "llvm-symbolizer-19"

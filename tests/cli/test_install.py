@@ -66,7 +66,7 @@ def test_the_package_holds_everything_and_names_its_libraries(build):
     ):
         assert path in contents
     depends = run("dpkg-deb", "--field", package, "Depends").stdout
-    assert all(name in depends for name in ("libc6", "libelf1", "libdwarf1", "libsnappy1v5"))
+    assert all(name in depends for name in ("libc6", "libelf1", "libsnappy1v5"))
 
 
 def test_the_man_page_renders_every_command():

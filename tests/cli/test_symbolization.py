@@ -20,7 +20,7 @@ from support import (
     write,
 )
 
-LLD = "-fuse-ld=lld-14"
+LLD = "-fuse-ld=lld"
 
 
 def stacks(path):
@@ -33,8 +33,8 @@ def stacks(path):
         ("gcc", []),
         ("gcc", ["-no-pie"]),
         ("gcc", ["-Wl,-z,max-page-size=65536"]),
-        ("clang-14", [LLD]),
-        ("clang-14", [LLD, "-Wl,-z,max-page-size=65536"]),
+        ("clang", [LLD]),
+        ("clang", [LLD, "-Wl,-z,max-page-size=65536"]),
     ],
 )
 def test_addresses_translate_in_every_layout(compiler, flags):
@@ -51,7 +51,7 @@ def test_a_stripped_library_does_not_lend_exported_names():
     assert text == "4 samples\n 75.00%        3 libmarks.so:outer\n 25.00%        1 libmarks.so:?\n"
 
 
-@pytest.mark.parametrize("compiler", ["gcc", "clang-14"])
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
 @pytest.mark.parametrize("version", ["-gdwarf-4", "-gdwarf-5"])
 def test_frames_equal_llvm_symbolizer(compiler, version):
     program = Landmarks(version, "-no-pie", compiler=compiler)
@@ -195,7 +195,7 @@ def test_top_ten_equals_perf_report():
         "cpu-clock:u",
         "-F",
         "5000",
-        tool("python3.11-dbg"),
+        tool("python3-dbg"),
         "-c",
         script,
         status=None,

@@ -33,8 +33,8 @@ def held_against_llvm(binary, addresses, depth=3):
         "gcc -g1 -ffunction-sections",
         f"{CROSS}",
         f"{CROSS} -mbig-endian -gdwarf-4",
-        "clang-14 -gdwarf-2",
-        f"clang-14 -gdwarf-5 -flto {LLD}",
+        "clang -gdwarf-2",
+        f"clang -gdwarf-5 -flto {LLD}",
         "clang-19 -gdwarf-4 -fuse-ld=gold -shared -fPIC",
         f"clang-19 -ffunction-sections {LLD}",
         f"clang-19 -flto=thin {LLD}",
@@ -49,11 +49,11 @@ def test_every_byte_equals_llvm_symbolizer(command):
     app = build(*flags, compiler=compiler)
     ours = held_against_llvm(app, code_range(app))
     assert {"main", "sort"} <= {chain[-1].name for chain in ours if chain}
-    if any("lto" in flag for flag in flags) and compiler != "clang-14":
+    if any("lto" in flag for flag in flags) and compiler != "clang":
         assert any([f.name for f in chain[-2:]] == ["digest", "main"] for chain in ours)
 
 
-@pytest.mark.parametrize("binary", ["/usr/bin/python3.11-dbg", LIBC])
+@pytest.mark.parametrize("binary", ["/usr/bin/python3-dbg", LIBC])
 def test_debians_binaries_equal_llvm_symbolizer(binary):
     held_against_llvm(binary, random_addresses(binary, 3000), depth=2)
 

@@ -98,7 +98,7 @@ def test_dwz(plain, flags):
     [
         ("gcc", "-gdwarf-4", "dwp"),
         ("gcc", "-gdwarf-5", None),  # llvm-dwp 19 never ends on these, and dwp knows no DWARF 5
-        ("clang-14", "-gdwarf-4", "llvm-dwp-19"),
+        ("clang", "-gdwarf-4", "llvm-dwp-19"),
         ("clang-19", "-gdwarf-5", "llvm-dwp-19"),
     ],
 )

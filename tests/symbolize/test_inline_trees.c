@@ -1,6 +1,9 @@
 /* Holds our chains of inlined calls against libdwarf's reading of the same entries, over libc. */
+#include <dlfcn.h>
+#include <gnu/lib-names.h>
 #include <libdwarf/dwarf.h>
 #include <libdwarf/libdwarf.h>
+#include <link.h>
 
 #include "support.h"
 #include "symbolize/binary.h"
@@ -21,6 +24,18 @@ struct reference {
 };
 
 static Dwarf_Error error;
+
+/* All that differs between libdwarf 20210528 and the numbered releases that followed it. */
+#ifdef DW_LIBDWARF_VERSION_MAJOR
+#define OPEN_DEBUG(path, debug)                                                                    \
+    dwarf_init_path(path, NULL, 0, DW_GROUPNUMBER_ANY, NULL, NULL, debug, &error)
+#define CLOSE_DEBUG(debug) dwarf_finish(debug)
+#else
+#define OPEN_DEBUG(path, debug)                                                                    \
+    dwarf_init_path(path, NULL, 0, DW_DLC_READ, DW_GROUPNUMBER_ANY, NULL, NULL, debug, NULL, 0,    \
+                    NULL, &error)
+#define CLOSE_DEBUG(debug) dwarf_finish(debug, &error)
+#endif
 
 static Dwarf_Attribute attribute_of(Dwarf_Die entry, Dwarf_Half name)
 {
@@ -129,10 +144,7 @@ static void read_reference(struct reference *reference, const struct binary *bin
     assert_ok(ARENA_NEW(&reference->arena, reference->innermost, text.sh_size));
     assert_ok(ARRAY_PUSH(&reference->arena, reference->scopes, (struct scope){0}));
     assert_non_null(binary->debug_file.elf);
-    assert_int_equal(dwarf_init_path(binary->debug_file.path, NULL, 0, DW_DLC_READ,
-                                     DW_GROUPNUMBER_ANY, NULL, NULL, &reference->debug, NULL, 0,
-                                     NULL, &error),
-                     DW_DLV_OK);
+    assert_int_equal(OPEN_DEBUG(binary->debug_file.path, &reference->debug), DW_DLV_OK);
     Dwarf_Unsigned next_unit;
     Dwarf_Die root;
     while (dwarf_next_cu_header_d(reference->debug, true, NULL, NULL, NULL, NULL, NULL, NULL, NULL,
@@ -169,7 +181,9 @@ static void test_libc_equals_libdwarf(void **state)
     struct symbolize_options options = {.skips_cache = true, .diagnostics = &diagnostics};
     struct binary binary;
     struct reference reference;
-    assert_ok(binary_open(&binary, &options, "/lib/x86_64-linux-gnu/libc.so.6"));
+    struct link_map *libc;
+    assert_int_equal(dlinfo(dlopen(LIBC_SO, RTLD_LAZY), RTLD_DI_LINKMAP, &libc), 0);
+    assert_ok(binary_open(&binary, &options, libc->l_name));
     read_reference(&reference, &binary);
     assert_ok(binary_prepare(&binary, &reference.text_start, 1));
     assert_ok(dwarf_prepare_all(binary.dwarf));
@@ -180,7 +194,7 @@ static void test_libc_equals_libdwarf(void **state)
         inlined += compare_chain(&reference, reference.innermost[at], &frames);
     }
     assert_true(inlined > 10000);
-    dwarf_finish(reference.debug, &error);
+    CLOSE_DEBUG(reference.debug);
     arena_deinit(&reference.arena);
     binary_close(&binary);
 }

@@ -64,6 +64,10 @@ static uint8_t field_for(uint64_t attribute)
         [DW_AT_str_offsets_base] = FIELD_STR_OFFSETS_BASE,
         [DW_AT_rnglists_base] = FIELD_RNGLISTS_BASE,
         [DW_AT_dwo_name] = FIELD_DWO_NAME,
+        [DW_AT_type] = FIELD_TYPE,
+        [DW_AT_byte_size] = FIELD_BYTE_SIZE,
+        [DW_AT_data_member_location] = FIELD_MEMBER_OFFSET,
+        [DW_AT_location] = FIELD_LOCATION,
     };
     switch (attribute) {
     case DW_AT_MIPS_linkage_name:

@@ -8,7 +8,7 @@
 #include "symbolize/dwarf/dwarf.h"
 #include "symbolize/spans.h"
 
-/* The attributes that addresses and names depend on. */
+/* The attributes that addresses, names and the layouts of types depend on. */
 enum field {
     FIELD_IGNORED,
     FIELD_NAME,
@@ -31,6 +31,10 @@ enum field {
     FIELD_GNU_RANGES_BASE,
     FIELD_DWO_NAME,
     FIELD_DWO_ID,
+    FIELD_TYPE,
+    FIELD_BYTE_SIZE,
+    FIELD_MEMBER_OFFSET,
+    FIELD_LOCATION,
     FIELD_COUNT,
 };
 

@@ -1,7 +1,7 @@
 #include "symbolize/wasm/python.h"
 
-#include <libdwarf/dwarf.h>
-#include <libdwarf/libdwarf.h>
+#include "symbolize/dwarf/unit.h"
+#include "symbolize/wasm/symbols.h"
 
 static const struct {
     const char *name;
@@ -33,13 +33,7 @@ static const struct {
 /* The units that describe all of the above. Reading the others would only cost time. */
 static const char *const units[] = {"pylifecycle.c", "ceval.c", "unicodeobject.c", "bytesobject.c"};
 
-/* libdwarf skips section 0, as in ELF. */
-static const char *const section_names[] = {
-    "", ".debug_info", ".debug_abbrev", ".debug_str", ".debug_str_offsets", ".debug_addr",
-};
-
 struct search {
-    Dwarf_Debug debug;
     struct python_layout *layout;
     uint32_t found; /* a bit for each field */
 };
@@ -48,132 +42,107 @@ enum {
     ALL_FIELDS = (1 << PYTHON_FIELD_COUNT) - 1
 };
 
+/* An entry, and where its children or its next sibling start. */
+struct node {
+    const struct abbreviation *abbreviation;
+    struct entry entry;
+    struct cursor rest;
+};
+
 const char *python_field_name(enum python_field field)
 {
     return wanted[field].name;
 }
 
-static int get_section_info(void *module, Dwarf_Half index, Dwarf_Obj_Access_Section *section,
-                            int *error)
+/* False at the end of a list of children, and on damage. */
+static bool read_node(const struct unit *unit, struct cursor cursor, struct node *node)
 {
-    *error = 0;
-    *section = (Dwarf_Obj_Access_Section){
-        .name = section_names[index],
-        .size = index ? wasm_custom_section(module, section_names[index]).length : 0,
-    };
-    return DW_DLV_OK;
+    node->rest = cursor;
+    node->abbreviation = take_abbreviation(unit, &node->rest);
+    if (node->abbreviation)
+        read_entry(unit, node->abbreviation, &node->rest, &node->entry);
+    return node->abbreviation && !node->rest.failed;
 }
 
-static Dwarf_Endianness get_byte_order(void *module __attribute__((unused)))
+static bool first_child(const struct unit *unit, const struct node *parent, struct node *child)
 {
-    return DW_OBJECT_LSB;
+    return parent->abbreviation->has_children && read_node(unit, parent->rest, child);
 }
 
-static Dwarf_Small get_word_bytes(void *module __attribute__((unused)))
+static bool next_sibling(const struct unit *unit, struct node *node)
 {
-    return sizeof(uint32_t);
+    struct cursor cursor = node->rest;
+    for (size_t depth = node->abbreviation->has_children; depth > 0 && !cursor.failed;) {
+        const struct abbreviation *abbreviation = take_abbreviation(unit, &cursor);
+        if (abbreviation)
+            skip_entry(unit, abbreviation, &cursor);
+        depth = abbreviation ? depth + abbreviation->has_children : depth - 1;
+    }
+    return read_node(unit, cursor, node);
 }
 
-static Dwarf_Unsigned get_section_count(void *module __attribute__((unused)))
+static bool read_constant(const struct node *node, enum field field, uint64_t *value)
 {
-    return COUNT_OF(section_names);
+    struct attribute attribute = entry_attribute(&node->entry, field);
+    *value = attribute.value;
+    return attribute.form == DW_FORM_data1 || attribute.form == DW_FORM_data2 ||
+           attribute.form == DW_FORM_data4 || attribute.form == DW_FORM_udata ||
+           attribute.form == DW_FORM_implicit_const;
 }
 
-static int load_section(void *module, Dwarf_Half index, Dwarf_Small **data, int *error)
+static bool read_address(const struct unit *unit, const struct node *variable, uint64_t *address)
 {
-    *error = 0;
-    *data = (Dwarf_Small *)wasm_custom_section(module, section_names[index]).data;
-    return *data ? DW_DLV_OK : DW_DLV_NO_ENTRY;
-}
-
-/* With a handler libdwarf returns its errors; with none it would abort. */
-static void drop_error(Dwarf_Error error, Dwarf_Ptr search)
-{
-    if (((struct search *)search)->debug)
-        dwarf_dealloc_error(((struct search *)search)->debug, error);
-}
-
-static struct slice name_of(Dwarf_Die entry)
-{
-    char *name;
-    return slice_of(dwarf_diename(entry, &name, NULL) == DW_DLV_OK ? name : NULL);
-}
-
-static Dwarf_Half tag_of(Dwarf_Die entry)
-{
-    Dwarf_Half tag;
-    return dwarf_tag(entry, &tag, NULL) == DW_DLV_OK ? tag : 0;
-}
-
-static Dwarf_Die first_child(Dwarf_Die entry)
-{
-    Dwarf_Die child;
-    return dwarf_child(entry, &child, NULL) == DW_DLV_OK ? child : NULL;
-}
-
-/* Frees `entry`. With null it yields the entry of the current unit. */
-static Dwarf_Die next_sibling(const struct search *search, Dwarf_Die entry)
-{
-    Dwarf_Die next;
-    int result = dwarf_siblingof_b(search->debug, entry, true, &next, NULL);
-    if (entry)
-        dwarf_dealloc_die(entry);
-    return result == DW_DLV_OK ? next : NULL;
-}
-
-static bool read_address(Dwarf_Die variable, Dwarf_Unsigned *address)
-{
-    Dwarf_Attribute location;
-    Dwarf_Unsigned length;
-    Dwarf_Ptr bytes;
-    if (dwarf_attr(variable, DW_AT_location, &location, NULL) != DW_DLV_OK ||
-        dwarf_formexprloc(location, &length, &bytes, NULL) != DW_DLV_OK)
+    struct attribute location = entry_attribute(&variable->entry, FIELD_LOCATION);
+    if (location.form != DW_FORM_exprloc)
         return false;
-    struct cursor expression = cursor_over((struct slice){bytes, length});
+    struct cursor block = unit_cursor(unit, location.value);
+    struct cursor expression = cursor_part(&block, cursor_uleb(&block));
     uint8_t operation = cursor_u8(&expression);
-    if (operation == DW_OP_addrx)
-        return dwarf_debug_addr_index_to_addr(variable, cursor_uleb(&expression), address, NULL) ==
-               DW_DLV_OK;
-    *address = cursor_u32(&expression);
-    return operation == DW_OP_addr && !expression.failed;
+    *address =
+        operation == DW_OP_addrx
+            ? attribute_address(unit, (struct attribute){DW_FORM_addrx, cursor_uleb(&expression)})
+            : cursor_u32(&expression);
+    return (operation == DW_OP_addrx || operation == DW_OP_addr) && !expression.failed;
 }
 
-static bool read_member(const struct search *search, Dwarf_Die structure, const char *name,
-                        Dwarf_Unsigned *offset)
+static bool read_member(const struct unit *unit, const struct node *structure, const char *name,
+                        uint64_t *offset)
 {
-    Dwarf_Die member = first_child(structure);
-    while (member && !slice_is(name_of(member), name))
-        member = next_sibling(search, member);
-    Dwarf_Attribute location;
-    return member && dwarf_attr(member, DW_AT_data_member_location, &location, NULL) == DW_DLV_OK &&
-           dwarf_formudata(location, offset, NULL) == DW_DLV_OK;
+    struct node member;
+    for (bool more = first_child(unit, structure, &member); more;
+         more = next_sibling(unit, &member))
+        if (slice_is(entry_string(unit, &member.entry, FIELD_NAME), name))
+            return read_constant(&member, FIELD_MEMBER_OFFSET, offset);
+    return false;
 }
 
-/* What is not freed on the way goes with the Dwarf_Debug. */
-static bool read_field(const struct search *search, Dwarf_Die entry, const char *member,
-                       Dwarf_Unsigned *value)
+static bool read_field(const struct unit *unit, struct node node, const char *member,
+                       uint64_t *value)
 {
-    if (tag_of(entry) == DW_TAG_variable)
-        return !member && read_address(entry, value);
-    Dwarf_Off type;
-    if (tag_of(entry) == DW_TAG_typedef &&
-        (dwarf_dietype_offset(entry, &type, NULL) != DW_DLV_OK ||
-         dwarf_offdie_b(search->debug, type, true, &entry, NULL) != DW_DLV_OK))
+    if (node.abbreviation->tag == DW_TAG_variable)
+        return !member && read_address(unit, &node, value);
+    struct attribute type = entry_attribute(&node.entry, FIELD_TYPE);
+    if (node.abbreviation->tag == DW_TAG_typedef &&
+        (type.form != DW_FORM_ref4 ||
+         !read_node(unit, unit_cursor(unit, unit->offset + type.value), &node)))
         return false;
-    if (tag_of(entry) != DW_TAG_structure_type)
+    if (node.abbreviation->tag != DW_TAG_structure_type)
         return false;
-    return member ? read_member(search, entry, member, value)
-                  : dwarf_bytesize(entry, value, NULL) == DW_DLV_OK;
+    return member ? read_member(unit, &node, member, value)
+                  : read_constant(&node, FIELD_BYTE_SIZE, value);
 }
 
-static void search_unit(struct search *search, Dwarf_Die unit)
+static void search_unit(struct search *search, const struct unit *unit)
 {
-    for (Dwarf_Die entry = first_child(unit); entry; entry = next_sibling(search, entry)) {
-        struct slice name = name_of(entry);
+    struct node root, node;
+    if (!read_node(unit, unit_cursor(unit, unit->entries_offset), &root))
+        return;
+    for (bool more = first_child(unit, &root, &node); more; more = next_sibling(unit, &node)) {
+        struct slice name = entry_string(unit, &node.entry, FIELD_NAME);
         for (unsigned field = 0; field < PYTHON_FIELD_COUNT && name.length > 0; field++) {
-            Dwarf_Unsigned value;
+            uint64_t value;
             if (!(search->found >> field & 1) && slice_is(name, wanted[field].owner) &&
-                read_field(search, entry, wanted[field].member, &value)) {
+                read_field(unit, node, wanted[field].member, &value)) {
                 search->layout->fields[field] = (uint32_t)value;
                 search->found |= 1U << field;
             }
@@ -181,27 +150,22 @@ static void search_unit(struct search *search, Dwarf_Die unit)
     }
 }
 
-bool python_layout_read(const struct wasm_module *module, struct python_layout *layout)
+enum status python_layout_read(const struct wasm_module *module, struct python_layout *layout,
+                               bool *is_found)
 {
-    static const Dwarf_Obj_Access_Methods methods = {
-        get_section_info, get_byte_order,    get_word_bytes,
-        get_word_bytes,   get_section_count, load_section,
-    };
-    Dwarf_Obj_Access_Interface access = {(void *)module, &methods};
+    struct dwarf_file file = {.sections = wasm_dwarf_sections(module)};
     struct search search = {.layout = layout};
-    Dwarf_Debug debug;
-    if (dwarf_object_init(&access, drop_error, &search, &debug, NULL) != DW_DLV_OK)
-        return false;
-    search.debug = debug;
-    Dwarf_Unsigned next;
-    while (search.found != ALL_FIELDS &&
-           dwarf_next_cu_header_d(debug, true, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL,
-                                  &next, NULL, NULL) == DW_DLV_OK) {
-        Dwarf_Die unit = next_sibling(&search, NULL);
-        for (size_t i = 0; unit && i < COUNT_OF(units); i++)
-            if (slice_ends_with(name_of(unit), units[i]))
-                search_unit(&search, unit);
+    struct unit unit = {0};
+    while (search.found != ALL_FIELDS && unit.end_offset < file.sections.info.length) {
+        SCRATCH_ARENA(scratch);
+        enum status status = open_unit(&scratch, &file, unit.end_offset, &unit);
+        if (status == STATUS_INPUT) /* Damage spoils only its unit. */
+            continue;
+        TRY(status);
+        for (size_t i = 0; i < COUNT_OF(units); i++)
+            if (slice_ends_with(entry_string(&unit, &unit.root, FIELD_NAME), units[i]))
+                search_unit(&search, &unit);
     }
-    dwarf_object_finish(debug, NULL);
-    return search.found == ALL_FIELDS;
+    *is_found = search.found == ALL_FIELDS;
+    return STATUS_OK;
 }

@@ -32,7 +32,8 @@ struct python_layout {
     uint32_t fields[PYTHON_FIELD_COUNT];
 };
 
-/* False without DWARF, and for other versions: only 3.11 has all of these members. */
-bool python_layout_read(const struct wasm_module *module, struct python_layout *layout);
+/* Not found without DWARF, nor for other versions: only 3.11 has all of these members. */
+enum status python_layout_read(const struct wasm_module *module, struct python_layout *layout,
+                               bool *is_found);
 /* A field's name for the script that walks the frames. */
 const char *python_field_name(enum python_field field);

@@ -127,10 +127,9 @@ static enum status finish_frames(struct wasm_symbols *symbols, uint32_t function
     return STATUS_OK;
 }
 
-enum status wasm_open_dwarf(struct arena *arena, const struct wasm_module *module,
-                            struct dwarf **dwarf)
+struct dwarf_sections wasm_dwarf_sections(const struct wasm_module *module)
 {
-    struct dwarf_sections sections = {
+    return (struct dwarf_sections){
         .info = wasm_custom_section(module, ".debug_info"),
         .abbrev = wasm_custom_section(module, ".debug_abbrev"),
         .str = wasm_custom_section(module, ".debug_str"),
@@ -141,6 +140,12 @@ enum status wasm_open_dwarf(struct arena *arena, const struct wasm_module *modul
         .addr = wasm_custom_section(module, ".debug_addr"),
         .str_offsets = wasm_custom_section(module, ".debug_str_offsets"),
     };
+}
+
+enum status wasm_open_dwarf(struct arena *arena, const struct wasm_module *module,
+                            struct dwarf **dwarf)
+{
+    struct dwarf_sections sections = wasm_dwarf_sections(module);
     return dwarf_open(arena, &sections, dwarf);
 }
 

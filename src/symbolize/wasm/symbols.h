@@ -22,7 +22,8 @@ enum status wasm_symbols_open(struct wasm_symbols *symbols, struct arena *arena,
 /* Warns of damage that was met on the way. */
 void wasm_symbols_warn(const struct wasm_symbols *symbols, struct diagnostics *diagnostics);
 
-/* The reader borrows the module's bytes. */
+/* Both borrow the module's bytes. */
+struct dwarf_sections wasm_dwarf_sections(const struct wasm_module *module);
 enum status wasm_open_dwarf(struct arena *arena, const struct wasm_module *module,
                             struct dwarf **dwarf);
 
