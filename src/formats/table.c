@@ -23,6 +23,8 @@ const struct format formats[] = {
     /* Events */
     {"trace", "event trace in Parquet, as probex writes it", ".parquet", trace_detect,
      .read = trace_read, .write = trace_write, .needs_events = true},
+    {"probex", "the same for probex's viewer, with 0 where it takes no null", .write = probex_write,
+     .needs_events = true},
 
     /* Profiles */
     {"histogram", "pc histogram, with its maps and perf map", .detect = histogram_detect,

@@ -11,6 +11,11 @@
 #define TRACE_KEY_LOST_EVENTS "profctl.lost_events"
 #define TRACE_KEY_SYSCALL_TRACER "profctl.syscall_tracer"
 
+/* Followed by a column's name. Lists the events, as PID@TS_NS, whose 0 there stands for a null. */
+#define TRACE_KEY_UNKNOWN_PREFIX "profctl.unknown."
+/* Tells our traces from probex's own, also after a tool has rewritten the file. */
+#define TRACE_KEY_VERSION "profctl.trace_version"
+
 #define STACK_MARK_USER "[user]"
 #define STACK_MARK_KERNEL "[kernel]"
 

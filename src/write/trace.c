@@ -90,6 +90,7 @@ static enum status end_file(struct trace_file *file, const struct trace_facts *f
     TRY(add_nonzero_key(file, TRACE_KEY_FREQUENCY,
                         frequency_hz ? frequency_hz : VIEWER_FREQUENCY_HZ));
     TRY(add_key(file, TRACE_KEY_STACK_FORMAT, "symbolized_v1"));
+    TRY(add_key(file, TRACE_KEY_VERSION, "1"));
     TRY(add_nonzero_key(file, TRACE_KEY_FREQUENCY_UNKNOWN, frequency_hz == 0));
     TRY(add_nonzero_key(file, TRACE_KEY_START_TIME, (uint64_t)MAX(start_time_ns, 0)));
     TRY(add_nonzero_key(file, TRACE_KEY_LOST_EVENTS, facts->lost_events));
@@ -98,17 +99,80 @@ static enum status end_file(struct trace_file *file, const struct trace_facts *f
     return parquet_writer_end(file->parquet, file->keys.items, file->keys.count);
 }
 
-enum status trace_write(struct writing *writing)
+/* Whether the probex viewer fails on a null in this column of the event. */
+static bool is_needed_by_viewer(const struct event *event, const struct event_column *column)
+{
+    bool is_call = event->type >= EVENT_FIRST_SYSCALL && event->type < EVENT_FOREIGN;
+    if (column->offset == offsetof(struct event, exit_code))
+        return event->type == EVENT_PROCESS_EXIT;
+    if (column->offset == offsetof(struct event, ret))
+        return is_call && (event->type - EVENT_FIRST_SYSCALL) % 2 == 1;
+    return column->offset == offsetof(struct event, count) &&
+           (event->type == EVENT_SYSCALL_ENTER(CALL_MMAP) ||
+            event->type == EVENT_SYSCALL_ENTER(CALL_MUNMAP));
+}
+
+/* Puts 0 for each such null, and lists the event in `unknown`, which has a list for each column. */
+static void fill_for_viewer(struct event *event, struct output *unknown)
+{
+    for (size_t i = 0; i < EVENT_COLUMN_COUNT; i++) {
+        const struct event_column *column = &event_columns[i];
+        if (!is_needed_by_viewer(event, column) || event_get_integer(event, column, &(uint64_t){0}))
+            continue;
+        event_set_integer(event, column, 0, false);
+        output_format(&unknown[i], "%" PRIu32 "@%" PRIu64 " ", event->pid, event->ts_ns);
+    }
+}
+
+static enum status add_unknown_keys(struct trace_file *file, struct output *unknown,
+                                    struct diagnostics *diagnostics)
+{
+    for (size_t i = 0; i < EVENT_COLUMN_COUNT; i++) {
+        struct slice list;
+        const char *name;
+        TRY(output_contents(&unknown[i], &list));
+        if (list.length == 0)
+            continue;
+        TRY(arena_format(file->arena, &name, TRACE_KEY_UNKNOWN_PREFIX "%s", event_columns[i].name));
+        TRY(ARRAY_PUSH(file->arena, file->keys,
+                       (struct parquet_key){slice_of(name), slice_trim(list)}));
+        note(
+            diagnostics,
+            "the probex viewer will show 0 where %s is unknown; the footer's %s lists those events",
+            event_columns[i].name, name);
+    }
+    return STATUS_OK;
+}
+
+static enum status write_file(struct writing *writing, bool is_for_viewer)
 {
     struct trace_file file = {.arena = writing->scratch};
     const struct trace *trace = writing->trace;
     if (!trace)
         return FAIL(STATUS_INPUT, "the input holds no events to write as a trace; they come from "
                                   "`profctl record --events`, perf.data or another trace");
+    struct output unknown[EVENT_COLUMN_COUNT];
+    for (size_t i = 0; i < EVENT_COLUMN_COUNT; i++)
+        output_init_memory(&unknown[i], writing->scratch);
     TRY(begin_file(&file, writing->output));
-    ARRAY_EACH (event, trace->events)
-        TRY(put_event(file.parquet, trace->profile, event));
+    ARRAY_EACH (event, trace->events) {
+        struct event written = *event;
+        if (is_for_viewer)
+            fill_for_viewer(&written, unknown);
+        TRY(put_event(file.parquet, trace->profile, &written));
+    }
+    TRY(add_unknown_keys(&file, unknown, writing->diagnostics));
     return end_file(&file, &trace->facts, trace->profile->time_ns);
+}
+
+enum status trace_write(struct writing *writing)
+{
+    return write_file(writing, false);
+}
+
+enum status probex_write(struct writing *writing)
+{
+    return write_file(writing, true);
 }
 
 enum status trace_spool_open(struct trace_spool *spool)

@@ -20,3 +20,5 @@ void trace_spool_close(struct trace_spool *spool);
 
 /* The traces of the run, as one file. */
 enum status trace_write(struct writing *writing);
+/* The same without the nulls that the probex viewer fails on. */
+enum status probex_write(struct writing *writing);

@@ -55,9 +55,16 @@ pq.write_table(table, "re-fallback.parquet", dictionary_pagesize_limit=200, writ
 for codec, pages, words in itertools.product(["none", "snappy", "zstd", "gzip"], "12", [0, 1]):
     pq.write_table(table, f"re-{codec}-{pages}-{words}.parquet", compression=codec,
                    data_page_version=pages + ".0", use_dictionary=bool(words), row_group_size=400,
-                   data_page_size=300, write_batch_size=37, write_page_checksum=bool(words))""")
+                   data_page_size=300, write_batch_size=37, write_page_checksum=bool(words))
+for integers, texts, pages in [("DELTA_BINARY_PACKED", "DELTA_BYTE_ARRAY", "1.0"),
+                               ("BYTE_STREAM_SPLIT", "DELTA_LENGTH_BYTE_ARRAY", "2.0")]:
+    encodings = {f.name: integers if pa.types.is_integer(f.type) else texts for f in table.schema}
+    encodings["stack_trace.list.element"] = encodings.pop("stack_trace")
+    for size in [300, 10**6]:
+        pq.write_table(table, f"re-{integers}-{size}.parquet", use_dictionary=False, data_page_size=size,
+                       column_encoding=encodings, data_page_version=pages, write_batch_size=37)""")
     files = sorted(Path().glob("re-*.parquet"))
-    assert len(files) == 19
+    assert len(files) == 23
     for path in files:
         profctl("convert", path, "-o", "back.parquet")
         assert Path("back.parquet").read_bytes() == Path("t.parquet").read_bytes(), path
@@ -68,6 +75,17 @@ def test_what_duckdb_rewrites_reads_back_equal(codec):
     rows = extremes(3000)
     write_trace("t.parquet", rows)
     duckdb(f"copy (from 't.parquet') to 'd.parquet' (compression {codec}, row_group_size 2048)")
+    assert read_events("d.parquet") == rows
+
+
+def test_duckdbs_second_version_reads_back_equal():
+    rows = extremes(3000)
+    write_trace("t.parquet", rows)
+    duckdb("copy (from 't.parquet') to 'd.parquet' (parquet_version v2, dictionary_size_limit 1)")
+    used = {
+        row["encodings"] for row in duckdb("select encodings from parquet_metadata('d.parquet')")
+    }
+    assert {"DELTA_BINARY_PACKED", "DELTA_LENGTH_BYTE_ARRAY"} <= used
     assert read_events("d.parquet") == rows
 
 
@@ -92,9 +110,6 @@ def test_other_features_are_refused_by_name():
 table = pq.read_table("t.parquet")
 for codec in ["brotli", "lz4"]:
     pq.write_table(table, codec, compression=codec)
-for name, encoding in [("ts_ns", "DELTA_BINARY_PACKED"), ("ts_ns", "BYTE_STREAM_SPLIT"),
-                       ("event_type", "DELTA_BYTE_ARRAY")]:
-    pq.write_table(table, encoding, use_dictionary=False, column_encoding={name: encoding})
 def replace(path, name, values):
     pq.write_table(table.drop_columns(name).append_column(name, pa.array(values * len(table))), path)
 replace("double", "fd", [1.5])
@@ -108,9 +123,6 @@ pq.write_table(table.drop_columns("tgid"), "missing")""")
     causes = {
         "brotli": "BROTLI",
         "lz4": "LZ4",
-        "DELTA_BINARY_PACKED": "column 'ts_ns' uses the DELTA_BINARY_PACKED",
-        "BYTE_STREAM_SPLIT": "uses the BYTE_STREAM_SPLIT",
-        "DELTA_BYTE_ARRAY": "uses the DELTA_BYTE_ARRAY",
         "double": "column 'fd' uses the type DOUBLE",
         "struct": "a struct or map",
         "text": "column 'pid' holds text in row 1",
@@ -140,7 +152,7 @@ def test_unfinished_traces():
     ])  # fmt: skip
     assert [row.get("stack_trace") for row in read_events("raw.parquet")] == [
         ["[user]", "0x1100", "0x2000"],
-        ["[user]", "0x1000", "[kernel]", "entry+0x10", "read"],
+        ["[user]", "0x1000", "[kernel]", "entry", "read"],
         ["[kernel]", "entry", "idle"],
         None,
     ]

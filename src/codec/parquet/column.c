@@ -152,15 +152,24 @@ static enum status decompress(struct parquet_column *column, const struct page *
     return STATUS_OK;
 }
 
+static struct parquet_word word_of_integer(const struct parquet_leaf *leaf, uint64_t bits)
+{
+    if (leaf->physical != PHYSICAL_INT64)
+        bits = leaf->is_unsigned ? (uint32_t)bits : (uint64_t)(int64_t)(int32_t)bits;
+    return (struct parquet_word){.integer = bits};
+}
+
+static size_t integer_bytes(const struct parquet_leaf *leaf)
+{
+    return leaf->physical == PHYSICAL_INT64 ? 8 : 4;
+}
+
 static struct parquet_word take_plain(const struct parquet_leaf *leaf, struct cursor *cursor)
 {
     if (leaf->physical == PHYSICAL_BYTE_ARRAY)
         return (struct parquet_word){.text = cursor_bytes(cursor, cursor_u32(cursor))};
-    if (leaf->physical == PHYSICAL_INT64)
-        return (struct parquet_word){.integer = cursor_u64(cursor)};
-    uint32_t bits = cursor_u32(cursor);
-    return (struct parquet_word){.integer =
-                                     leaf->is_unsigned ? bits : (uint64_t)(int64_t)(int32_t)bits};
+    return word_of_integer(leaf, leaf->physical == PHYSICAL_INT64 ? cursor_u64(cursor)
+                                                                  : cursor_u32(cursor));
 }
 
 static enum status start_dictionary(struct parquet_column *column, const struct page *page,
@@ -195,13 +204,35 @@ static enum status start_levels(struct parquet_column *column, const struct page
     return body->failed ? fail_damaged(column, "a page's levels are cut short") : STATUS_OK;
 }
 
+/* Damage here shows when a value is asked for, since a page of nulls may hold nothing. */
+static enum status start_values(struct parquet_column *column, int64_t encoding, struct cursor body)
+{
+    bool is_text = column->leaf->physical == PHYSICAL_BYTE_ARRAY;
+    column->encoding = encoding == ENCODING_PLAIN_DICTIONARY ? ENCODING_RLE_DICTIONARY : encoding;
+    if (column->encoding == ENCODING_RLE_DICTIONARY) {
+        unsigned width_bits = cursor_left(&body) ? cursor_u8(&body) : 0;
+        if (width_bits > 32)
+            return fail_damaged(column, "a page's indices are wider than 32 bits");
+        column->indices = (struct runs){body, width_bits};
+    } else if (encoding == ENCODING_DELTA_PREFIXES && is_text) {
+        column->prefix_lengths = deltas_take(&body);
+        column->integers = deltas_take(&body);
+        column->text.count = 0;
+    } else if (encoding == (is_text ? ENCODING_DELTA_LENGTHS : ENCODING_DELTA_INTEGERS)) {
+        column->integers = deltas_take(&body);
+    } else if (encoding == ENCODING_BYTE_STREAMS && !is_text) {
+        column->stream_bytes = cursor_left(&body) / integer_bytes(column->leaf);
+        body = cursor_part(&body, column->stream_bytes);
+    } else if (encoding != ENCODING_PLAIN) {
+        return refuse_encoding(column, encoding);
+    }
+    column->values = body;
+    return STATUS_OK;
+}
+
 static enum status start_data(struct parquet_column *column, const struct page *page,
                               struct cursor body)
 {
-    column->uses_dictionary =
-        page->encoding == ENCODING_PLAIN_DICTIONARY || page->encoding == ENCODING_RLE_DICTIONARY;
-    if (!column->uses_dictionary && page->encoding != ENCODING_PLAIN)
-        return refuse_encoding(column, page->encoding);
     if ((uint64_t)page->entry_count > column->chunk_left)
         return fail_damaged(column, "the pages hold more values than the footer says");
     size_t stored_bytes = cursor_left(&body);
@@ -212,11 +243,7 @@ static enum status start_data(struct parquet_column *column, const struct page *
                    &body));
     if (page->type == PAGE_DATA)
         TRY(start_levels(column, page, &body));
-    unsigned width_bits = column->uses_dictionary && cursor_left(&body) ? cursor_u8(&body) : 0;
-    if (width_bits > 32)
-        return fail_damaged(column, "a page's indices are wider than 32 bits");
-    column->indices = (struct runs){body, width_bits};
-    column->values = body;
+    TRY(start_values(column, page->encoding, body));
     column->page_left = (uint64_t)page->entry_count;
     column->chunk_left -= column->page_left;
     column->next_repetition = column->page_left > 0 ? runs_next(&column->repetitions) : 0;
@@ -240,20 +267,58 @@ static enum status start_page(struct parquet_column *column)
     return fail_damaged(column, "a page is of an unknown kind");
 }
 
+/* Stream N holds byte N of every value, and `values` walks the first. */
+static struct parquet_word take_from_streams(struct parquet_column *column)
+{
+    const uint8_t *first = column->values.at;
+    uint64_t bits = 0;
+    cursor_skip(&column->values, 1);
+    for (size_t i = 0; i < integer_bytes(column->leaf) && !column->values.failed; i++)
+        bits |= (uint64_t)first[i * column->stream_bytes] << 8 * i;
+    return word_of_integer(column->leaf, bits);
+}
+
+static enum status take_from_deltas(struct parquet_column *column, struct parquet_word *word)
+{
+    uint64_t integer = deltas_next(&column->integers);
+    if (column->integers.cursor.failed)
+        cursor_fail(&column->values);
+    if (column->encoding == ENCODING_DELTA_INTEGERS) {
+        *word = word_of_integer(column->leaf, integer);
+        return STATUS_OK;
+    }
+    *word = (struct parquet_word){.text = cursor_bytes(&column->values, (uint32_t)integer)};
+    if (column->encoding == ENCODING_DELTA_LENGTHS)
+        return STATUS_OK;
+    uint32_t shared = (uint32_t)deltas_next(&column->prefix_lengths);
+    if (column->prefix_lengths.cursor.failed || shared > column->text.count)
+        return fail_damaged(column, "a text shares more than the one before it has");
+    column->text.count = shared;
+    TRY(ARRAY_RESERVE(column->arena, column->text, word->text.length + 1));
+    memcpy(column->text.items + shared, word->text.data, word->text.length);
+    column->text.count += (uint32_t)word->text.length;
+    word->text = (struct slice){column->text.items, column->text.count};
+    return STATUS_OK;
+}
+
 static enum status take_value(struct parquet_column *column, struct parquet_entry *entry)
 {
     struct parquet_word word;
-    if (column->uses_dictionary) {
+    if (column->encoding == ENCODING_RLE_DICTIONARY) {
         uint32_t index = runs_next(&column->indices);
         if (index >= column->dictionary.count || column->indices.cursor.failed)
             return fail_damaged(column, "a value is not in the dictionary");
         word = column->dictionary.items[index];
         entry->memo = &column->dictionary.items[index].memo;
-    } else {
+    } else if (column->encoding == ENCODING_PLAIN) {
         word = take_plain(column->leaf, &column->values);
-        if (column->values.failed)
-            return fail_damaged(column, "a page's values are cut short");
+    } else if (column->encoding == ENCODING_BYTE_STREAMS) {
+        word = take_from_streams(column);
+    } else {
+        TRY(take_from_deltas(column, &word));
     }
+    if (column->values.failed)
+        return fail_damaged(column, "a page's values are cut short");
     entry->text = word.text;
     entry->integer = word.integer;
     entry->is_negative = !column->leaf->is_unsigned && (int64_t)word.integer < 0;

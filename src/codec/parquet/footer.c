@@ -196,6 +196,8 @@ static enum status take_footer(struct footer *footer)
         } else if (field.id == 4 || field.id == 5) {
             for (size_t left = thrift_struct_list(cursor, field); left && !cursor->failed; left--)
                 TRY(field.id == 4 ? take_group(footer) : take_key(footer));
+        } else if (field.id == 6) {
+            footer->file->created_by = thrift_binary(cursor, field);
         } else {
             thrift_skip(cursor, field);
         }

@@ -1,9 +1,11 @@
-/* Reads the Parquet that pyarrow, DuckDB and arrow-rs write by default: integers, strings and lists
- * of them; plain and dictionary pages of both versions; Snappy, gzip and zstd. Any other feature is
- * refused by name. A failure's message holds the cause alone, and `fault_offset` its place. */
+/* Reads the Parquet that pyarrow, DuckDB and arrow-rs write: integers, strings and lists of them;
+ * pages of both versions in the plain, dictionary, delta and byte stream encodings; Snappy, gzip
+ * and zstd. Any other feature is refused by name. A failure's message holds the cause alone, and
+ * `fault_offset` its place. */
 #pragma once
 
 #include "base/array.h"
+#include "codec/parquet/deltas.h"
 #include "codec/parquet/format.h"
 #include "codec/parquet/parquet.h"
 #include "codec/parquet/runs.h"
@@ -38,6 +40,7 @@ struct parquet_file {
     ARRAY(struct parquet_leaf) leaves;
     ARRAY(struct parquet_group) groups;
     ARRAY(struct parquet_key) keys;
+    struct slice created_by;
     uint64_t fault_offset;
     bool is_refused; /* the failure was a feature that we lack, not damage */
 };
@@ -76,9 +79,12 @@ struct parquet_column {
     uint64_t chunk_left, page_left; /* entries */
     ARRAY(struct parquet_word) dictionary;
     ARRAY(char) plain;
-    bool uses_dictionary;
+    int64_t encoding; /* of the page's values */
     struct runs repetitions, definitions, indices;
     struct cursor values;
+    struct deltas integers, prefix_lengths; /* for text, `integers` are the lengths */
+    ARRAY(char) text;                       /* the latest, whose start the next one may share */
+    size_t stream_bytes;
     uint32_t next_repetition; /* of the entry that comes next, while `page_left` is not 0 */
 };
 

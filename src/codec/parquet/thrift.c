@@ -7,7 +7,7 @@ enum {
     LONG_LIST = 15,
 };
 
-static int64_t take_zigzag(struct cursor *cursor)
+int64_t thrift_zigzag(struct cursor *cursor)
 {
     uint64_t value = cursor_uleb(cursor);
     return (int64_t)(value >> 1) ^ -(int64_t)(value & 1);
@@ -19,7 +19,7 @@ bool thrift_next(struct cursor *cursor, struct thrift_field *field)
     if (head == THRIFT_STOP)
         return false;
     field->type = head & 15;
-    field->id = (int16_t)(head >> 4 ? field->id + (head >> 4) : take_zigzag(cursor));
+    field->id = (int16_t)(head >> 4 ? field->id + (head >> 4) : thrift_zigzag(cursor));
     return !cursor->failed;
 }
 
@@ -31,7 +31,7 @@ int64_t thrift_integer(struct cursor *cursor, struct thrift_field field)
         return cursor_u8(cursor);
     if (field.type < THRIFT_I16 || field.type > THRIFT_I64)
         cursor_fail(cursor);
-    return take_zigzag(cursor);
+    return thrift_zigzag(cursor);
 }
 
 struct slice thrift_binary(struct cursor *cursor, struct thrift_field field)

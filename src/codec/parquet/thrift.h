@@ -26,6 +26,9 @@ struct thrift_field {
     enum thrift_type type;
 };
 
+/* A signed varint. */
+int64_t thrift_zigzag(struct cursor *cursor);
+
 /* Moves to a struct's next field, whose value the caller then reads or skips. A value of another
  * type than the one asked for fails the cursor. */
 bool thrift_next(struct cursor *cursor, struct thrift_field *field);

@@ -66,13 +66,28 @@ static enum status locate(struct trace_builder *builder, struct slice name, uint
     return map_put(builder->scratch, &builder->locations, text, *id);
 }
 
+/* In the kernel probex writes FUNCTION+0xOFFSET. An unnamed address there is [OBJECT]+0xOFFSET or
+ * MODULE.ko+0xOFFSET, and keeps its offset. */
+static struct slice without_offset(struct slice name)
+{
+    struct slice function, offset;
+    uint64_t value;
+    bool has_offset = slice_cut_last(name, '+', &function, &offset) && function.length > 0 &&
+                      slice_starts_with(offset, "0x") && slice_to_hex(offset, &value);
+    return has_offset && function.data[0] != '[' && !slice_contains(function, ".ko") &&
+                   !slice_starts_with(function, "vmlinux")
+               ? function
+               : name;
+}
+
 enum status trace_builder_add_frame(struct trace_builder *builder, struct event *event,
                                     struct slice name, uint32_t *memo)
 {
     uint32_t spare = 0;
-    memo = memo ? memo : &spare;
+    struct slice function = builder->is_in_kernel ? without_offset(name) : name;
+    memo = memo && function.length == name.length ? memo : &spare;
     if (*memo == 0)
-        TRY(locate(builder, name, memo));
+        TRY(locate(builder, function, memo));
     if (*memo != MARK_USER && *memo != MARK_KERNEL)
         return trace_builder_add_location(builder, event, *memo);
     builder->is_in_kernel = *memo == MARK_KERNEL || event->kernel_depth > 0;

@@ -6,6 +6,7 @@
 #include "codec/parquet/reader.h"
 #include "read/maps.h"
 #include "read/trace/builder.h"
+#include "read/trace/probex.h"
 
 /* An unfinished trace has one more column, and text in place of each list. */
 #define RAW_FRAMES_NAME "stack_frames"
@@ -217,6 +218,7 @@ static enum status read_events(struct trace_reader *reader)
         slice_is(parquet_find_key(file, TRACE_KEY_SYSCALL_TRACER), "ptrace");
     trace->profile->time_ns = (int64_t)(number_at_key(file, TRACE_KEY_START_TIME) & INT64_MAX);
     TRY(read_groups(reader));
+    TRY(probex_correct(reader->reading, file, trace));
     return trace_derive_samples(trace);
 }
 
