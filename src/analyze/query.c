@@ -123,6 +123,11 @@ enum status query_select(const struct query *query, const struct run *run, struc
             TRY(stacks_drop_frames(answer->editable, &scratch, (*source)->path,
                                    query->diagnostics));
         }
+        if (!query->keeps_form && !query->shows_native && stacks_have_python(answer->profile)) {
+            SCRATCH_ARENA(scratch);
+            TRY(answer_edit(answer));
+            TRY(stacks_fold_interpreter(answer->editable, &scratch));
+        }
         int64_t period = counts_samples ? profile_countable_period(answer->profile) : 0;
         if (period != 0) {
             TRY(answer_edit(answer));

@@ -19,6 +19,7 @@ struct query {
     struct slice label_key;
     /* For a copy in another format: drop_frames stays a pattern, and `samples` is not derived. */
     bool keeps_form;
+    bool shows_native; /* an interpreter's own frames stay among the Python ones */
     struct diagnostics *diagnostics;
 };
 

@@ -32,5 +32,11 @@ enum status stacks_limit_nodes(struct profile *profile, struct arena *scratch,
 enum status stacks_root_at_label(struct profile *profile, struct arena *scratch, struct slice key,
                                  bool keeps_frames);
 
+/* In stacks_fold.c. */
+
+bool stacks_have_python(const struct profile *profile);
+/* Takes the interpreter's own frames out of each stack that has Python frames. */
+enum status stacks_fold_interpreter(struct profile *profile, struct arena *scratch);
+
 /* Moves each sample from stack S to `replacements[S]`, which may be STACK_DROPPED. */
 enum status stacks_replace(struct profile *profile, const uint32_t *replacements);

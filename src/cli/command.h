@@ -36,7 +36,7 @@ struct shared_flags {
     text_array focus, ignore, hide;
     const char *call_site, *sample_type, *by;
     struct count max_nodes, leaf_frames, top;
-    bool splits_inlines, no_inline, modules, aggregate_callees;
+    bool splits_inlines, no_inline, native, modules, aggregate_callees;
 };
 
 enum flag_kind {

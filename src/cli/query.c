@@ -22,6 +22,7 @@ const struct flag_group filter_flags = FLAG_GROUP(
      SHARED(focus)},
     {"ignore", 0, "REGEX", "drop those stacks", SHARED(ignore)},
     {"hide", 0, "REGEX", "take the matching frames out of the stacks", SHARED(hide)},
+    {"native", 0, NULL, "keep the interpreter's own frames among the Python ones", SHARED(native)},
     {"call-site", 0, "'A;B;C'", "keep the stacks that start with exactly these functions",
      SHARED(call_site)},
     {"max-nodes", 0, "N", "keep the call tree's N largest nodes; fold the rest into 'other'",
@@ -94,6 +95,7 @@ enum status query_from_flags(struct invocation *invocation)
                                                   .joins_inlines = flags->no_inline,
                                                   .sums_modules = flags->modules}},
                             .sample_type = flags->sample_type,
+                            .shows_native = flags->native,
                             .diagnostics = invocation->diagnostics};
     TRY(parse_patterns(arena, &flags->focus, "--focus", &query->filter.focus));
     TRY(parse_patterns(arena, &flags->ignore, "--ignore", &query->filter.ignore));

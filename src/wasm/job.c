@@ -100,7 +100,8 @@ static void put_plan(struct json_writer *json, const struct plan *plan)
         return;
     json_open(json, "python", '{');
     for (enum python_field field = 0; field < PYTHON_FIELD_COUNT; field++)
-        json_put_unsigned(json, python_field_name(field), plan->python.fields[field]);
+        if (python_field_name(field))
+            json_put_unsigned(json, python_field_name(field), plan->python.fields[field]);
     json_close(json, '}');
 }
 

@@ -1,6 +1,7 @@
 #include "wasm/snapshot.h"
 
 #include "base/map.h"
+#include "symbolize/python/names.h"
 
 /* The host writes doubles, which hold whole numbers here. */
 struct header {
@@ -64,6 +65,7 @@ static enum status read_snapshot(struct builder *builder, struct slice snapshot,
         code.function = cursor_string(&cursor);
         code.file = cursor_string(&cursor);
         slice_to_signed(cursor_string(&cursor), &line);
+        TRY(python_function_name(&builder->scratch, code.file, code.function, &code.function));
         code.line = code.start_line = (int32_t)line;
         TRY(ARRAY_PUSH(&builder->scratch, builder->codes, code));
     }

@@ -156,6 +156,8 @@ enum status python_layout_read(const struct wasm_module *module, struct python_l
     struct dwarf_file file = {.sections = wasm_dwarf_sections(module)};
     struct search search = {.layout = layout};
     struct unit unit = {0};
+    for (unsigned field = 0; field < PYTHON_FIELD_COUNT; field++)
+        search.found |= (uint32_t)!wanted[field].name << field;
     while (search.found != ALL_FIELDS && unit.end_offset < file.sections.info.length) {
         SCRATCH_ARENA(scratch);
         enum status status = open_unit(&scratch, &file, unit.end_offset, &unit);

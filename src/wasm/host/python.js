@@ -33,18 +33,6 @@ function decodeLines(table, firstLine, slotCount) {
 }
 
 /**
- * "json.decoder" for the library's json/decoder.py, and "script" for any other script.py.
- * @param {string} file
- */
-function moduleName(file) {
-  const frozen = /^<frozen (.*)>$/.exec(file);
-  if (frozen) return frozen[1];
-  const path = file.replace(/(\/__init__)?\.py$/, "");
-  const inLibrary = /^.*\/(?:site-packages|python3\.11|python311\.zip)\/(.*)$/.exec(path);
-  return inLibrary ? inLibrary[1].replaceAll("/", ".") : path.slice(path.lastIndexOf("/") + 1);
-}
-
-/**
  * @param {import("./tree.js").Tree} tree
  * @param {GuestJob} job
  * @param {Record<string, number>} layout
@@ -80,19 +68,18 @@ function pythonHooks(tree, job, layout, guestMemory) {
   /** @param {number} code */
   function learn(code) {
     const file = readString(word(code + layout.codeFile));
-    const ownName = readString(word(code + layout.codeName));
+    const name = readString(word(code + layout.codeName));
     const firstLine = word(code + layout.codeFirstLine);
     const slotCount = word(code + layout.objectSize) + 1;
     const tableObject = word(code + layout.codeLineTable);
     const tableBytes = word(tableObject + layout.objectSize);
     const table = Buffer.from(guestMemory().buffer, tableObject + layout.bytesData, tableBytes);
-    const content = [file, ownName, firstLine, slotCount, table.toString("latin1")].join("\0");
+    const content = [file, name, firstLine, slotCount, table.toString("latin1")].join("\0");
     let id = functionsByContent.get(content);
     if (id === undefined) {
       id = job.pseudo.firstCode + functionsByContent.size;
       functionsByContent.set(content, id);
       tree.slotCounts[id] = slotCount;
-      const name = moduleName(file) + (ownName === "<module>" ? "" : `.${ownName}`);
       const lines = decodeLines(table, firstLine, slotCount);
       job.codes.postMessage({ name, file, firstLine, lines });
     }
