@@ -6,13 +6,23 @@
 
 #include "base/map.h"
 #include "base/path.h"
+#include "base/sort.h"
 #include "codec/json.h"
+
+/* One line of a node's `positionTicks`. */
+struct line_share {
+    uint64_t ticks_before; /* of the node's earlier lines */
+    uint32_t location;
+};
 
 struct node {
     struct json json;
     uint32_t parent;   /* a position plus one */
     uint32_t location; /* 0 for the root */
     uint32_t stack;
+    uint32_t first_share, share_count;
+    uint64_t ticks;                      /* of all its shares */
+    uint64_t sample_count, stride, turn; /* for dealing its samples out to them */
     enum {
         NODE_UNVISITED,
         NODE_PENDING,
@@ -27,6 +37,7 @@ struct cpuprofile {
     struct json nodes_json, samples, deltas;
     double start_us, end_us;
     ARRAY(struct node) nodes;
+    ARRAY(struct line_share) shares;
     struct map positions; /* by id */
     index_array pending;
 };
@@ -81,6 +92,42 @@ static enum status locate_frame(struct cpuprofile *file, struct json call_frame,
     return profile_add_location(file->profile, added, location);
 }
 
+static enum status add_share(struct cpuprofile *file, struct node *node, uint32_t location,
+                             uint64_t ticks)
+{
+    TRY(ARRAY_PUSH(file->reading->scratch, file->shares,
+                   (struct line_share){node->ticks, location}));
+    node->share_count++;
+    node->ticks += ticks;
+    return STATUS_OK;
+}
+
+/* These lines count from 1. Hits that have none stay on the function's own line. */
+static enum status read_shares(struct cpuprofile *file, struct node *node)
+{
+    struct profile *profile = file->profile;
+    struct frame frame = profile->frames.items[profile->locations.items[node->location].frame];
+    struct json_iterator items = json_iterate(json_member(node->json, "positionTicks").text);
+    node->first_share = file->shares.count;
+    for (struct json item; node->location != 0 && json_next(&items, NULL, &item);) {
+        uint64_t line, ticks;
+        if (!json_unsigned(json_member(item, "line"), &line) || line > INT32_MAX ||
+            !json_unsigned(json_member(item, "ticks"), &ticks) || ticks > UINT32_MAX - node->ticks)
+            return reject(file, item,
+                          "one of \"positionTicks\" needs a \"line\" and its \"ticks\"");
+        struct location added = {0};
+        uint32_t location;
+        TRY(profile_add_frame(profile, (struct frame){frame.function, .line = (int32_t)line},
+                              &added.frame));
+        TRY(profile_add_location(profile, added, &location));
+        TRY(add_share(file, node, location, ticks));
+    }
+    int64_t hits;
+    return json_signed(json_member(node->json, "hitCount"), &hits) && hits > (int64_t)node->ticks
+               ? add_share(file, node, node->location, (uint64_t)hits - node->ticks)
+               : STATUS_OK;
+}
+
 static bool find_node(const struct cpuprofile *file, struct json id, uint32_t *position)
 {
     uint64_t number, found;
@@ -111,12 +158,14 @@ static enum status read_nodes(struct cpuprofile *file)
 {
     struct arena *scratch = file->reading->scratch;
     struct json_iterator items = json_iterate(file->nodes_json.text);
-    for (struct node node = {0}; json_next(&items, NULL, &node.json);) {
+    for (struct json item; json_next(&items, NULL, &item);) {
+        struct node node = {item};
         uint64_t id;
         struct json call_frame = json_member(node.json, "callFrame");
         if (!json_unsigned(json_member(node.json, "id"), &id) || call_frame.type != JSON_OBJECT)
             return reject(file, node.json, "a node needs an \"id\" and a \"callFrame\"");
         TRY(locate_frame(file, call_frame, &node.location));
+        TRY(read_shares(file, &node));
         TRY(map_put(scratch, &file->positions, id, file->nodes.count));
         TRY(ARRAY_PUSH(scratch, file->nodes, node));
     }
@@ -144,6 +193,42 @@ static enum status stack_of(struct cpuprofile *file, uint32_t position, uint32_t
     return STATUS_OK;
 }
 
+/* Moves the leaf of a node's stack to one of its lines. */
+static enum status move_to_share(struct cpuprofile *file, const struct node *node, size_t share,
+                                 uint32_t *stack)
+{
+    if (node->location == 0)
+        return STATUS_OK;
+    return profile_add_stack(file->profile, file->profile->stacks.items[node->stack].parent,
+                             file->shares.items[node->first_share + share].location, stack);
+}
+
+/* A step that visits each of `count` turns once, and scatters neighbours. */
+static uint64_t choose_stride(uint64_t count)
+{
+    for (uint64_t stride = count * 5 / 8 + 1;; stride++) {
+        uint64_t divisor = count;
+        for (uint64_t rest = stride, next; rest != 0; divisor = rest, rest = next)
+            next = divisor % rest;
+        if (divisor == 1)
+            return stride;
+    }
+}
+
+/* The file says how many of a node's samples were on each line, but not which. So they are dealt
+ * out in those proportions, evenly over time. */
+static enum status deal_line(struct cpuprofile *file, struct node *node, uint32_t *stack)
+{
+    if (node->ticks == 0 || node->ticks > UINT32_MAX)
+        return STATUS_OK;
+    node->stride = node->stride ? node->stride : choose_stride(node->sample_count);
+    node->turn = (node->turn + node->stride) % node->sample_count;
+    uint64_t tick = (node->turn * node->ticks + node->ticks / 2) / node->sample_count;
+    size_t after = count_keys_up_to(file->shares.items + node->first_share, node->share_count,
+                                    sizeof(struct line_share), tick);
+    return move_to_share(file, node, after - 1, stack);
+}
+
 static int64_t to_nanoseconds(double microseconds)
 {
     return llround(MAX(MIN(microseconds * 1000, 0x1p62), 0));
@@ -163,12 +248,18 @@ static enum status read_samples(struct cpuprofile *file)
     struct json_iterator deltas = json_iterate(file->deltas.text);
     bool is_timed = file->deltas.type == JSON_ARRAY;
     double time_us = take_delta(&deltas, 0), counted_us = time_us;
+    index_array positions = {0};
     for (struct json id; json_next(&ids, NULL, &id);) {
         uint32_t position;
         if (!find_node(file, id, &position))
             return reject(file, id, "a sample is not among the nodes");
+        file->nodes.items[position].sample_count++;
+        TRY(ARRAY_PUSH(file->reading->scratch, positions, position));
+    }
+    ARRAY_EACH (position, positions) {
         struct sample sample = {.time_ns = is_timed ? to_nanoseconds(time_us) : SAMPLE_UNTIMED};
-        TRY(stack_of(file, position, &sample.stack));
+        TRY(stack_of(file, *position, &sample.stack));
+        TRY(deal_line(file, &file->nodes.items[*position], &sample.stack));
         /* Deltas can be negative; no stretch of time is counted twice. */
         time_us += take_delta(&deltas, file->end_us - file->start_us - time_us);
         int64_t values[] = {1, to_nanoseconds(time_us - counted_us)};
@@ -181,12 +272,16 @@ static enum status read_samples(struct cpuprofile *file)
 static enum status read_hit_counts(struct cpuprofile *file)
 {
     for (uint32_t i = 0; i < file->nodes.count; i++) {
-        int64_t hits;
-        struct sample sample = {.time_ns = SAMPLE_UNTIMED};
-        if (!json_signed(json_member(file->nodes.items[i].json, "hitCount"), &hits) || hits <= 0)
-            continue;
-        TRY(stack_of(file, i, &sample.stack));
-        TRY(profile_append_sample(file->profile, sample, &hits));
+        const struct node *node = &file->nodes.items[i];
+        for (uint32_t share = 0; share < node->share_count; share++) {
+            const struct line_share *line = &file->shares.items[node->first_share + share];
+            uint64_t limit = share + 1 < node->share_count ? line[1].ticks_before : node->ticks;
+            struct sample sample = {.time_ns = SAMPLE_UNTIMED};
+            TRY(stack_of(file, i, &sample.stack));
+            TRY(move_to_share(file, node, share, &sample.stack));
+            TRY(profile_append_sample(file->profile, sample,
+                                      &(int64_t){(int64_t)(limit - line->ticks_before)}));
+        }
     }
     return STATUS_OK;
 }
