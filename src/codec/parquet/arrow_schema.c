@@ -4,6 +4,7 @@
 
 enum arrow_type {
     ARROW_INT = 2,
+    ARROW_FLOAT = 3,
     ARROW_UTF8 = 5,
     ARROW_TIMESTAMP = 10,
     ARROW_LIST = 12,
@@ -14,6 +15,7 @@ enum arrow_type {
 
 enum {
     SLOT_BYTES = 4,
+    PRECISION_DOUBLE = 2,
     METADATA_V5 = 4,
     HEADER_SCHEMA = 1,
     UNIT_MICROSECOND = 2,
@@ -102,6 +104,8 @@ static void put_field(struct output *output, size_t from, const struct arrow_fie
         size_t type =
             put_table(output, slot_at(table, 3), (uint32_t[]){UNIT_MICROSECOND, LATER}, 2);
         put_string(output, slot_at(type, 1), SLICE("UTC"));
+    } else if (field->type == ARROW_FLOAT) {
+        put_table(output, slot_at(table, 3), (uint32_t[]){PRECISION_DOUBLE}, 1);
     } else {
         put_table(output, slot_at(table, 3), (uint32_t[]){field->width_bits, field->is_signed},
                   field->type == ARROW_INT ? 2 : 0);
@@ -125,6 +129,7 @@ static struct arrow_field translate(const struct parquet_field *field)
         [PARQUET_U64] = {.type = ARROW_INT, .width_bits = 64},
         [PARQUET_I32] = {.type = ARROW_INT, .width_bits = 32, .is_signed = true},
         [PARQUET_I64] = {.type = ARROW_INT, .width_bits = 64, .is_signed = true},
+        [PARQUET_F64] = {.type = ARROW_FLOAT},
         [PARQUET_TIMESTAMP_US] = {.type = ARROW_TIMESTAMP},
         [PARQUET_STRING] = {.type = ARROW_UTF8},
         [PARQUET_STRING_LIST] = {.type = ARROW_LIST, .child_count = 1, .children = &item},

@@ -6,6 +6,7 @@
 enum physical_type {
     PHYSICAL_INT32 = 1,
     PHYSICAL_INT64 = 2,
+    PHYSICAL_DOUBLE = 5,
     PHYSICAL_BYTE_ARRAY = 6,
 };
 

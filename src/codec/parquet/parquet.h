@@ -10,6 +10,7 @@ enum parquet_type {
     PARQUET_U64,
     PARQUET_I32,
     PARQUET_I64,
+    PARQUET_F64,
     PARQUET_TIMESTAMP_US, /* since 1970, UTC */
     PARQUET_STRING,
     PARQUET_STRING_LIST,

@@ -10,6 +10,7 @@ static const struct annotation {
     [PARQUET_U64] = {CONVERTED_UINT_64, LOGICAL_INTEGER, 64},
     [PARQUET_I32] = {CONVERTED_NONE, LOGICAL_NONE, 32},
     [PARQUET_I64] = {CONVERTED_NONE, LOGICAL_NONE, 64},
+    [PARQUET_F64] = {CONVERTED_NONE, LOGICAL_NONE, 64},
     [PARQUET_TIMESTAMP_US] = {CONVERTED_TIMESTAMP_MICROS, LOGICAL_TIMESTAMP, 64},
     [PARQUET_STRING] = {CONVERTED_UTF8, LOGICAL_STRING},
     [PARQUET_STRING_LIST] = {CONVERTED_LIST, LOGICAL_LIST},
@@ -22,6 +23,8 @@ enum physical_type physical_type_of(enum parquet_type type)
     int width_bits = annotations[type].width_bits;
     if (width_bits == 0)
         return PHYSICAL_BYTE_ARRAY;
+    if (type == PARQUET_F64)
+        return PHYSICAL_DOUBLE;
     return width_bits == 64 ? PHYSICAL_INT64 : PHYSICAL_INT32;
 }
 

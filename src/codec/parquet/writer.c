@@ -190,10 +190,17 @@ void parquet_put_integer(struct parquet_writer *writer, uint64_t value)
 {
     struct column *column = take_column(writer);
     put_levels(writer, column, false, column->defined_level);
-    if (column->physical == PHYSICAL_INT64)
+    if (column->physical != PHYSICAL_INT32)
         output_bytes(&column->integers, &value, 8);
     else
         output_bytes(&column->integers, &value, 4);
+}
+
+void parquet_put_double(struct parquet_writer *writer, double value)
+{
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    parquet_put_integer(writer, bits);
 }
 
 void parquet_put_string(struct parquet_writer *writer, struct slice text)

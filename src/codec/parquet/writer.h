@@ -17,6 +17,7 @@ enum status parquet_writer_begin(struct arena *arena, struct output *output,
 void parquet_put_null(struct parquet_writer *writer);
 /* For every integer type and timestamps: a signed value is cast. */
 void parquet_put_integer(struct parquet_writer *writer, uint64_t value);
+void parquet_put_double(struct parquet_writer *writer, double value);
 void parquet_put_string(struct parquet_writer *writer, struct slice text);
 void parquet_put_list(struct parquet_writer *writer, const struct slice *items, size_t count);
 /* A list, one item at a time. */
