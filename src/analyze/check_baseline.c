@@ -78,8 +78,9 @@ static double count_profiles(const struct run *whole, struct slice sample_type)
 {
     uint32_t count = 0, position;
     ARRAY_EACH (source, whole->sources)
-        count += (*source)->profile &&
-                 profile_find_sample_type((*source)->profile, sample_type, &position);
+        if ((*source)->profile &&
+            profile_find_sample_type((*source)->profile, sample_type, &position))
+            count += MAX((*source)->summed_count, 1);
     return MAX(count, 1);
 }
 

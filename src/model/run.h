@@ -56,10 +56,11 @@ struct source {
     uint64_t hash;        /* of the artifact's plain bytes; set for a source with a profile */
     bool is_console;      /* stdout.txt or stderr.txt: its damage and its witness do not count */
     enum role role;
-    bool is_stored;      /* it came out of a store */
-    bool is_recorded;    /* record.jsonl lists it */
-    const char *repeats; /* the name of the file that record.jsonl says it repeats, or null */
-    bool lacks_samples;  /* its profile was left out by --no-samples */
+    bool is_stored;        /* it came out of a store */
+    uint32_t summed_count; /* the stored profiles that its profile is the sum of; else 0 */
+    bool is_recorded;      /* record.jsonl lists it */
+    const char *repeats;   /* the name of the file that record.jsonl says it repeats, or null */
+    bool lacks_samples;    /* its profile was left out by --no-samples */
     bool is_from_ingest;
     bool is_altered;          /* profctl wrote it through filters */
     ARRAY(uint64_t) origins;  /* the hashes of what profctl converted it from */

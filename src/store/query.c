@@ -222,6 +222,7 @@ static enum status merge_shape(const struct query *query, struct reading *readin
             TRY(merge_header(scratch, &comments, merged, &member->entry->profile));
         }
     }
+    source->summed_count = count;
     /* Or the sides of a diff would seem comparable when they are not. */
     if (count > 1 && entry_find_sample_type(lead->first, SLICE(""), &type))
         note(reading->options->diagnostics, "%s: %u profiles of %s are summed", source->path, count,
