@@ -1,6 +1,7 @@
 #include "analyze/events.h"
 
 #include "base/sort.h"
+#include "model/calls.h"
 
 enum {
     ERRNO_MAX = 4095,
@@ -155,8 +156,9 @@ static enum status see_call(struct summarizer *summarizer, struct traced_process
                     is_error));
     if (is_error || !EVENT_HAS(exit, ret))
         return STATUS_OK;
-    if ((call == CALL_READ || call == CALL_WRITE) && EVENT_HAS(enter, fd) && exit->ret >= 0)
-        return add_traffic(summarizer, enter, call == CALL_READ, (uint64_t)exit->ret);
+    if (traced_call_flow(call) != FLOW_NONE && EVENT_HAS(enter, fd) && exit->ret >= 0)
+        return add_traffic(summarizer, enter, traced_call_flow(call) == FLOW_IN,
+                           (uint64_t)exit->ret);
     if (call != CALL_MMAP && call != CALL_MUNMAP && call != CALL_BRK)
         return STATUS_OK;
     uint64_t bytes = call == CALL_BRK ? 0 : enter->count;

@@ -4,17 +4,21 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/path.h"
+#include "base/time.h"
 #include "cli/inputs.h"
+#include "cli/record_summary.h"
 #include "cli/terminal.h"
 #include "codec/json_write.h"
 #include "ingest/ingest.h"
 #include "read/config.h"
-#include "record/spawn.h"
+#include "record/capture.h"
 
 enum {
     DEFAULT_FREQUENCY_HZ = 999,
+    DEFAULT_WALL_FREQUENCY_HZ = 499,
     FREQUENCY_MAX_HZ = 100000,
     DEFAULT_STACK_BYTES = 32 * 1024,
     STACK_MAX_BYTES = 63 * 1024, /* a record's size has 16 bits */
@@ -22,9 +26,10 @@ enum {
 };
 
 struct flags {
-    bool cpu, alloc, events, syscalls, timer, force, no_samples;
-    struct count frequency, stack_bytes, runs;
-    const char *config;
+    bool cpu, wall, alloc, events, syscalls, timer, ptrace, force, no_samples, wait, tee;
+    struct count frequency, stack_bytes, runs, warmup;
+    const char *config, *duration, *max_output;
+    text_array pid;
 };
 
 struct job {
@@ -43,30 +48,84 @@ static enum status require_within(const char *flag, uint64_t value, uint64_t mos
                : FAIL(STATUS_USAGE, "%s must be from 1 to %" PRIu64, flag, most);
 }
 
-static enum status options_from_flags(struct invocation *invocation, struct record_options *options)
+static enum status limits_from_flags(const struct invocation *invocation,
+                                     struct record_options *options)
 {
     const struct flags *flags = OWN_FLAGS(invocation);
-    uint64_t stack_bytes = count_or(flags->stack_bytes, DEFAULT_STACK_BYTES);
-    *options =
-        (struct record_options){.wants_cpu = flags->cpu,
-                                .wants_allocations = flags->alloc,
-                                .wants_events = flags->events || flags->syscalls,
-                                .wants_syscalls = flags->syscalls,
-                                .overwrites = flags->force,
-                                .uses_timer = flags->timer,
-                                .run_count = count_or(flags->runs, 1),
-                                .frequency_hz = count_or(flags->frequency, DEFAULT_FREQUENCY_HZ),
-                                .stack_bytes = (uint32_t)(stack_bytes + 7) & ~7U,
-                                .is_stack_size_chosen = flags->stack_bytes.is_given};
-    TRY(require_within("--runs", options->run_count, RUNS_MAX));
-    TRY(require_within("--frequency", options->frequency_hz, FREQUENCY_MAX_HZ));
-    TRY(require_within("--stack-bytes", stack_bytes, STACK_MAX_BYTES));
+    int64_t duration_ns = 0;
+    struct number bytes = {0};
+    if (flags->duration &&
+        (!time_parse_duration(slice_of(flags->duration), &duration_ns) || duration_ns <= 0))
+        return FAIL(STATUS_USAGE, "--duration: '%s' is no length of time; write one such as 10s",
+                    flags->duration);
+    if (flags->max_output &&
+        (!parse_quantity(slice_of(flags->max_output), DIMENSION_BYTES, &bytes) || bytes.real < 1 ||
+         bytes.real > 0x1p62))
+        return FAIL(STATUS_USAGE, "--max-output: '%s' is no size; write one such as 100MiB",
+                    flags->max_output);
+    options->duration_ns = (uint64_t)duration_ns;
+    options->output_limit_bytes = (uint64_t)bytes.real;
+    if (flags->tee) { /* with --json, standard output holds one document and no more */
+        options->echo_descriptors[0] = invocation->flags.json ? STDERR_FILENO : STDOUT_FILENO;
+        options->echo_descriptors[1] = STDERR_FILENO;
+    }
+    return options->warmup_count <= RUNS_MAX
+               ? STATUS_OK
+               : FAIL(STATUS_USAGE, "--warmup must be from 0 to %d", RUNS_MAX);
+}
+
+static enum status require_fitting(const struct flags *flags, const struct record_options *options)
+{
     const char *sampling = flags->frequency.is_given     ? "frequency"
                            : flags->stack_bytes.is_given ? "stack-bytes"
                            : flags->timer                ? "timer"
                                                          : NULL;
+    const char *starting = flags->alloc             ? "alloc"
+                           : flags->timer           ? "timer"
+                           : flags->ptrace          ? "ptrace"
+                           : flags->runs.is_given   ? "runs"
+                           : flags->warmup.is_given ? "warmup"
+                           : flags->wait            ? "wait"
+                           : flags->tee             ? "tee"
+                           : flags->max_output      ? "max-output"
+                                                    : NULL;
+    if (starting && flags->pid.count > 0)
+        return FAIL(STATUS_USAGE, "--%s needs a command that profctl starts; leave it or --pid out",
+                    starting);
     if (sampling && !is_sampled(options))
-        return FAIL(STATUS_USAGE, "--%s needs --cpu or --events", sampling);
+        return FAIL(STATUS_USAGE, "--%s needs --cpu, --wall or --events", sampling);
+    if (flags->timer && flags->wall)
+        return FAIL(STATUS_USAGE, "--wall cannot be sampled with --timer; leave one out");
+    return flags->ptrace && !flags->syscalls ? FAIL(STATUS_USAGE, "--ptrace needs --syscalls")
+                                             : STATUS_OK;
+}
+
+static enum status options_from_flags(struct invocation *invocation, struct record_options *options)
+{
+    const struct flags *flags = OWN_FLAGS(invocation);
+    uint64_t stack_bytes = count_or(flags->stack_bytes, DEFAULT_STACK_BYTES);
+    *options = (struct record_options){.wants_cpu = flags->cpu,
+                                       .wants_wall = flags->wall,
+                                       .waits_for_all = flags->wait,
+                                       .uses_ptrace = flags->ptrace,
+                                       .warmup_count = count_or(flags->warmup, 0),
+                                       .wants_allocations = flags->alloc,
+                                       .wants_events = flags->events || flags->syscalls,
+                                       .wants_syscalls = flags->syscalls,
+                                       .overwrites = flags->force,
+                                       .uses_timer = flags->timer,
+                                       .run_count = count_or(flags->runs, 1),
+                                       .stack_bytes = (uint32_t)(stack_bytes + 7) & ~7U,
+                                       .is_stack_size_chosen = flags->stack_bytes.is_given};
+    options->wants_cpu |= flags->pid.count > 0 && !is_sampled(options);
+    options->frequency_hz = count_or(flags->frequency, options->wants_cpu || options->wants_events
+                                                           ? DEFAULT_FREQUENCY_HZ
+                                                           : DEFAULT_WALL_FREQUENCY_HZ);
+    TRY(require_within("--runs", options->run_count, RUNS_MAX));
+    TRY(require_within("--frequency", options->frequency_hz, FREQUENCY_MAX_HZ));
+    TRY(require_within("--stack-bytes", stack_bytes, STACK_MAX_BYTES));
+    TRY(limits_from_flags(invocation, options));
+    TRY(require_fitting(flags, options));
     options->read.diagnostics = invocation->diagnostics;
     return symbolize_options_from_flags(invocation, &options->read.symbolize);
 }
@@ -125,10 +184,39 @@ static enum status plan_workload(struct job *job, const struct catalog *catalog,
                      &recording->directory);
 }
 
+static enum status add_process(struct arena *arena, struct slice text, pid_array *ids)
+{
+    uint64_t id;
+    if (!slice_to_decimal(text, &id) || id < 1 || id > INT32_MAX)
+        return FAIL(STATUS_USAGE, "--pid: '%.*s' is no process id; write such as 1234,1250",
+                    SLICE_FORMAT(text));
+    ARRAY_EACH (earlier, *ids)
+        if (*earlier == (pid_t)id)
+            return STATUS_OK;
+    return ARRAY_PUSH(arena, *ids, (pid_t)id);
+}
+
+/* pidof and pgrep put spaces and line ends between ids. */
+static enum status plan_attach(struct invocation *invocation, pid_array *ids)
+{
+    ARRAY_EACH (list, OWN_FLAGS(invocation)->pid) {
+        const char *at = *list + strspn(*list, ", \n");
+        do {
+            size_t length = strcspn(at, ", \n");
+            TRY(add_process(&invocation->arena, (struct slice){at, length}, ids));
+            at += length + strspn(at + length, ", \n");
+        } while (*at);
+    }
+    return STATUS_OK;
+}
+
 static enum status plan(struct job *job)
 {
     struct invocation *invocation = job->invocation;
     bool is_command = invocation->operands_before_dashes == 0;
+    if ((invocation->operands.count > 0) == (OWN_FLAGS(invocation)->pid.count > 0))
+        return FAIL(STATUS_USAGE, "record needs one of: workloads, a command after --, or --pid; "
+                                  "see `profctl record --help`");
     if (!is_command && invocation->operands_before_dashes < invocation->operands.count)
         return FAIL(STATUS_USAGE, "give workloads or a command after --, not both");
     const char *directory;
@@ -140,80 +228,13 @@ static enum status plan(struct job *job)
     if (is_command) {
         job->recordings[0] =
             (struct recording){.directory = directory, .command = invocation->operands};
-        return STATUS_OK;
+        return plan_attach(invocation, &job->recordings[0].attached);
     }
     struct catalog catalog;
     TRY(catalog_load(&invocation->arena, OWN_FLAGS(invocation)->config, &catalog));
     for (size_t i = 0; i < count; i++)
         TRY(plan_workload(job, &catalog, directory, i));
     return STATUS_OK;
-}
-
-/* The median over the runs. */
-static double process_metric(const struct source *runs, enum process_metric metric)
-{
-    struct benchmark like = {.name = SLICE(PROCESS_BENCHMARK),
-                             .metric = slice_of(process_metric_names[metric].metric)};
-    const struct benchmark *series = benchmarks_find(&runs->benchmarks, &like);
-    return series ? median_of(series->samples.items, series->samples.count) : 0;
-}
-
-static void put_json(struct job *job, const struct recording *recording,
-                     const struct profctl_ingest *ingest, const struct source *runs)
-{
-    struct json_writer *json = &job->json;
-    json_open(json, NULL, '{');
-    json_put_text(json, "workload", ingest->workload);
-    json_put_text(json, "directory", recording->directory);
-    json_put_unsigned(json, "runs", recording->run_count);
-    json_put_signed(json, "exit_code", spawn_exit_code(recording->last_run.wait_status));
-    for (enum process_metric i = 0; i < PROCESS_METRIC_COUNT; i++)
-        json_put_double(json, process_metric_names[i].key, process_metric(runs, i));
-    for (enum allocation_metric i = 0; i < ALLOCATION_METRIC_COUNT; i++)
-        if (allocation_metric_is_known(&runs->allocations, i))
-            json_put_unsigned(json, allocation_metric_name(i), runs->allocations.values[i]);
-    if (job->options.wants_cpu || job->options.wants_events) {
-        json_put_text(json, "sampler", job->options.uses_timer ? "timer" : "perf_event_open");
-        json_put_unsigned(json, "samples", recording->sample_count);
-        json_put_unsigned(json, "lost", recording->facts.lost_events);
-    }
-    if (job->options.wants_events)
-        json_put_unsigned(json, "events", recording->event_count);
-    json_put_unsigned(json, "rows", ingest->row_count);
-    json_close(json, '}');
-}
-
-static void put_summary(const struct job *job, const struct recording *recording,
-                        const struct source *runs)
-{
-    struct output *output = job->invocation->output;
-    output_printable(output, slice_of(recording->directory));
-    output_format(output, ": %s wall, %s CPU, %s peak memory",
-                  format_quantity(process_metric(runs, PROCESS_TIME), SLICE("ns")).text,
-                  format_quantity(process_metric(runs, PROCESS_CPU_TIME), SLICE("ns")).text,
-                  format_quantity(process_metric(runs, PROCESS_PEAK_MEMORY), SLICE("bytes")).text);
-    if (recording->run_count > 1)
-        output_format(output, " (median of %" PRIu64 " runs)", recording->run_count);
-    output_char(output, '\n');
-    if (recording->last_run.wait_status != 0)
-        output_format(output, "  %-16sthe program %s\n", STDERR_FILE_NAME,
-                      spawn_describe_end(recording->last_run.wait_status).text);
-    if (job->options.wants_cpu)
-        output_format(output, "  %-16s%" PRIu64 " samples%s, %" PRIu64 " lost\n", CPU_FILE_NAME,
-                      recording->sample_count, job->options.uses_timer ? " by timer" : "",
-                      recording->lost_samples);
-    const uint64_t *totals = runs->allocations.values;
-    if (runs->allocations.known)
-        output_format(output, "  %-16s%" PRIu64 " allocations of %s, %s at the peak, %s leaked\n",
-                      HEAP_FILE_NAME, totals[METRIC_ALLOCATIONS],
-                      format_quantity((double)totals[METRIC_ALLOCATED_BYTES], SLICE("bytes")).text,
-                      format_quantity((double)totals[METRIC_PEAK_LIVE_BYTES], SLICE("bytes")).text,
-                      format_quantity((double)totals[METRIC_LEAKED_BYTES], SLICE("bytes")).text);
-    if (job->options.wants_events)
-        output_format(output, "  %-16s%" PRIu64 " events, %" PRIu64 " lost%s\n", EVENTS_FILE_NAME,
-                      recording->event_count, recording->facts.lost_events,
-                      job->options.wants_syscalls ? "; syscall latencies include ptrace's cost"
-                                                  : "");
 }
 
 static enum status ingest_and_summarize(struct job *job, size_t position)
@@ -231,9 +252,9 @@ static enum status ingest_and_summarize(struct job *job, size_t position)
         if (strcmp((*source)->name, RECORD_FILE_NAME) != 0)
             continue;
         if (job->invocation->flags.json)
-            put_json(job, recording, ingest, *source);
+            summary_put_json(&job->json, &job->options, recording, ingest, *source);
         else
-            put_summary(job, recording, *source);
+            summary_put_text(job->invocation->output, &job->options, recording, *source);
     }
     return STATUS_OK;
 }
@@ -243,7 +264,12 @@ static enum status record_and_ingest(struct job *job)
     struct invocation *invocation = job->invocation;
     TRY(options_from_flags(invocation, &job->options));
     TRY(plan(job));
-    TRY(record_all(&job->options, job->recordings, job->count, &invocation->program_status));
+    enum status status =
+        record_all(&job->options, job->recordings, job->count, &invocation->program_status);
+    bool is_saved = false;
+    for (size_t i = 0; i < job->count; i++)
+        is_saved |= job->recordings[i].is_saved;
+    TRY(is_saved ? STATUS_OK : status);
     struct output document;
     output_init_memory(&document, &invocation->arena);
     job->json.output = &document;
@@ -259,6 +285,8 @@ static enum status record_and_ingest(struct job *job)
     TRY(output_contents(&document, &text));
     if (invocation->flags.json)
         output_slice(invocation->output, text);
+    for (size_t i = 0; i < job->count; i++)
+        TRY(recording_failure(&job->recordings[i]));
     return STATUS_OK;
 }
 
@@ -273,21 +301,31 @@ static enum status run(struct invocation *invocation)
 
 static const struct flag_group capture_flags = FLAG_GROUP(
     "What to capture", {"cpu", 0, NULL, "sample the CPU into " CPU_FILE_NAME, OWN(cpu)},
+    {"wall", 0, NULL, "sample each thread, running or waiting, into " WALL_FILE_NAME, OWN(wall)},
     {"alloc", 0, NULL, "count every allocation into " HEAP_FILE_NAME, OWN(alloc)},
     {"events", 0, NULL, "trace samples, switches, forks, exits and faults into " EVENTS_FILE_NAME,
      OWN(events)},
     {"syscalls", 0, NULL, "add I/O and memory system calls to --events; slows each of them",
      OWN(syscalls)},
-    {"frequency", 'F', "HZ", "samples for each second of CPU time (default: 999)", OWN(frequency)},
+    {"frequency", 'F', "HZ",
+     "samples for each second of CPU time (default: 999; 499 for --wall alone)", OWN(frequency)},
     {"stack-bytes", 0, "N", "how much of the stack each sample copies (default: 32768)",
      OWN(stack_bytes)},
-    {"timer", 0, NULL, "sample with a timer even where perf_event_open is allowed", OWN(timer)});
+    {"timer", 0, NULL, "sample with a timer even where perf_event_open is allowed", OWN(timer)},
+    {"ptrace", 0, NULL, "trace calls with ptrace even where tracepoints are allowed", OWN(ptrace)});
 
 static const struct flag_group run_flags = FLAG_GROUP(
     "Running",
     {"output", 'o', "DIR", "the run directory (default: the first free profctl-run-N)",
      SHARED(output)},
     {"force", 0, NULL, "replace an earlier run in DIR", OWN(force)},
+    {"pid", 'p', "PID,...", "attach to running processes; --cpu is then the default", OWN(pid)},
+    {"duration", 0, "TIME", "stop after TIME, such as 10s; a command gets SIGTERM", OWN(duration)},
+    {"wait", 0, NULL, "wait for the processes that the command leaves running", OWN(wait)},
+    {"tee", 0, NULL, "show the program's output as it comes", OWN(tee)},
+    {"max-output", 0, "SIZE", "keep this much of each of its two outputs (default: 1GiB)",
+     OWN(max_output)},
+    {"warmup", 0, "N", "run N times first, and keep nothing of those", OWN(warmup)},
     {"runs", 0, "N", "run N times; several workloads take turns in random order", OWN(runs)},
     {"no-samples", 0, NULL, "leave the sample and event rows out of structured.jsonl",
      OWN(no_samples)},
@@ -295,17 +333,20 @@ static const struct flag_group run_flags = FLAG_GROUP(
 
 const struct command record_command = {
     .name = "record",
-    .operands = "WORKLOAD... | -- COMMAND...",
+    .operands = "WORKLOAD... | -- COMMAND... | --pid PID",
     .summary = "run a program and capture its time, CPU, allocations and events",
     .description =
-        "Runs a command, or workloads of profctl.json, fills a run directory and ingests it.\n"
-        "It needs no root and no recompiling, and exits with the program's status.",
+        "Runs a command, or workloads of profctl.json, or attaches to a running process. It fills\n"
+        "a run directory and ingests it. "
+        "It needs no root and no recompiling, and exits with\n"
+        "the program's status.",
     .groups = GROUPS(&capture_flags, &run_flags, &binary_flags),
     .examples =
         EXAMPLES({"profctl record -o run --cpu --alloc -- ./app", "profile its CPU and its heap"},
+                 {"profctl record -o run --wall --pid 1234 --duration 10s",
+                  "see where a running service waits"},
                  {"profctl record -o ab --runs 10 old new", "run two workloads in turn, for diff"},
                  {"profctl record -o trace --syscalls -- make", "trace a process tree"}),
-    .operands_min = 1,
     .operands_max = OPERANDS_ANY,
     .flags_bytes = sizeof(struct flags),
     .run = run,

@@ -21,6 +21,12 @@ static const char *const type_names[EVENT_FOREIGN + 1] = {
     CALL_TYPES("io_uring_setup"),
     CALL_TYPES("io_uring_enter"),
     CALL_TYPES("io_uring_register"),
+    CALL_TYPES("pread64"),
+    CALL_TYPES("pwrite64"),
+    CALL_TYPES("readv"),
+    CALL_TYPES("writev"),
+    CALL_TYPES("recvfrom"),
+    CALL_TYPES("sendto"),
 };
 
 const char *event_type_name(enum event_type type)
@@ -45,8 +51,10 @@ struct slice event_name(const struct profile *profile, const struct event *event
 const char *traced_call_name(enum traced_call call)
 {
     static const char *const names[CALL_COUNT] = {
-        "read",  "write",     "mmap",           "munmap",         "brk",
-        "fsync", "fdatasync", "io_uring_setup", "io_uring_enter", "io_uring_register"};
+        "read",    "write",     "mmap",           "munmap",         "brk",
+        "fsync",   "fdatasync", "io_uring_setup", "io_uring_enter", "io_uring_register",
+        "pread64", "pwrite64",  "readv",          "writev",         "recvfrom",
+        "sendto"};
     return names[call];
 }
 

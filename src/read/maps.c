@@ -3,8 +3,8 @@
 #include "base/path.h"
 #include "io/file.h"
 
-static bool parse_line(struct slice line, struct mapping *mapping, struct slice *permissions,
-                       struct slice *path)
+bool maps_parse_line(struct slice line, struct mapping *mapping, struct slice *permissions,
+                     struct slice *path)
 {
     struct slice range = slice_take_word(&line);
     *permissions = slice_take_word(&line);
@@ -25,7 +25,7 @@ enum status maps_add_line(struct address_space *space, struct slice line, int64_
 {
     struct mapping mapping = {.recorded_ns = recorded_ns};
     struct slice permissions, path;
-    if (!(*is_valid = parse_line(line, &mapping, &permissions, &path)))
+    if (!(*is_valid = maps_parse_line(line, &mapping, &permissions, &path)))
         return STATUS_OK;
     TRY(profile_intern(space->profile, permissions, &mapping.permissions));
     TRY(profile_intern(space->profile, path, &mapping.path));
@@ -66,7 +66,7 @@ static enum status is_whole(struct arena *scratch, struct slice line, bool *resu
     struct mapping mapping;
     struct slice permissions, path;
     *result = false;
-    if (!parse_line(line, &mapping, &permissions, &path))
+    if (!maps_parse_line(line, &mapping, &permissions, &path))
         return STATUS_OK;
     TRY(arena_copy(scratch, path, &path));
     *result = slice_ends_with(path, "]") || (file_exists(path.data) && !is_directory(path.data));

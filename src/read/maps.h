@@ -9,6 +9,10 @@
 enum status maps_add_line(struct address_space *space, struct slice line, int64_t recorded_ns,
                           bool *is_valid);
 
+/* Sets the range, offset and inode of `mapping`. The slices borrow from `line`. */
+bool maps_parse_line(struct slice line, struct mapping *mapping, struct slice *permissions,
+                     struct slice *path);
+
 /* The maps file of the artifact being read: --maps, else STEM.maps or STEM.EXT.maps, else null. */
 enum status maps_find(struct reading *reading, const char **path);
 /* Damaged lines are skipped with a warning. */

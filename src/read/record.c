@@ -16,6 +16,7 @@ const char *const role_names[] = {"counted", "repeated", "outdated"};
 
 struct runs {
     struct reading *reading;
+    uint64_t partial_line; /* of a run whose allocations leave out a process that outlived it */
     ARRAY(uint64_t) allocations[ALLOCATION_METRIC_COUNT];
 };
 
@@ -113,6 +114,8 @@ static enum status read_run(struct runs *runs, struct json run, uint64_t line)
     for (enum allocation_metric i = 0; i < ALLOCATION_METRIC_COUNT; i++)
         if (allocation_metric_is_known(&totals, i))
             TRY(ARRAY_PUSH(reading->scratch, runs->allocations[i], totals.values[i]));
+    if (allocations.type && json_member(run, "left_running").type)
+        runs->partial_line = line;
     struct json_iterator printed = json_iterate(json_member(run, "printed").text);
     for (struct json item; json_next(&printed, NULL, &item);)
         TRY(read_printed(reading, item, line));

@@ -10,15 +10,12 @@
 #include "base/path.h"
 #include "codec/json_write.h"
 #include "formats/artifact.h"
-#include "formats/save.h"
 #include "io/directory.h"
-#include "io/replace.h"
 #include "record/spawn.h"
-#include "symbolize/symbolize.h"
 
-static const char *const own_names[] = {STDOUT_FILE_NAME,    STDERR_FILE_NAME, RECORD_FILE_NAME,
-                                        CPU_FILE_NAME,       HEAP_FILE_NAME,   EVENTS_FILE_NAME,
-                                        STRUCTURED_FILE_NAME};
+static const char *const own_names[] = {STDOUT_FILE_NAME, STDERR_FILE_NAME,    RECORD_FILE_NAME,
+                                        CPU_FILE_NAME,    WALL_FILE_NAME,      HEAP_FILE_NAME,
+                                        EVENTS_FILE_NAME, STRUCTURED_FILE_NAME};
 
 enum {
     CONSOLE_COUNT = 2 /* the first of `own_names` */
@@ -28,6 +25,19 @@ static enum status path_of(struct arena *arena, const struct recording *recordin
                            const char **path)
 {
     return path_join(arena, slice_of(recording->directory), slice_of(name), path);
+}
+
+enum status run_directory_path(struct recording *recording, const char *name, const char **path)
+{
+    return path_of(&recording->arena, recording, name, path);
+}
+
+bool run_directory_owns(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(own_names); i++)
+        if (strcmp(own_names[i], name) == 0)
+            return true;
+    return false;
 }
 
 enum status run_directory_require_free(struct recording *recording)
@@ -66,9 +76,14 @@ static enum status list_leftovers(struct recording *recording)
 
 enum status run_directory_clear(const struct record_options *options, struct recording *recording)
 {
-    const bool is_written[] = {
-        true, true, true, options->wants_cpu, options->wants_allocations, options->wants_events,
-        false};
+    const bool is_written[] = {!is_attached(recording),
+                               !is_attached(recording),
+                               true,
+                               options->wants_cpu,
+                               options->wants_wall,
+                               options->wants_allocations,
+                               options->wants_events,
+                               false};
     bool had_run = false;
     TRY(directory_make(recording->directory));
     for (size_t i = 0; i < COUNT_OF(own_names); i++) {
@@ -168,6 +183,29 @@ static void put_files(struct json_writer *json, const struct recording *recordin
     json_close(json, ']');
 }
 
+static void put_processes(struct json_writer *json, const struct recording *recording)
+{
+    const struct execution *run = &recording->last_run;
+    if (run->was_ended_on_time)
+        json_put_text(json, "ended_by", "duration");
+    if (is_attached(recording)) {
+        json_open(json, "attached", '[');
+        ARRAY_EACH (id, recording->attached)
+            json_put_signed(json, NULL, *id);
+        json_close(json, ']');
+    }
+    if (run->survivors.count == 0)
+        return;
+    json_open(json, "left_running", '[');
+    ARRAY_EACH (survivor, run->survivors) {
+        json_open(json, NULL, '{');
+        json_put_signed(json, "pid", survivor->id);
+        json_put_text(json, "name", survivor->name);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
 static void put_run(struct output *output, const struct recording *recording,
                     const struct benchmarks *printed)
 {
@@ -182,6 +220,7 @@ static void put_run(struct output *output, const struct recording *recording,
     json_put_signed(&json, "exit_code", spawn_exit_code(run->wait_status));
     if (run->wait_status != 0)
         json_put_text(&json, "error", spawn_describe_end(run->wait_status).text);
+    put_processes(&json, recording);
     for (size_t i = 0; i < PROCESS_METRIC_COUNT; i++)
         json_put_unsigned(&json, process_metric_names[i].key, run->metrics[i]);
     if (run->allocations.known) {
@@ -219,94 +258,4 @@ enum status run_directory_log_run(const struct record_options *options, struct r
     if (options->run_count > 1)
         TRY(read_printed(recording, &console, &printed));
     return append_run(recording, &printed);
-}
-
-/* The program's vdso is ours, unless it has 32 bits. */
-static enum status identify_vdso(const struct symbolize_options *options, struct profile *profile)
-{
-    struct binary vdso;
-    if (binary_open_vdso(&vdso, options) != STATUS_OK)
-        return STATUS_OK;
-    uint32_t build_id;
-    enum status status = profile_intern(profile, vdso.file.build_id, &build_id);
-    binary_close(&vdso);
-    TRY(status);
-    ARRAY_EACH (mapping, profile->mappings)
-        if (slice_is(profile_text(profile, mapping->path), "[vdso]") && mapping->start > UINT32_MAX)
-            mapping->build_id = build_id;
-    return STATUS_OK;
-}
-
-/* It is the running kernel, which may hide its addresses from this user. */
-static enum status name_kernel(struct symbolize_options options, struct profile *profile)
-{
-    if (options.is_disabled || options.kallsyms)
-        return STATUS_OK;
-    options.kallsyms = "/proc/kallsyms";
-    enum status status = symbolize_kernel(&options, profile);
-    return status == STATUS_INPUT ? STATUS_OK : status;
-}
-
-static enum status symbolize(const struct record_options *options, struct recording *recording,
-                             struct profile *profile)
-{
-    TRY(identify_vdso(&options->read.symbolize, profile));
-    TRY(name_kernel(options->read.symbolize, profile));
-    TRY(symbolize_profile(&options->read.symbolize, profile));
-    return symbolize_warn(profile, recording->directory, options->read.diagnostics);
-}
-
-static enum status save_pprof(const struct record_options *options, struct recording *recording,
-                              const struct profile *profile, const char *name)
-{
-    const char *path;
-    const struct format *format;
-    TRY(path_of(&recording->arena, recording, name, &path));
-    TRY(format_find_writer(NULL, path, &format));
-    struct writing writing = {.profile = profile, .diagnostics = options->read.diagnostics};
-    return save_file(format, writing, path, false);
-}
-
-static enum status save_trace(struct recording *recording)
-{
-    const char *path;
-    char buffer[64 * 1024];
-    struct replacement replacement;
-    TRY(path_of(&recording->arena, recording, EVENTS_FILE_NAME, &path));
-    TRY(replacement_begin(&replacement, path, buffer, sizeof buffer));
-    return replacement_end(&replacement, trace_spool_write(recording->spool, &recording->cpu,
-                                                           &recording->facts, &replacement.output));
-}
-
-static enum status comment_on_losses(struct recording *recording)
-{
-    struct profile *profile = &recording->cpu;
-    const char *text;
-    uint32_t id;
-    TRY(arena_format(&profile->arena, &text, "%" PRIu64 " samples were lost",
-                     recording->lost_samples));
-    TRY(profile_intern(profile, slice_of(text), &id));
-    return ARRAY_PUSH(&profile->arena, profile->comments, id);
-}
-
-enum status run_directory_save_profiles(const struct record_options *options,
-                                        struct recording *recording)
-{
-    if (recording->facts.lost_events > 0)
-        warning(options->read.diagnostics,
-                "%s: %" PRIu64 " samples or events were lost, as they came faster than they could "
-                "be read; lower --frequency or --stack-bytes",
-                recording->directory, recording->facts.lost_events);
-    if (recording->lost_samples > 0)
-        TRY(comment_on_losses(recording));
-    if (is_sampled(options))
-        TRY(symbolize(options, recording, &recording->cpu));
-    if (options->wants_cpu)
-        TRY(save_pprof(options, recording, &recording->cpu, CPU_FILE_NAME));
-    if (options->wants_events)
-        TRY(save_trace(recording));
-    if (!recording->last_run.allocations.known)
-        return STATUS_OK;
-    TRY(symbolize(options, recording, &recording->heap));
-    return save_pprof(options, recording, &recording->heap, HEAP_FILE_NAME);
 }

@@ -12,6 +12,7 @@ enum status run_directory_open_streams(struct recording *recording, int streams[
 /* Appends the last run to record.jsonl, at once, so that it outlasts whatever comes next. */
 enum status run_directory_log_run(const struct record_options *options,
                                   struct recording *recording);
-/* Names the profiles' addresses and writes them. */
-enum status run_directory_save_profiles(const struct record_options *options,
-                                        struct recording *recording);
+/* The path of `name` in the directory, in the recording's arena. */
+enum status run_directory_path(struct recording *recording, const char *name, const char **path);
+/* Whether profctl writes the file of that name. */
+bool run_directory_owns(const char *name);

@@ -1,22 +1,26 @@
-/* Samples a program's runs with perf_event_open, and turns the records into stacks as they come. */
+/* Samples a target's runs with perf_event_open, and turns the records into stacks as they come. It
+ * is the capture that the others build on: in their `open` they add a lookout, to act at once on
+ * what the kernel reports, or a listener, to hear it later, in order and unwound. */
 #pragma once
 
-#include <sys/types.h>
+#include "read/perf/session.h"
+#include "record/backlog.h"
 
-#include "record/record.h"
+enum status sampler_add_lookout(struct sampler *sampler, struct lookout lookout);
+/* A sample's `event` is its stream. Either step may be null. */
+enum status sampler_add_listener(struct sampler *sampler, struct perf_listener listener);
+/* Starts the lookouts' thread. It is a capture of its own, below all that add to the sampler, so
+ * that their `start` need not lock. */
+extern const struct capture lookouts_capture;
 
-/* Sets `recording->sampler`, which needs sampler_close() after a failure too. */
-enum status sampler_open(const struct record_options *options, struct recording *recording);
-/* Fills the recording's CPU profile, after the last run. */
-enum status sampler_finish(struct sampler *sampler);
-/* `sampler` may be null. */
-void sampler_close(struct sampler *sampler);
-
-/* Sampling starts when `child` calls exec. Exits are left to ptrace when `is_traced`. */
-enum status sampler_attach(struct sampler *sampler, pid_t child, bool is_traced);
-/* Readable when it is time for sampler_drain(). */
-int sampler_descriptor(const struct sampler *sampler);
-enum status sampler_drain(struct sampler *sampler);
+const struct stream_plan *sampler_stream(const struct sampler *sampler, enum stream stream);
+/* The threads and mappings as of the record that was heard last. */
+struct tasks *sampler_tasks(struct sampler *sampler);
 /* Records `event` with the stack of its thread, which ptrace holds stopped. */
 enum status sampler_put_stopped(struct sampler *sampler, struct event event);
-enum status sampler_detach(struct sampler *sampler);
+
+/* What may explain missing samples. */
+bool sampler_sees_kernel(const struct sampler *sampler);
+bool sampler_was_throttled(const struct sampler *sampler);
+uint64_t sampler_exit_count(const struct sampler *sampler);
+uint64_t sampler_lost_count(const struct sampler *sampler, enum stream stream);

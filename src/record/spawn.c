@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/ptrace.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -252,8 +253,9 @@ void spawn_cancel(const struct child *child)
 {
     close(child->channel);
     kill(child->id, SIGKILL);
+    /* Under ptrace it stops once more on its way out. */
     for (int status; waitpid(child->id, &status, 0) > 0 && WIFSTOPPED(status);)
-        continue;
+        ptrace(PTRACE_CONT, child->id, 0, 0);
 }
 
 enum status spawn_finish(const struct child *child, const char *path)

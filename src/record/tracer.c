@@ -1,20 +1,20 @@
 #include "record/tracer.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <linux/audit.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/time.h"
+#include "model/calls.h"
+#include "record/capture.h"
 #include "record/preload/ledger.h"
+#include "record/registers.h"
 #include "record/sampler.h"
 #include "record/spawn.h"
 
@@ -25,30 +25,12 @@
 #endif
 
 enum {
-    NONE = -1,
     DETACH_PATIENCE_MS = 1000,
     SYSCALL_STOP = SIGTRAP | 0x80,
 };
 
-/* Each call's number, and which of its arguments fills each column. */
-static const struct {
-    uint32_t number;
-    int fd, address, count;
-} calls[CALL_COUNT] = {
-    [CALL_READ] = {SYS_read, 0, NONE, 2},
-    [CALL_WRITE] = {SYS_write, 0, NONE, 2},
-    [CALL_MMAP] = {SYS_mmap, NONE, 0, 1},
-    [CALL_MUNMAP] = {SYS_munmap, NONE, 0, 1},
-    [CALL_BRK] = {SYS_brk, NONE, 0, NONE},
-    [CALL_FSYNC] = {SYS_fsync, 0, NONE, NONE},
-    [CALL_FDATASYNC] = {SYS_fdatasync, 0, NONE, NONE},
-    [CALL_IO_URING_SETUP] = {SYS_io_uring_setup, NONE, NONE, 0},
-    [CALL_IO_URING_ENTER] = {SYS_io_uring_enter, 0, NONE, 1},
-    [CALL_IO_URING_REGISTER] = {SYS_io_uring_register, 0, NONE, 3},
-};
-
 /* A value of `threads`. Process ids have at most 22 bits. */
-union thread {
+union tracee {
     uint64_t word;
     struct {
         uint32_t name;
@@ -66,8 +48,9 @@ int tracer_install_filter(void)
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
     };
     struct sock_filter *at = code + 4;
-    for (size_t call = 0; call < CALL_COUNT; call++) {
-        *at++ = (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, calls[call].number, 0, 1);
+    for (enum traced_call call = 0; call < CALL_COUNT; call++) {
+        *at++ = (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K,
+                                             traced_call_number(call, HOST_IS_X86_64), 0, 1);
         *at++ = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_TRACE);
     }
     *at = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
@@ -80,35 +63,22 @@ int tracer_install_filter(void)
 
 static void keep_failure(struct tracer *tracer, enum status status)
 {
-    *tracer->status = *tracer->status != STATUS_OK ? *tracer->status : status;
+    capture_note_status(tracer->recording, &events_capture, status);
 }
 
-static struct slice status_field(struct slice text, const char *name)
-{
-    for (struct slice line; slice_take_until(&text, '\n', &line);)
-        if (slice_take(&line, name))
-            return slice_trim(line);
-    return SLICE("");
-}
-
-static union thread describe_thread(struct tracer *tracer, pid_t id)
+static union tracee describe_thread(struct tracer *tracer, pid_t id)
 {
     char text[512];
-    snprintf(text, sizeof text, "/proc/%d/status", id);
-    int descriptor = open(text, O_RDONLY | O_CLOEXEC);
-    ssize_t length = descriptor < 0 ? 0 : read(descriptor, text, sizeof text);
-    if (descriptor >= 0)
-        close(descriptor);
-    struct slice status = {text, (size_t)MAX(length, 0)};
+    struct slice status = proc_read(id, "status", text, sizeof text);
     uint64_t process_id = (uint64_t)id;
-    slice_to_decimal(status_field(status, "Tgid:"), &process_id);
-    union thread thread = {.process_id = process_id & 0xffffff, .call = CALL_COUNT};
-    keep_failure(tracer, profile_intern(&tracer->recording->cpu, status_field(status, "Name:"),
+    slice_to_decimal(proc_status_field(status, "Tgid:"), &process_id);
+    union tracee thread = {.process_id = process_id & 0xffffff, .call = CALL_COUNT};
+    keep_failure(tracer, profile_intern(&tracer->recording->cpu, proc_status_field(status, "Name:"),
                                         &thread.name));
     return thread;
 }
 
-static void store(struct tracer *tracer, pid_t id, union thread thread)
+static void store(struct tracer *tracer, pid_t id, union tracee thread)
 {
     keep_failure(tracer, map_put(tracer->arena, &tracer->threads, (uint64_t)id, thread.word));
 }
@@ -125,7 +95,7 @@ int tracer_attach(struct tracer *tracer, pid_t child, bool is_filtered)
     return 0;
 }
 
-static struct event new_event(uint8_t type, pid_t id, union thread thread)
+static struct event new_event(uint8_t type, pid_t id, union tracee thread)
 {
     return (struct event){.ts_ns = clock_ns(CLOCK_MONOTONIC),
                           .type = type,
@@ -137,35 +107,29 @@ static struct event new_event(uint8_t type, pid_t id, union thread thread)
 
 static void emit(struct tracer *tracer, const struct event *event)
 {
-    if (*tracer->status == STATUS_OK)
-        *tracer->status = recording_put_event(tracer->recording, event);
+    keep_failure(tracer, recording_put_event(tracer->recording, event));
 }
 
-static void enter_call(struct tracer *tracer, pid_t id, union thread *thread)
+static void enter_call(struct tracer *tracer, pid_t id, union tracee *thread)
 {
     struct __ptrace_syscall_info call = {0};
     if (ptrace(PTRACE_GET_SYSCALL_INFO, id, sizeof call, &call) <= 0)
         return;
-    uint8_t which = 0;
-    while (which < CALL_COUNT && calls[which].number != call.seccomp.nr)
-        which++;
-    thread->call = call.seccomp.args[4] >> 32 == OWN_CALL_MARK ? CALL_COUNT : which;
+    enum traced_call which = traced_call_find(call.seccomp.nr, HOST_IS_X86_64);
+    thread->call = call.seccomp.args[4] >> 32 == OWN_CALL_MARK ? CALL_COUNT : (uint8_t)which;
     if (thread->call == CALL_COUNT)
         return;
     struct event event = new_event(EVENT_SYSCALL_ENTER(which), id, *thread);
-    if (calls[which].fd != NONE)
-        EVENT_SET(&event, fd, (int)call.seccomp.args[calls[which].fd]);
-    if (calls[which].address != NONE)
-        EVENT_SET(&event, address, call.seccomp.args[calls[which].address]);
-    if (calls[which].count != NONE)
-        EVENT_SET(&event, count, call.seccomp.args[calls[which].count]);
-    if (tracer->recording->sampler && *tracer->status == STATUS_OK)
-        *tracer->status = sampler_put_stopped(tracer->recording->sampler, event);
+    struct recording *recording = tracer->recording;
+    event_set_arguments(&event, which, call.seccomp.args);
+    if (recording->sampler && !capture_has_failed(recording, &sampler_capture))
+        capture_note_status(recording, &sampler_capture,
+                            sampler_put_stopped(recording->sampler, event));
     else
         emit(tracer, &event);
 }
 
-static void leave_call(struct tracer *tracer, pid_t id, union thread *thread)
+static void leave_call(struct tracer *tracer, pid_t id, union tracee *thread)
 {
     struct __ptrace_syscall_info call = {0};
     struct event event = new_event(EVENT_SYSCALL_EXIT(thread->call), id, *thread);
@@ -201,7 +165,7 @@ static pid_t adopt_child(struct tracer *tracer, pid_t parent)
     return child;
 }
 
-static void note_fork(struct tracer *tracer, pid_t id, union thread thread)
+static void note_fork(struct tracer *tracer, pid_t id, union tracee thread)
 {
     pid_t child = adopt_child(tracer, id);
     struct event event = new_event(EVENT_PROCESS_FORK, id, thread);
@@ -220,7 +184,7 @@ static long pending_signal(int wait_status)
 
 void tracer_handle(struct tracer *tracer, pid_t id, int wait_status)
 {
-    union thread thread;
+    union tracee thread;
     if (!map_get(&tracer->threads, (uint64_t)id, &thread.word))
         thread = describe_thread(tracer, id);
     if (!WIFSTOPPED(wait_status)) {

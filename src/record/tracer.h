@@ -7,12 +7,12 @@
 #include "base/map.h"
 #include "record/record.h"
 
-/* Set the first three fields and zero the rest. */
+/* Set the first two fields and zero the rest. A failure ends the trace, and the threads are still
+ * served after it. */
 struct tracer {
     struct arena *arena;
     struct recording *recording;
-    enum status *status; /* takes the first failure; the threads are still served after it */
-    struct map threads;  /* the live ones */
+    struct map threads; /* the live ones */
 };
 
 /* These two return 0 or an errno value. The second is for the child to call. */

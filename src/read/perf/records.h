@@ -36,6 +36,19 @@ static inline struct cursor record_body(struct slice record)
     return cursor_over(slice_skip(record, RECORD_HEADER_BYTES));
 }
 
+/* The body of a fork or an exit. */
+struct task_change {
+    uint32_t pid, parent_pid, tid, parent_tid;
+};
+
+static inline struct task_change record_task_change(struct slice record)
+{
+    struct task_change change = {0};
+    struct slice body = slice_head(slice_skip(record, RECORD_HEADER_BYTES), sizeof change);
+    memcpy(&change, body.data, body.length);
+    return change;
+}
+
 /* Text in a field that is padded with zeros. */
 static inline struct slice padded_text(struct slice field)
 {

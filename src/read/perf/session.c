@@ -103,7 +103,9 @@ enum status perf_session_add_event(struct perf_session *session, const struct pe
                     session->options.damage->path, EVENTS_MAX);
     const char *fallback;
     TRY(default_name(arena, attr, &fallback));
-    struct tally_event tallied = {slice_of(fallback), .is_hidden = !strcmp(fallback, "dummy")};
+    struct tally_event tallied = {slice_of(fallback),
+                                  .is_hidden = !strcmp(fallback, "dummy") ||
+                                               (session->options.is_live && position > 0)};
     TRY(ARRAY_PUSH(arena, session->tally.events, tallied));
     TRY(ARRAY_PUSH(arena, session->events, (struct recorded_event){*attr}));
     for (struct cursor cursor = cursor_over(ids); cursor_left(&cursor) >= 8;)
@@ -148,6 +150,16 @@ enum status perf_session_add_tracing_data(struct perf_session *session, struct s
         damage_at_byte(session->options.damage, offset,
                        "the tracepoints' formats are damaged, so their fields are unknown");
     return STATUS_OK;
+}
+
+enum status perf_session_add_tracepoint(struct perf_session *session, struct tracepoint *tracepoint)
+{
+    return ARRAY_PUSH(&session->arena, session->tracepoints, tracepoint);
+}
+
+struct tasks *perf_session_tasks(struct perf_session *session)
+{
+    return &session->tasks;
 }
 
 /* Names and formats can follow the events that they describe, so this waits for a record. */
@@ -218,12 +230,18 @@ static enum status deliver_sample(struct perf_session *session, const struct rec
     if (attr->sample_type & PERF_SAMPLE_TID)
         TRY(tasks_labels(&session->tasks, thread, &labels));
     TRY(stacks_add(&session->stacks, attr, &sample, thread->process, &stack, &kernel_depth));
+    const struct perf_session_options *options = &session->options;
+    uint32_t position = (uint32_t)(event - session->events.items);
+    if (options->listener)
+        TRY(options->listener->hear_sample(
+            options->listener->context,
+            &(struct heard_sample){position, &sample, thread, stack, kernel_depth, labels}));
     if (sample.counters.length > 0 && (attr->read_format & PERF_FORMAT_ID))
         TRY(tally_counters(session, attr, &sample, stack, labels));
-    else
-        TRY(tally_add(&session->tally, (uint32_t)(event - session->events.items), stack, labels,
-                      sample.time_ns, sample.period));
-    if (!session->options.events)
+    else if (!options->is_live || position == 0)
+        TRY(tally_add(&session->tally, position, stack, labels, sample.time_ns, sample.period));
+    if (!options->events ||
+        (options->first_private_event && position >= options->first_private_event))
         return STATUS_OK;
     struct event traced = event_from_sample(&sample, thread);
     traced.stack = stack;
@@ -242,6 +260,16 @@ static void count_losses(struct perf_session *session, struct slice record)
     else if (header.type == PERF_RECORD_LOST_SAMPLES && !(header.misc & LOST_BY_FILTER))
         session->lost_by_events += first;
     session->throttle_count += header.type == PERF_RECORD_THROTTLE;
+}
+
+static enum status tell_listener(const struct perf_session *session,
+                                 const struct perf_event_attr *attr, struct slice record)
+{
+    const struct perf_listener *listener = session->options.listener;
+    if (!listener)
+        return STATUS_OK;
+    struct perf_sample trailer = record_parse_trailer(attr, record);
+    return listener->hear_record(listener->context, record, &trailer);
 }
 
 static enum status deliver(void *context, struct slice record, uint64_t offset)
@@ -264,6 +292,7 @@ static enum status deliver(void *context, struct slice record, uint64_t offset)
     } else {
         count_losses(session, record);
         TRY(sideband_apply(&session->tasks, record, &is_whole));
+        TRY(is_whole ? tell_listener(session, &event->attr, record) : STATUS_OK);
     }
     if (!is_whole)
         damage_at_byte(session->options.damage, offset,
@@ -335,6 +364,7 @@ enum status perf_session_finish(struct perf_session *session, struct perf_summar
     *summary = (struct perf_summary){
         .samples = session->tally.sample_count,
         .lost_records = MAX(session->lost_by_rings, session->lost_by_events),
+        .throttle_count = session->throttle_count,
         .first_time_ns = session->tally.first_time_ns,
         .sample_frequency_hz = sample_frequency_hz(session),
         .copied_stacks = session->stacks.copied_count,

@@ -13,6 +13,27 @@
 #include "model/events.h"
 #include "symbolize/binary.h"
 
+struct perf_sample;
+struct tasks;
+struct thread;
+struct tracepoint;
+
+/* A sample with its stack. It is valid during the call. */
+struct heard_sample {
+    uint32_t event; /* its position */
+    const struct perf_sample *sample;
+    struct thread *thread;
+    uint32_t stack, kernel_depth, labels;
+};
+
+/* Hears, in time order, each sample, and each other record once the tasks have taken it in. */
+struct perf_listener {
+    void *context;
+    enum status (*hear_sample)(void *context, const struct heard_sample *heard);
+    enum status (*hear_record)(void *context, struct slice record,
+                               const struct perf_sample *trailer);
+};
+
 /* All that it points at is borrowed until perf_session_close(). */
 struct perf_session_options {
     /* Without sample types. It gets `samples` and one type for each event, weighted by period; a
@@ -26,12 +47,17 @@ struct perf_session_options {
     int64_t recorded_ns;      /* since 1970, to notice a binary that is newer; 0 when unknown */
     uint32_t
         timed_event_count; /* the first events keep times; of the rest, equal samples are summed */
-    bool is_live;          /* the caller records: it words its own advice from the summary */
+    /* The caller records: the profile gets the first event alone, and the caller words its own
+     * advice from the summary. */
+    bool is_live;
+    const struct perf_listener *listener; /* or null */
+    uint32_t first_private_event; /* it and the later ones are no trace events; 0 for none */
 };
 
 struct perf_summary {
     uint64_t samples;
     uint64_t lost_records;        /* the kernel's count */
+    uint64_t throttle_count;      /* of the times that the kernel paused sampling */
     uint64_t first_time_ns;       /* of the first sample, on the records' clock */
     uint64_t sample_frequency_hz; /* of the CPU event; 0 when it has no fixed rate */
     uint64_t copied_stacks;
@@ -67,6 +93,12 @@ enum status perf_session_finish(struct perf_session *session, struct perf_summar
 
 /* The `sample_regs_user` that unwinding needs on this machine; 0 when it cannot unwind here. */
 uint64_t perf_session_register_mask(void);
+
+/* The format of a tracepoint that is, or will be, among the events. It is borrowed. */
+enum status perf_session_add_tracepoint(struct perf_session *session,
+                                        struct tracepoint *tracepoint);
+/* For what no record tells: the threads and mappings that were there before the first. */
+struct tasks *perf_session_tasks(struct perf_session *session);
 
 /* What only a file has to say. */
 

@@ -24,9 +24,11 @@ static bool parse_field(struct slice line, struct tracepoint_field *field)
            take_attribute(&line, "size:", &field->size_bytes);
 }
 
-static enum status parse_format(struct arena *arena, struct slice system, struct slice text,
-                                struct tracepoint *tracepoint)
+enum status tracepoint_parse_format(struct arena *arena, struct slice system, struct slice text,
+                                    struct tracepoint **parsed)
 {
+    TRY(ARENA_NEW(arena, *parsed, 1));
+    struct tracepoint *tracepoint = *parsed;
     for (struct slice line; slice_take_until(&text, '\n', &line);) {
         struct tracepoint_field field;
         const char *name;
@@ -52,8 +54,7 @@ static enum status parse_system(struct arena *arena, struct slice system, struct
     for (uint32_t count = cursor_u32(cursor); count > 0 && !cursor->failed; count--) {
         struct slice text = cursor_bytes(cursor, cursor_u64(cursor));
         struct tracepoint *tracepoint;
-        TRY(ARENA_NEW(arena, tracepoint, 1));
-        TRY(parse_format(arena, system, text, tracepoint));
+        TRY(tracepoint_parse_format(arena, system, text, &tracepoint));
         TRY(ARRAY_PUSH(arena, *tracepoints, tracepoint));
     }
     return STATUS_OK;

@@ -20,6 +20,9 @@ typedef ARRAY(struct tracepoint *) tracepoint_array;
 /* Adds the formats that are whole, and says whether all were. */
 enum status tracepoints_parse(struct arena *arena, struct slice data, tracepoint_array *tracepoints,
                               bool *is_whole);
+/* One `format` file of tracefs. */
+enum status tracepoint_parse_format(struct arena *arena, struct slice system, struct slice text,
+                                    struct tracepoint **parsed);
 /* Null when there is none. */
 const struct tracepoint_field *tracepoint_find_field(const struct tracepoint *tracepoint,
                                                      const char *name);

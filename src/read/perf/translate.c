@@ -1,8 +1,6 @@
 #include "read/perf/translate.h"
 
-enum {
-    CALL_ARGUMENTS = 6
-};
+#include "model/calls.h"
 
 static const struct {
     const char *name;
@@ -18,21 +16,6 @@ static const struct {
     {"io_uring:io_uring_submit_req", MEANS_RING_SUBMIT},
     {"io_uring:io_uring_submit_sqe", MEANS_RING_SUBMIT},
     {"io_uring:io_uring_complete", MEANS_RING_COMPLETE},
-};
-
-static const struct {
-    uint16_t x86_64, aarch64;
-} call_numbers[CALL_COUNT] = {
-    [CALL_READ] = {0, 63},
-    [CALL_WRITE] = {1, 64},
-    [CALL_MMAP] = {9, 222},
-    [CALL_MUNMAP] = {11, 215},
-    [CALL_BRK] = {12, 214},
-    [CALL_FSYNC] = {74, 82},
-    [CALL_FDATASYNC] = {75, 83},
-    [CALL_IO_URING_SETUP] = {425, 425},
-    [CALL_IO_URING_ENTER] = {426, 426},
-    [CALL_IO_URING_REGISTER] = {427, 427},
 };
 
 static bool has(const struct translator *translator, enum meaning meaning)
@@ -112,21 +95,6 @@ static bool read_field(const struct payload *payload, const char *name, uint64_t
             EVENT_SET(event, field, (__typeof__((event)->field))value_);                           \
     } while (0)
 
-static void set_arguments(struct event *event, enum traced_call call, const uint64_t *arguments)
-{
-    bool has_address = call == CALL_MMAP || call == CALL_MUNMAP || call == CALL_BRK;
-    if (has_address)
-        EVENT_SET(event, address, arguments[0]);
-    else if (call != CALL_IO_URING_SETUP)
-        EVENT_SET(event, fd, (int32_t)arguments[0]);
-    if (call == CALL_READ || call == CALL_WRITE)
-        EVENT_SET(event, count, arguments[2]);
-    else if (call == CALL_MMAP || call == CALL_MUNMAP)
-        EVENT_SET(event, count, arguments[1]);
-    else if (call >= CALL_IO_URING_SETUP)
-        EVENT_SET(event, count, (uint32_t)arguments[call != CALL_IO_URING_SETUP]);
-}
-
 /* The arguments are the fields after the call's number, or the items of one array. */
 static enum status translate_call(const struct translator *translator, enum traced_call call,
                                   bool is_enter, const struct payload *payload, struct event *event)
@@ -147,7 +115,7 @@ static enum status translate_call(const struct translator *translator, enum trac
             arguments[count++] = cursor_uint(&cursor, field->size_bytes / items);
     }
     if (count > 0 && !cursor.failed)
-        set_arguments(event, call, arguments);
+        event_set_arguments(event, call, arguments);
     return emit(translator, event, EVENT_SYSCALL_ENTER(call));
 }
 
@@ -160,11 +128,7 @@ static enum traced_call numbered_call(const struct translator *translator,
     if (!read_field(payload, "id", &number) ||
         (!is_x86 && !slice_is(translator->machine_name, "aarch64")))
         return CALL_COUNT;
-    enum traced_call call = 0;
-    while (call < CALL_COUNT &&
-           number != (is_x86 ? call_numbers[call].x86_64 : call_numbers[call].aarch64))
-        call++;
-    return call;
+    return traced_call_find(number, is_x86);
 }
 
 /* Older kernels' completions name only the ring and the program's own tag. */
@@ -329,16 +293,14 @@ enum status translate_record(struct translator *translator, const struct perf_ev
     bool is_fork = type == PERF_RECORD_FORK;
     if (has(translator, is_fork ? MEANS_FORK : MEANS_EXIT))
         return STATUS_OK;
-    struct cursor body = record_body(record);
-    uint32_t pid = cursor_u32(&body), parent_pid = cursor_u32(&body);
-    uint32_t tid = cursor_u32(&body), parent_tid = cursor_u32(&body);
+    struct task_change change = record_task_change(record);
     struct thread *thread;
-    TRY(tasks_thread(translator->tasks, is_fork ? parent_pid : pid, is_fork ? parent_tid : tid,
-                     &thread));
+    TRY(tasks_thread(translator->tasks, is_fork ? change.parent_pid : change.pid,
+                     is_fork ? change.parent_tid : change.tid, &thread));
     struct event event = event_from_sample(&trailer, thread);
     if (is_fork) {
-        EVENT_SET(&event, parent_pid, parent_tid);
-        EVENT_SET(&event, child_pid, tid);
+        EVENT_SET(&event, parent_pid, change.parent_tid);
+        EVENT_SET(&event, child_pid, change.tid);
     }
     return emit(translator, &event, is_fork ? EVENT_PROCESS_FORK : EVENT_PROCESS_EXIT);
 }
