@@ -78,3 +78,10 @@ elseif(BUILD_TESTING)
   enable_testing()
   add_subdirectory(tests)
 endif()
+
+# What the CLI tests of a cross build are given as $PROFCTL.
+if(CMAKE_CROSSCOMPILING_EMULATOR)
+  list(JOIN CMAKE_CROSSCOMPILING_EMULATOR "' '" emulator)
+  file(GENERATE OUTPUT profctl-emulated FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE
+       CONTENT "#!/bin/sh\nexec '${emulator}' --argv0 \"$0\" '$<TARGET_FILE:profctl>' \"$@\"\n")
+endif()

@@ -41,7 +41,7 @@ function(install_printed file destination)
   install(FILES ${GENERATED}/${file} DESTINATION ${destination})
 endfunction()
 
-if(NOT PROFCTL_SANITIZE)
+if(NOT PROFCTL_SANITIZE AND (NOT CMAKE_CROSSCOMPILING OR CMAKE_CROSSCOMPILING_EMULATOR))
   set(data ${CMAKE_INSTALL_DATADIR})
   install_printed(profctl.1 ${CMAKE_INSTALL_MANDIR}/man1 manual)
   install_printed(profctl ${data}/bash-completion/completions completion bash)
@@ -59,5 +59,7 @@ set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS libsnappy1v5) # loaded when used, so not seen by that
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libdebuginfod1, nodejs (>= 18.17)")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libexpat1, libcurl4 | libcurl3-gnutls")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS
+    "libcapstone5 | libcapstone4, libdebuginfod1, nodejs (>= 18.17), valgrind")
 include(CPack)

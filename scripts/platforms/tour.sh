@@ -1,0 +1,73 @@
+#!/bin/sh
+# Usage: tour.sh PROFCTL
+# Takes an installed profctl through its commands, on a system that may have only glibc and BusyBox.
+# ./nested is testdata/programs/nested.c, whose stacks and sizes are known.
+set -u
+PATH=${1%/*}:$PATH
+cd "${0%/*}" || exit
+faults=0
+
+# expect PATTERN COMMAND...: the command ends with $wanted, or else 0, and prints a line that matches.
+expect() {
+    pattern=$1
+    shift
+    "$@" >output 2>&1
+    status=$?
+    if [ "$status" = "${wanted:-0}" ] && grep -Eq -e "$pattern" output; then
+        echo "ok: $*"
+    else
+        echo "FAILED: $*: exit $status, and /$pattern/ was expected in:"
+        head -n 30 output
+        faults=$((faults + 1))
+    fi
+    wanted=0
+}
+
+# expect_stacks RUN: every sample in inner() has its callers, in threads and signal handlers too.
+expect_stacks() {
+    for chain in ';main;outer;inner' ';worker;outer;inner' ';main;interrupted;.*handler;outer;inner'; do
+        expect "$chain " profctl convert "$1/cpu.pb.gz" --to folded
+    done
+    cp output folded
+    wanted=1 expect '^0$' grep -Ec '(truncated.*|^)inner |^outer;' folded
+}
+
+expect '^profctl ' profctl --version
+expect 'yes +libsnappy' profctl doctor
+cat output
+
+expect . profctl record -o run --cpu --alloc -- ./nested
+expect_stacks run
+set -- profctl convert run/heap.pb.gz --sample-type alloc_space --to folded
+expect ';main;outer;inner 100000$' "$@"
+expect ';worker;outer;inner 200000$' "$@"
+expect ';main;interrupted;.*handler;outer;inner 300000$' "$@"
+expect . profctl record -o timed --cpu --timer -- ./nested
+expect_stacks timed
+expect . profctl record -o trace --events --syscalls -- ./nested
+expect 'write' profctl report trace/events.parquet
+
+expect ' 0 parse errors' profctl ingest run
+expect 'inner' profctl report run
+expect 'inner' sh -c 'profctl report run -o x.html && cat x.html'
+expect 'inner' profctl diff run/cpu.pb.gz timed/cpu.pb.gz
+expect 'pass|PASS' profctl check run --max-allocated-bytes 1MiB
+wanted=1 expect 'FAIL' profctl check run --max-allocated-bytes 500KiB
+expect '^inner$' profctl symbolize -e nested -f "0x$(cat inner.address)"
+
+expect . profctl db add profiles run --label branch=main
+expect 'branch=main' profctl db list profiles
+expect 'inner' profctl db history profiles inner
+for verb in stats verify compact; do
+    expect . profctl db "$verb" profiles
+done
+expect '\.parquet' sh -c 'profctl db export profiles -o export && find export'
+
+expect '^pprof' profctl formats
+expect 'complete' profctl completion bash
+expect '^\.TH' profctl manual
+if ! command -v node >/dev/null; then
+    wanted=3 expect 'install Node.js' profctl wasm guest.wasm
+fi
+echo "tour: $faults failed"
+[ "$faults" = 0 ]
