@@ -22,10 +22,16 @@ enum status call_tree_build(struct call_tree *tree, struct arena *arena,
                             const struct profile *profile, const struct naming_options *options)
 {
     *tree = (struct call_tree){0};
+    TRY(naming_init(&tree->naming, arena, profile, options));
+    return call_tree_grow(tree, arena, profile);
+}
+
+enum status call_tree_grow(struct call_tree *tree, struct arena *arena,
+                           const struct profile *profile)
+{
     const struct stack_node *stacks = profile->stacks.items;
     const struct naming *naming = &tree->naming;
     bool *is_used;
-    TRY(naming_init(&tree->naming, arena, profile, options));
     TRY(ARENA_NEW(arena, tree->node_of_stack, profile->stacks.count));
     TRY(ARENA_NEW(arena, is_used, profile->stacks.count));
     TRY(ARRAY_PUSH(arena, tree->nodes, (struct call_node){0}));

@@ -28,6 +28,10 @@ struct node_values {
 enum status call_tree_build(struct call_tree *tree, struct arena *arena,
                             const struct profile *profile, const struct naming_options *options);
 
+/* The same for a tree that has only its `naming`. */
+enum status call_tree_grow(struct call_tree *tree, struct arena *arena,
+                           const struct profile *profile);
+
 /* Sums one type into `*values`, which has an item for each node. */
 enum status call_tree_sum(const struct call_tree *tree, struct arena *arena,
                           const struct profile *profile, uint32_t sample_type,
