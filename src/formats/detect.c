@@ -62,6 +62,33 @@ static struct input input_over(const char *path, struct slice bytes)
         .path = path, .size_bytes = bytes.length, .descriptor = -1, .memory = bytes.data};
 }
 
+static const struct format *first_claim(const struct probe *probe, bool is_fallback)
+{
+    for (const struct format *row = formats; row < formats + format_count; row++)
+        if (row->is_fallback == is_fallback && row->detect && row->detect(probe))
+            return row;
+    return NULL;
+}
+
+/* A document's telling keys may come anywhere, so it is followed until a format claims it. */
+static enum status extend_outline(struct arena *scratch, struct probe *probe)
+{
+    struct input *input = probe->input;
+    char *block;
+    TRY(ARENA_NEW(scratch, block, PROBE_BYTES));
+    uint64_t offset = probe->bytes.length;
+    for (uint32_t judged_count = UINT32_MAX; offset < input->size_bytes && !probe->outline.is_done;
+         offset += PROBE_BYTES) {
+        if (judged_count != probe->outline.paths.texts.count && first_claim(probe, false))
+            break;
+        judged_count = probe->outline.paths.texts.count;
+        size_t length = MIN(input->size_bytes - offset, PROBE_BYTES);
+        TRY(input_read(input, offset, block, length));
+        TRY(json_outline_add(scratch, &probe->outline, (struct slice){block, length}));
+    }
+    return STATUS_OK;
+}
+
 enum status probe_input(struct arena *scratch, struct input *input, struct probe *probe)
 {
     size_t length = MIN(input->size_bytes, PROBE_BYTES);
@@ -70,7 +97,10 @@ enum status probe_input(struct arena *scratch, struct input *input, struct probe
     TRY(input_read(input, 0, bytes, length));
     *probe = (struct probe){.bytes = {bytes, length}, .input = input};
     struct input head = input_over(input->path, probe->bytes);
-    return text_load(scratch, &head, NULL, &probe->text);
+    TRY(text_load(scratch, &head, NULL, &probe->text));
+    TRY(json_outline_add(scratch, &probe->outline, probe->text));
+    return length < input->size_bytes && !probe->outline.is_done ? extend_outline(scratch, probe)
+                                                                 : STATUS_OK;
 }
 
 enum status format_detect_harness(const struct probe *probe, bool is_probe_enough,
@@ -83,14 +113,6 @@ enum status format_detect_harness(const struct probe *probe, bool is_probe_enoug
     const char *name;
     TRY(harness_identify(is_probe_enough ? &head : probe->input, &name));
     return name ? format_find_reader(name, format) : STATUS_OK;
-}
-
-static const struct format *first_claim(const struct probe *probe, bool is_fallback)
-{
-    for (const struct format *row = formats; row < formats + format_count; row++)
-        if (row->is_fallback == is_fallback && row->detect && row->detect(probe))
-            return row;
-    return NULL;
 }
 
 enum status format_detect(const struct probe *probe, bool allows_fallback,

@@ -2,6 +2,7 @@
  * one that recognizes the format and one that reads it into the model. */
 #pragma once
 
+#include "codec/json_outline.h"
 #include "io/lines.h"
 #include "model/run.h"
 #include "model/selection.h"
@@ -33,7 +34,14 @@ struct probe {
     struct slice bytes;
     struct slice text; /* the same as clean text; its last line may be cut */
     struct input *input;
+    struct json_outline outline;
 };
+
+/* Whether the input is a JSON document with a key at `path`, as far as it was looked at. */
+static inline bool probe_has(const struct probe *probe, const char *path)
+{
+    return json_outline_has(&probe->outline, path);
+}
 
 /* The first line of `*text` that is not blank, trimmed; empty when there is none. */
 struct slice take_filled_line(struct slice *text);
@@ -60,6 +68,9 @@ struct reading {
 void reading_lines(struct reading *reading, struct lines *lines);
 /* Gives the source an empty profile. */
 enum status reading_new_profile(struct reading *reading, struct profile **profile);
+/* A location that is one frame, and has no address. */
+enum status profile_add_frame_location(struct profile *profile, const struct source_frame *frame,
+                                       uint32_t *id);
 /* Adds a caveat to the source, with its path in front. */
 enum status reading_caveat(struct reading *reading, bool is_warning, const char *format, ...)
     PRINTF_LIKE(3);

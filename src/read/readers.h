@@ -8,12 +8,18 @@
     enum status name##_read(struct reading *reading)
 
 READER(allocation_trace);
+READER(chrome);
 READER(cpuprofile);
+READER(firefox);
 READER(folded);
+READER(go_text);
+READER(heapprofile);
 READER(heaptrack);
 READER(histogram);
+READER(jfr);
 READER(perf_data);
 READER(perf_script);
 READER(pprof);
+READER(speedscope);
 READER(structured);
 READER(trace);

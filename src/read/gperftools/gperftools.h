@@ -9,6 +9,10 @@ enum status gperftools_cpu_read(struct reading *reading);
 
 bool gperftools_heap_detect(const struct probe *probe);
 enum status gperftools_heap_read(struct reading *reading);
+/* Takes "N: N [N: N] @", which Go's heap profiles have too. */
+bool gperftools_take_counts(struct slice *line, int64_t values[HEAP_VALUE_COUNT]);
+/* Scales the counts of blocks that were sampled every `rate_bytes`, on average. */
+void gperftools_undo_sampling(uint64_t rate_bytes, int64_t values[HEAP_VALUE_COUNT]);
 
 /* Adds the maps at the end of either format to `space`, and warns when they are missing or cut. */
 enum status gperftools_read_maps(struct reading *reading, struct slice text,

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "read/gperftools/gperftools.h"
+#include "read/readers.h"
 
 #define MAPS_MARKER "\nMAPPED_LIBRARIES:"
 
@@ -14,7 +15,7 @@ struct heap {
     int64_t sums[HEAP_VALUE_COUNT];
 };
 
-static bool take_counts(struct slice *line, int64_t values[HEAP_VALUE_COUNT])
+bool gperftools_take_counts(struct slice *line, int64_t values[HEAP_VALUE_COUNT])
 {
     static const struct {
         enum heap_value value;
@@ -38,7 +39,8 @@ static bool take_counts(struct slice *line, int64_t values[HEAP_VALUE_COUNT])
 
 bool gperftools_heap_detect(const struct probe *probe)
 {
-    return slice_starts_with(slice_trim_start(probe->text), "heap profile:");
+    return slice_starts_with(slice_trim_start(probe->text), "heap profile:") &&
+           !go_text_detect(probe);
 }
 
 /* A block of S bytes is sampled with probability 1 - exp(-S / rate). */
@@ -51,10 +53,16 @@ static void undo_sampling(uint64_t rate_bytes, int64_t *objects, int64_t *bytes)
     *bytes = (int64_t)MIN((double)*bytes * scale, 0x1p62);
 }
 
+void gperftools_undo_sampling(uint64_t rate_bytes, int64_t values[HEAP_VALUE_COUNT])
+{
+    undo_sampling(rate_bytes, &values[HEAP_ALLOC_OBJECTS], &values[HEAP_ALLOC_SPACE]);
+    undo_sampling(rate_bytes, &values[HEAP_INUSE_OBJECTS], &values[HEAP_INUSE_SPACE]);
+}
+
 static enum status add_line(struct heap *heap, struct slice line, uint64_t number, bool is_cut)
 {
     int64_t values[HEAP_VALUE_COUNT];
-    bool is_valid = !is_cut && take_counts(&line, values);
+    bool is_valid = !is_cut && gperftools_take_counts(&line, values);
     heap->locations.count = 0;
     for (struct slice word; is_valid && (word = slice_take_word(&line)).length > 0;) {
         uint64_t address;
@@ -71,8 +79,7 @@ static enum status add_line(struct heap *heap, struct slice line, uint64_t numbe
     }
     for (size_t i = 0; i < HEAP_VALUE_COUNT; i++)
         TRY(add_exactly(&heap->sums[i], values[i]));
-    undo_sampling(heap->sampling_bytes, &values[HEAP_ALLOC_OBJECTS], &values[HEAP_ALLOC_SPACE]);
-    undo_sampling(heap->sampling_bytes, &values[HEAP_INUSE_OBJECTS], &values[HEAP_INUSE_SPACE]);
+    gperftools_undo_sampling(heap->sampling_bytes, values);
     struct sample sample = {.time_ns = SAMPLE_UNTIMED};
     TRY(profile_add_stack_leaf_first(heap->space.profile, heap->locations.items,
                                      heap->locations.count, &sample.stack));
@@ -111,7 +118,7 @@ enum status gperftools_heap_read(struct reading *reading)
     text = slice_trim_start(text);
     int64_t totals[HEAP_VALUE_COUNT];
     if (!slice_cut(text, '\n', &header, &text) || !slice_take(&header, "heap profile:") ||
-        !take_counts(&header, totals))
+        !gperftools_take_counts(&header, totals))
         return reading_locate(
             reading, number,
             FAIL(STATUS_INPUT, "the heap profile's header is cut short or damaged"));
