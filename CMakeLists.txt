@@ -82,6 +82,7 @@ endif()
 # What the CLI tests of a cross build are given as $PROFCTL.
 if(CMAKE_CROSSCOMPILING_EMULATOR)
   list(JOIN CMAKE_CROSSCOMPILING_EMULATOR "' '" emulator)
-  file(GENERATE OUTPUT profctl-emulated FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE
-       CONTENT "#!/bin/sh\nexec '${emulator}' --argv0 \"$0\" '$<TARGET_FILE:profctl>' \"$@\"\n")
+  set(script ${CMAKE_BINARY_DIR}/profctl-emulated)
+  file(WRITE ${script} "#!/bin/sh\nexec '${emulator}' '${CMAKE_BINARY_DIR}/profctl' \"$@\"\n")
+  file(CHMOD ${script} PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
 endif()

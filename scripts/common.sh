@@ -9,7 +9,7 @@ export PROFCTL_TOOLS="${PROFCTL_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/profctl-t
 build() {
     local directory="build/$1" log
     shift
-    if ! log=$(cmake -S . -B "$directory" -G Ninja "$@" 2>&1 && cmake --build "$directory" 2>&1); then
+    if ! log=$(cmake -S . -B "$directory" -G Ninja "$@" 2>&1 && cmake --build "$directory" -- -k 0 2>&1); then
         echo "$log" >&2
         return 1
     fi

@@ -45,14 +45,15 @@ expect ';main;interrupted;.*handler;outer;inner 300000$' "$@"
 expect . profctl record -o timed --cpu --timer -- ./nested
 expect_stacks timed
 expect . profctl record -o trace --events --syscalls -- ./nested
-expect 'write' profctl report trace/events.parquet
+expect 'write_enter.*"main".*"fd":1,"count":6' profctl convert trace/events.parquet --to jsonl
+expect 'inner' profctl report trace/events.parquet
 
 expect ' 0 parse errors' profctl ingest run
 expect 'inner' profctl report run
 expect 'inner' sh -c 'profctl report run -o x.html && cat x.html'
 expect 'inner' profctl diff run/cpu.pb.gz timed/cpu.pb.gz
-expect 'pass|PASS' profctl check run --max-allocated-bytes 1MiB
-wanted=1 expect 'FAIL' profctl check run --max-allocated-bytes 500KiB
+expect '^ok .* 600[0-9]{3} bytes' profctl check run --max allocated_bytes=1MiB
+wanted=1 expect 'over the limit' profctl check run --max allocated_bytes=500KiB
 expect '^inner$' profctl symbolize -e nested -f "0x$(cat inner.address)"
 
 expect . profctl db add profiles run --label branch=main

@@ -44,7 +44,7 @@ double estimate_reach(const struct estimate *estimate)
 
 static bool is_exact(uint32_t a_count, uint32_t b_count)
 {
-    return MIN(a_count, b_count) * ((double)a_count + b_count) <= EXACT_SIZE_MAX;
+    return MIN(a_count, b_count) * ((double)a_count + b_count) <= (double)EXACT_SIZE_MAX;
 }
 
 /* Ranks are doubled, so that the middle rank of a tie is whole. */
