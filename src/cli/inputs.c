@@ -20,6 +20,11 @@ const struct flag_group binary_flags = FLAG_GROUP(
     {"no-symbolize", 0, NULL, "leave raw addresses unnamed", SHARED(no_symbolize)},
     {"no-cache", 0, NULL, "neither read nor write the cache of address indexes", SHARED(no_cache)});
 
+const struct flag_group leak_flags =
+    FLAG_GROUP("Leaks", {"suppress", 0, "FILE",
+                         "leave out the leaks that FILE's leak:PATTERN lines match; repeatable",
+                         SHARED(suppress)});
+
 const struct flag_group output_flags =
     FLAG_GROUP("Writing",
                {"output", 'o', "FILE", "write FILE, in the format of its extension; - is stdout",
@@ -39,6 +44,15 @@ enum status symbolize_options_from_flags(struct invocation *invocation,
     ARRAY_EACH (directory, options->debug_directories)
         if (!is_directory(*directory))
             note(invocation->diagnostics, "--debug-dir: %s is no directory", *directory);
+    return STATUS_OK;
+}
+
+enum status suppressions_from_flags(struct invocation *invocation,
+                                    struct suppressions *suppressions)
+{
+    *suppressions = (struct suppressions){0};
+    ARRAY_EACH (path, invocation->flags.suppress)
+        TRY(suppressions_read(&invocation->arena, *path, invocation->diagnostics, suppressions));
     return STATUS_OK;
 }
 
@@ -80,10 +94,14 @@ enum status load_for_query(struct invocation *invocation, struct read_options op
                            const struct query *query, text_array paths, struct loaded *loaded)
 {
     const char *path = invocation->flags.output;
+    struct suppressions suppressions;
+    TRY(suppressions_from_flags(invocation, &suppressions));
     options.selection = selection_is_empty(&query->selection) ? NULL : &query->selection;
     enum status status = load_inputs(loaded, &options, paths.items, paths.count);
     terminal_clear_progress();
     TRY(status);
+    if (suppressions.patterns.count > 0)
+        TRY(suppress_run(&suppressions, &loaded->run, invocation->diagnostics));
     ARRAY_EACH (artifact, loaded->artifacts)
         if (!takes_standard_output(invocation) && is_same_file(path, (*artifact)->path) &&
             !is_replaceable(invocation, *artifact))

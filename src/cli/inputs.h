@@ -1,13 +1,16 @@
 /* The flags and steps that commands share for reading inputs and writing a file. */
 #pragma once
 
+#include "analyze/suppressions.h"
 #include "cli/command.h"
 #include "run/load.h"
 
-extern const struct flag_group input_flags, binary_flags, output_flags;
+extern const struct flag_group input_flags, binary_flags, leak_flags, output_flags;
 
 enum status symbolize_options_from_flags(struct invocation *invocation,
                                          struct symbolize_options *options);
+enum status suppressions_from_flags(struct invocation *invocation,
+                                    struct suppressions *suppressions);
 enum status read_options_from_flags(struct invocation *invocation, struct read_options *options);
 
 /* Whether -o is absent or "-". */

@@ -191,7 +191,7 @@ const struct command report_command = {
     .description = "Symbolizes and merges the inputs' profiles, and shows them as a table, a tree, "
                    "annotated source or a flame graph.",
     .groups = GROUPS(&own_flags, &naming_flags, &view_flags, &selection_flags, &filter_flags,
-                     &output_flags, &page_flags, &input_flags, &binary_flags),
+                     &leak_flags, &output_flags, &page_flags, &input_flags, &binary_flags),
     .examples = EXAMPLES(
         {"profctl report run/ --top 10", "the ten hottest symbols"},
         {"profctl report run/ --sample-type alloc_space", "where the bytes were allocated"},

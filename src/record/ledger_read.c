@@ -1,27 +1,13 @@
-/* From the ledger to profiles. The program could write anywhere in it, so no size is trusted. */
+#include "record/ledger_read.h"
+
 #include "base/time.h"
 #include "model/address_space.h"
 #include "read/maps.h"
-#include "record/preload/ledger.h"
-#include "record/preloading.h"
 #include "symbolize/jit_map.h"
 
-struct ledger_reader {
-    const char *start;
-    uint64_t used_bytes;
-    uint64_t offset;
-    const struct record_options *options;
-    struct recording *recording;
-    struct profile *profile;
-    struct arena scratch;
-    ARRAY(struct address_space *) spaces;
-    ARRAY(struct jit_map *) jit_maps; /* null for a process without one */
-    struct map space_by_offset, jit_map_by_process;
-};
-
-static struct ledger_reader new_reader(const struct shared_ledger *ledger,
-                                       const struct record_options *options,
-                                       struct recording *recording, struct profile *profile)
+struct ledger_reader ledger_reader_of(const struct shared_ledger *ledger,
+                                      const struct record_options *options,
+                                      struct recording *recording, struct profile *profile)
 {
     uint64_t used_bytes = ledger->memory->used_bytes;
     return (struct ledger_reader){.start = (const char *)ledger->memory,
@@ -48,8 +34,7 @@ static struct slice entry_at(const struct ledger_reader *reader, uint64_t offset
     return (struct slice){reader->start + offset, fits ? size_bytes : 0};
 }
 
-/* Copies the fixed part of an entry of `kind`, and leaves what follows it in `*entry`. */
-static bool take_header(struct slice *entry, enum ledger_kind kind, void *header,
+bool ledger_take_header(struct slice *entry, enum ledger_kind kind, void *header,
                         size_t header_bytes)
 {
     if (entry->length < header_bytes || ((const struct ledger_entry *)entry->data)->kind != kind)
@@ -59,7 +44,7 @@ static bool take_header(struct slice *entry, enum ledger_kind kind, void *header
     return true;
 }
 
-static bool next_entry(struct ledger_reader *reader, struct slice *entry)
+bool ledger_next_entry(struct ledger_reader *reader, struct slice *entry)
 {
     *entry = entry_at(reader, reader->offset);
     reader->offset += MAX(entry->length, 8);
@@ -69,16 +54,16 @@ static bool next_entry(struct ledger_reader *reader, struct slice *entry)
 /* Maps each process whose latest program is not counted to the offset that says so. */
 static enum status find_missed(struct ledger_reader *reader, struct map *missed, bool *was_loaded)
 {
-    for (struct slice entry; next_entry(reader, &entry);) {
+    for (struct slice entry; ledger_next_entry(reader, &entry);) {
         const struct ledger_program *program = (const void *)entry.data;
         uint32_t kind = entry.length >= sizeof *program ? program->entry.kind : LEDGER_UNFINISHED;
         *was_loaded |= kind == LEDGER_LOADED || kind == LEDGER_OWN_MALLOC;
-        if (kind == LEDGER_UNFINISHED || program->process_id == 0)
+        if (kind == LEDGER_UNFINISHED || program->process.id == 0)
             continue;
         if (kind == LEDGER_LOADED)
-            map_remove(missed, program->process_id, &(uint64_t){0});
+            map_remove(missed, program->process.id, &(uint64_t){0});
         else if (kind == LEDGER_LAUNCHED || kind == LEDGER_OWN_MALLOC)
-            TRY(map_put(&reader->scratch, missed, program->process_id,
+            TRY(map_put(&reader->scratch, missed, program->process.id,
                         (uint64_t)(entry.data - reader->start)));
     }
     return STATUS_OK;
@@ -87,11 +72,10 @@ static enum status find_missed(struct ledger_reader *reader, struct map *missed,
 static const char *why_missed(const struct ledger_program *program)
 {
     return program->entry.kind == LEDGER_OWN_MALLOC
-               ? "has a malloc of its own built in"
-               : "did not load profctl's library: it is static, or has another user or environment";
+               ? "has a malloc of its own built in, as a sanitizer does"
+               : "did not load profctl's library: it is static, is built with musl or a sanitizer, "
+                 "or has another user or environment";
 }
-
-#define PROGRAM_NAME(program) (int)sizeof(program)->name, (program)->name
 
 static enum status check_programs(struct ledger_reader *reader, pid_t process)
 {
@@ -102,7 +86,8 @@ static enum status check_programs(struct ledger_reader *reader, pid_t process)
     if (!was_loaded)
         return FAIL(STATUS_INPUT,
                     "%s: did not load profctl's library, so nothing was counted; it, or its "
-                    "interpreter, is static, setuid, or not built for this machine's glibc",
+                    "interpreter, is static, setuid, built with musl or a sanitizer, or not built "
+                    "for this machine's glibc",
                     recording->program_path);
     if (!reader->options->wants_allocations || missed.count == 0)
         return STATUS_OK;
@@ -114,11 +99,11 @@ static enum status check_programs(struct ledger_reader *reader, pid_t process)
     if (is_main)
         return FAIL(STATUS_INPUT,
                     "%.*s: %s, so its allocations cannot be counted; leave --alloc out",
-                    PROGRAM_NAME(program), why_missed(program));
+                    PROCESS_NAME(program->process), why_missed(program));
     if (recording->run_count == 1)
         warning(reader->options->read.diagnostics,
                 "%s: the allocations leave out %zu of the program's children; %.*s %s",
-                recording->directory, (size_t)missed.count, PROGRAM_NAME(program),
+                recording->directory, (size_t)missed.count, PROCESS_NAME(program->process),
                 why_missed(program));
     return STATUS_OK;
 }
@@ -132,7 +117,7 @@ enum status ledger_check(const struct shared_ledger *ledger, const struct record
                     "raise --max-memory or ulimit -v",
                     recording->program_path);
     SCOPED(reader_deinit)
-    struct ledger_reader reader = new_reader(ledger, options, recording, NULL);
+    struct ledger_reader reader = ledger_reader_of(ledger, options, recording, NULL);
     return check_programs(&reader, process);
 }
 
@@ -148,7 +133,7 @@ static enum status find_space(struct ledger_reader *reader, uint64_t offset,
     **space = (struct address_space){.profile = reader->profile, .arena = &reader->scratch};
     struct ledger_maps maps;
     struct slice text = offset ? entry_at(reader, offset) : SLICE("");
-    if (take_header(&text, LEDGER_MAPS, &maps, sizeof maps)) {
+    if (ledger_take_header(&text, LEDGER_MAPS, &maps, sizeof maps)) {
         text =
             slice_head(slice_skip(text, maps.range_count * sizeof *maps.ranges), maps.text_bytes);
         for (struct slice line; slice_take_until(&text, '\n', &line);)
@@ -180,7 +165,7 @@ static enum status name_jit_code(struct ledger_reader *reader, uint32_t process_
     return names ? jit_map_name_location(names, reader->profile, id) : STATUS_OK;
 }
 
-static enum status read_stack(struct ledger_reader *reader, const struct ledger_stack *header,
+enum status ledger_read_stack(struct ledger_reader *reader, const struct ledger_stack *header,
                               struct slice addresses, uint32_t *stack)
 {
     struct address_space *space;
@@ -200,49 +185,6 @@ static enum status read_stack(struct ledger_reader *reader, const struct ledger_
     return STATUS_OK;
 }
 
-static enum status read_sites(struct ledger_reader *reader, uint64_t *totals)
-{
-    for (struct slice entry; next_entry(reader, &entry);) {
-        struct ledger_heap heap;
-        struct ledger_stack stack;
-        if (take_header(&entry, LEDGER_HEAP, &heap, sizeof heap)) {
-            totals[METRIC_FREES] += heap.frees;
-            totals[METRIC_PEAK_LIVE_BYTES] =
-                MAX(totals[METRIC_PEAK_LIVE_BYTES], heap.peak_live_bytes);
-        } else if (take_header(&entry, LEDGER_SITE, &stack, sizeof stack)) {
-            totals[METRIC_ALLOCATIONS] += stack.site.allocations;
-            totals[METRIC_ALLOCATED_BYTES] += stack.site.allocated_bytes;
-            totals[METRIC_LEAKED_BYTES] += stack.site.live_bytes;
-            int64_t values[HEAP_VALUE_COUNT] = {
-                [HEAP_ALLOC_OBJECTS] = (int64_t)stack.site.allocations,
-                [HEAP_ALLOC_SPACE] = (int64_t)stack.site.allocated_bytes,
-                [HEAP_INUSE_OBJECTS] = (int64_t)stack.site.live_blocks,
-                [HEAP_INUSE_SPACE] = (int64_t)stack.site.live_bytes};
-            struct sample sample = {.time_ns = SAMPLE_UNTIMED};
-            TRY(read_stack(reader, &stack, entry, &sample.stack));
-            TRY(profile_accumulate_sample(reader->profile, sample, values, NULL));
-        }
-    }
-    return STATUS_OK;
-}
-
-enum status ledger_read_heap(const struct shared_ledger *ledger,
-                             const struct record_options *options, struct recording *recording)
-{
-    struct profile *profile = &recording->heap;
-    struct execution *run = &recording->last_run;
-    profile_deinit(profile);
-    TRY(profile_init(profile));
-    TRY(heap_add_sample_types(profile));
-    profile->duration_ns = (int64_t)run->metrics[PROCESS_TIME];
-    profile->time_ns = (int64_t)clock_ns(CLOCK_REALTIME) - profile->duration_ns;
-    struct ledger_reader reader = new_reader(ledger, options, recording, profile);
-    enum status status = read_sites(&reader, run->allocations.values);
-    run->allocations.known = status == STATUS_OK ? ALL_ALLOCATION_METRICS : 0;
-    arena_deinit(&reader.scratch);
-    return status;
-}
-
 static enum status add_tick(struct ledger_reader *reader, const struct ledger_stack *stack,
                             struct slice addresses)
 {
@@ -253,7 +195,7 @@ static enum status add_tick(struct ledger_reader *reader, const struct ledger_st
                           .cpu = EVENT_CPU_UNKNOWN,
                           .pid = (uint32_t)stack->tick.thread_id,
                           .tgid = stack->process_id};
-    TRY(read_stack(reader, stack, addresses, &event.stack));
+    TRY(ledger_read_stack(reader, stack, addresses, &event.stack));
     TRY(profile_intern(profile, (struct slice){name, strnlen(name, sizeof stack->tick.thread_name)},
                        &event.process_name));
     struct sample sample = {event.stack, 0, (int64_t)(event.ts_ns - reader->recording->start_ns)};
@@ -268,7 +210,7 @@ enum status ledger_read_ticks(const struct shared_ledger *ledger,
                               const struct record_options *options, struct recording *recording)
 {
     SCOPED(reader_deinit)
-    struct ledger_reader own = new_reader(ledger, options, recording, &recording->cpu);
+    struct ledger_reader own = ledger_reader_of(ledger, options, recording, &recording->cpu);
     struct ledger_reader *reader = &own;
     struct profile *profile = reader->profile;
     if (profile->sample_types.count == 0) {
@@ -278,9 +220,9 @@ enum status ledger_read_ticks(const struct shared_ledger *ledger,
         profile->period = (int64_t)(NANOSECONDS_PER_SECOND / reader->options->frequency_hz);
     }
     uint64_t sampled_ns = 0, tick_count = 0;
-    for (struct slice entry; next_entry(reader, &entry);) {
+    for (struct slice entry; ledger_next_entry(reader, &entry);) {
         struct ledger_stack stack;
-        if (!take_header(&entry, LEDGER_TICK, &stack, sizeof stack))
+        if (!ledger_take_header(&entry, LEDGER_TICK, &stack, sizeof stack))
             continue;
         TRY(add_tick(reader, &stack, entry));
         sampled_ns += stack.tick.periods * (uint64_t)profile->period;

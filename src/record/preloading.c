@@ -10,6 +10,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "base/time.h"
 #include "io/file.h"
 #include "record/preload/ledger.h"
 #include "symbolize/elf/file.h"
@@ -38,13 +39,36 @@ static const char *find_own_heap(const struct elf_file *file)
     return elf_file_find_section(file, ".go.buildinfo", NULL) ? "Go's allocator" : NULL;
 }
 
+/* By what it needs, or by the function that it exports when it is linked in. */
+static const char *find_sanitizer(struct slice dynamic_names)
+{
+    static const struct {
+        const char *library, *start, *name;
+    } sanitizers[] = {{"libasan.so", "__asan_init", "AddressSanitizer"},
+                      {"libtsan.so", "__tsan_init", "ThreadSanitizer"},
+                      {"libclang_rt.msan", "__msan_init", "MemorySanitizer"},
+                      {"liblsan.so", "__lsan_init", "LeakSanitizer"}};
+    for (size_t i = 0; i < COUNT_OF(sanitizers); i++)
+        if (slice_contains(dynamic_names, sanitizers[i].library) ||
+            slice_contains(dynamic_names, sanitizers[i].start))
+            return sanitizers[i].name;
+    return NULL;
+}
+
 struct program_traits program_inspect(const char *path)
 {
     struct arena arena = {0};
     struct elf_file file;
     struct program_traits traits = {0};
     if (elf_file_open(&file, &arena, path) == STATUS_OK) {
-        traits = (struct program_traits){true, find_own_heap(&file)};
+        struct slice names = elf_file_section(&file, ".dynstr");
+        traits = (struct program_traits){
+            .is_static = true,
+            .own_heap = find_own_heap(&file),
+            .has_musl = slice_contains(elf_file_section(&file, ".interp"), "ld-musl"),
+            .sanitizer = find_sanitizer(names),
+            .must_load_first =
+                slice_contains(names, "libasan.so") || slice_contains(names, "libclang_rt.asan")};
         GElf_Phdr segment;
         for (int i = 0; gelf_getphdr(file.elf, i, &segment); i++)
             traits.is_static &= segment.p_type != PT_INTERP;
@@ -52,6 +76,23 @@ struct program_traits program_inspect(const char *path)
     }
     arena_deinit(&arena);
     return traits;
+}
+
+enum status program_require_preloadable(const char *path, bool counts_allocations)
+{
+    struct program_traits traits = program_inspect(path);
+    const char *otherwise = counts_allocations ? "leave --alloc out" : "allow perf_event_open";
+    if (traits.has_musl)
+        return FAIL(STATUS_INPUT,
+                    "%s: is linked with musl, and profctl's library needs glibc; build it for "
+                    "glibc, or %s",
+                    path, otherwise);
+    if (traits.sanitizer && (counts_allocations || traits.must_load_first))
+        return FAIL(STATUS_INPUT,
+                    "%s: is built with %s, which keeps malloc to itself; build it without the "
+                    "sanitizer, or %s",
+                    path, traits.sanitizer, otherwise);
+    return STATUS_OK;
 }
 
 /* A real file, where that can be, lets the library's own frames be unwound and named. */
@@ -78,16 +119,24 @@ static enum status descriptor_path(struct arena *arena, const char *prefix, int 
     return arena_format(arena, path, "%s/proc/%d/fd/%d", prefix, getpid(), descriptor);
 }
 
+/* Returns an errno. */
+static int write_library(int descriptor)
+{
+    return descriptor < 0 ? errno
+                          : file_write_all(descriptor, preload_library, preload_library_size);
+}
+
 enum status preload_install(struct preload *preload, struct arena *arena)
 {
     TRY(open_in_directory(preload, arena));
-    if (!preload->directory && (preload->descriptor = memfd_create(LIBRARY_NAME, MFD_CLOEXEC)) >= 0)
-        TRY(descriptor_path(arena, "", preload->descriptor, &preload->path));
-    int error = preload->descriptor < 0
-                    ? errno
-                    : file_write_all(preload->descriptor, preload_library, preload_library_size);
+    if (preload->directory && write_library(preload->descriptor) == 0)
+        return STATUS_OK;
+    preload_remove(preload);
+    *preload = (struct preload){.descriptor = memfd_create(LIBRARY_NAME, MFD_CLOEXEC)};
+    int error = write_library(preload->descriptor);
+    TRY(descriptor_path(arena, "", preload->descriptor, &preload->path));
     if (error != 0)
-        return FAIL(STATUS_LIMIT, "cannot write " LIBRARY_NAME ": %s; set TMPDIR to another place",
+        return FAIL(STATUS_LIMIT, "cannot write " LIBRARY_NAME " to TMPDIR or to memory: %s",
                     strerror(error));
     return STATUS_OK;
 }
@@ -141,7 +190,7 @@ enum status ledger_create(struct shared_ledger *ledger, bool counts_allocations,
         return FAIL(STATUS_LIMIT, "cannot share memory with the program: %s", strerror(error));
     }
     *memory = (struct ledger){capacity, timer_period_ns, counts_allocations, sizeof *memory};
-    *ledger = (struct shared_ledger){memory, capacity, descriptor};
+    *ledger = (struct shared_ledger){memory, capacity, descriptor, clock_ns(CLOCK_MONOTONIC)};
     return STATUS_OK;
 }
 

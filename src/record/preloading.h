@@ -18,15 +18,21 @@ struct shared_ledger {
     struct ledger *memory;
     uint64_t capacity_bytes;
     int descriptor;
+    uint64_t created_ns; /* on the monotonic clock */
 };
 
 /* Zeros for what is no ELF file, such as a script. */
 struct program_traits {
     bool is_static;       /* no loader runs it, so nothing can be preloaded */
     const char *own_heap; /* an allocator inside it that is not malloc, or null */
+    bool has_musl;
+    const char *sanitizer; /* the name of one that replaces malloc, or null */
+    bool must_load_first;  /* its sanitizer ends a program that has another library preloaded */
 };
 
 struct program_traits program_inspect(const char *path);
+/* Fails for a dynamically linked program in which the library could not do its work. */
+enum status program_require_preloadable(const char *path, bool counts_allocations);
 
 enum status preload_install(struct preload *preload, struct arena *arena);
 void preload_remove(struct preload *preload);

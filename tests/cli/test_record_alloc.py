@@ -13,7 +13,7 @@ from support import missing, profctl, report_rows, write
 
 def metrics():
     """allocations, frees, allocated_bytes, peak_live_bytes, leaked_bytes"""
-    return [row["value"] for row in rows_of("run", "allocations")]
+    return [row["value"] for row in rows_of("run", "allocations")][:5]
 
 
 def heap(sample_type, column="flat"):

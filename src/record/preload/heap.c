@@ -1,15 +1,14 @@
 /* One process's live blocks and allocation sites. */
 #include <errno.h>
-#include <pthread.h>
 #include <stdatomic.h>
-#include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/hash.h"
-#include "base/status.h"
-#include "record/preload/preload.h"
+#include "record/preload/account.h"
+#include "record/preload/ending.h"
+#include "record/preload/table.h"
 
 enum {
-    FIRST_CAPACITY = 1024,
     BLOCK_SHARD_BITS = 5,
     REGION_BITS = 20,
     SITE_SHARDS = 16,
@@ -17,181 +16,151 @@ enum {
     OPERATOR_DEPTH_MAX = 8,
 };
 
-/* Open addressing; the key 0 marks a free slot. The table of sites is keyed by a stack's hash. */
-struct table {
-    struct block *slots;
-    size_t mask;
-    size_t count;
-};
-
 struct shard {
-    _Alignas(128) pthread_mutex_t lock;
+    _Alignas(128) struct lock lock;
     struct table table;
 };
 
-/* Threads mostly allocate from regions of their own, and so seldom meet at a lock. Only the totals
- * are shared by all, since an exact peak needs one count.
- * All zeros in a forked child, which so starts with open locks and a heap of its own. */
-static struct heap {
-    struct shard blocks[1 << BLOCK_SHARD_BITS]; /* by region of memory */
-    struct shard sites[SITE_SHARDS];            /* by thread */
-    struct ledger_heap *_Atomic totals;
-    pthread_mutex_t totals_lock; /* for making them */
-} * heap;
+/* Threads mostly allocate from regions of their own, and so seldom meet at these locks. A forked
+ * child keeps its parent's blocks: it does not count them, but they may point to its own. */
+static struct shard blocks[1 << BLOCK_SHARD_BITS]; /* by region of memory */
+static struct shard sites[SITE_SHARDS];            /* by thread; the key is a stack's hash */
 
+/* The kernel zeroes this in a forked child, which so notices even a fork that runs no handlers. */
+static struct process {
+    pid_t id;
+    bool knows_every_block;
+} * process;
+
+static _Atomic bool is_counting;
 static _Atomic uint32_t thread_count;
 
 _Thread_local struct heap_thread heap_thread;
+static _Thread_local bool is_forking;
+static _Thread_local struct process forking_process;
 
-static void wipe(void)
+static void start_child(bool keeps_blocks)
 {
-    *heap = (struct heap){0};
+    for (struct shard *shard = blocks; shard < blocks + COUNT_OF(blocks); shard++)
+        *shard = (struct shard){.table = keeps_blocks ? shard->table : (struct table){0}};
+    memset(sites, 0, sizeof sites);
+    account_forget();
+    mappings_start_child(keeps_blocks);
+    *process = (struct process){getpid(), keeps_blocks && process->knows_every_block};
+}
+
+bool heap_enter(void)
+{
+    if (!is_counting || heap_thread.is_busy)
+        return false;
+    heap_thread.is_busy = true;
+    atomic_signal_fence(memory_order_seq_cst);
+    if (__builtin_expect(process->id == 0, 0))
+        start_child(false);
+    return true;
+}
+
+void heap_leave(void)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    heap_thread.is_busy = false;
+}
+
+static void before_fork(void)
+{
+    if (!(is_forking = heap_enter()))
+        return;
+    forking_process = *process;
+    mappings_lock();
+    for (size_t i = 0; i < COUNT_OF(blocks); i++)
+        lock_take(&blocks[i].lock);
+}
+
+static void after_fork_in_parent(void)
+{
+    if (!is_forking)
+        return;
+    for (size_t i = 0; i < COUNT_OF(blocks); i++)
+        lock_release(&blocks[i].lock);
+    mappings_unlock();
+    heap_leave();
+}
+
+static void after_fork_in_child(void)
+{
+    if (!is_forking)
+        return;
+    *process = forking_process;
+    start_child(true);
+    heap_leave();
 }
 
 void heap_start(void)
 {
-    if ((heap = private_memory(sizeof *heap)))
-        pthread_atfork(NULL, NULL, wipe); /* for kernels that do not wipe it themselves */
-    else
+    if (!(process = private_memory(sizeof *process))) {
         ledger->is_incomplete = true;
-}
-
-static size_t home_of(const struct table *table, uint64_t key)
-{
-    return (key * 0x9e3779b97f4a7c15U >> 32) & table->mask;
-}
-
-/* The slot that holds `key`, or the free one where it belongs. */
-static struct block *table_find(const struct table *table, uint64_t key)
-{
-    size_t at = home_of(table, key);
-    while (table->slots[at].address != key && table->slots[at].address != 0)
-        at = (at + 1) & table->mask;
-    return &table->slots[at];
-}
-
-static bool table_grow(struct table *table)
-{
-    size_t capacity = table->slots ? 2 * (table->mask + 1) : FIRST_CAPACITY;
-    struct table larger = {private_memory(capacity * sizeof(struct block)), capacity - 1,
-                           table->count};
-    if (!larger.slots) {
-        ledger->is_incomplete = true;
-        return false;
+        return;
     }
-    madvise(larger.slots, capacity * sizeof(struct block), MADV_HUGEPAGE);
-    for (size_t i = 0; table->slots && i <= table->mask; i++)
-        if (table->slots[i].address != 0)
-            *table_find(&larger, table->slots[i].address) = table->slots[i];
-    if (table->slots)
-        private_memory_free(table->slots, (table->mask + 1) * sizeof(struct block));
-    *table = larger;
-    return true;
+    *process = (struct process){getpid(), true};
+    is_counting = true;
+    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 }
 
-static bool table_make_room(struct table *table)
+bool heap_is_of_this_process(void)
 {
-    return 2 * table->count < table->mask || table_grow(table);
+    return is_counting && process->id == getpid();
 }
 
-static struct block table_take(struct table *table, uint64_t key)
+bool heap_knows_every_block(void)
 {
-    struct block *slot = table->slots ? table_find(table, key) : NULL;
-    if (!slot || slot->address == 0)
-        return (struct block){0};
-    struct block taken = *slot;
-    size_t hole = (size_t)(slot - table->slots);
-    for (size_t at = (hole + 1) & table->mask; table->slots[at].address != 0;
-         at = (at + 1) & table->mask) {
-        size_t distance = (at - home_of(table, table->slots[at].address)) & table->mask;
-        if (distance >= ((at - hole) & table->mask)) {
-            table->slots[hole] = table->slots[at];
-            hole = at;
-        }
+    return process->knows_every_block;
+}
+
+void heap_stop(void)
+{
+    is_counting = false;
+}
+
+size_t heap_copy_blocks(struct block *copies)
+{
+    size_t count = 0;
+    for (const struct shard *shard = blocks; shard < blocks + COUNT_OF(blocks); shard++) {
+        const struct table *table = &shard->table;
+        count += copies ? 0 : table->count;
+        for (size_t i = 0; copies && table->slots && i <= table->mask; i++)
+            if (table->slots[i].address != 0)
+                copies[count++] = table->slots[i];
     }
-    table->slots[hole].address = 0;
-    table->count--;
-    return taken;
+    return count;
 }
 
-static bool enter(void)
+static struct shard *shard_of(uint64_t address)
 {
-    if (!heap || heap_thread.is_busy)
-        return false;
-    heap_thread.is_busy = true;
-    return true;
-}
-
-static void leave(void)
-{
-    heap_thread.is_busy = false;
-}
-
-static struct shard *lock_blocks(uint64_t address)
-{
-    struct shard *shard =
-        &heap->blocks[hash_integer(address >> REGION_BITS) >> (64 - BLOCK_SHARD_BITS)];
-    pthread_mutex_lock(&shard->lock);
-    return shard;
+    return &blocks[hash_integer(address >> REGION_BITS) >> (64 - BLOCK_SHARD_BITS)];
 }
 
 static struct block take_block(uint64_t address)
 {
-    struct shard *shard = lock_blocks(address);
+    struct shard *shard = shard_of(address);
+    lock_take(&shard->lock);
     struct block block = table_take(&shard->table, address);
-    pthread_mutex_unlock(&shard->lock);
+    lock_release(&shard->lock);
     return block;
-}
-
-static void leave_site(const struct block *block)
-{
-    block->site->site.live_blocks--;
-    block->site->site.live_bytes -= block->size_bytes;
-}
-
-void heap_discard(const struct block *block)
-{
-    if (!block->site)
-        return;
-    leave_site(block);
-    heap->totals->frees++;
-    heap->totals->live_bytes -= block->size_bytes;
 }
 
 static void keep_block(const struct block *block)
 {
-    struct shard *shard = lock_blocks(block->address);
+    struct shard *shard = shard_of(block->address);
+    lock_take(&shard->lock);
     if (table_make_room(&shard->table)) {
         struct block *slot = table_find(&shard->table, block->address);
         if (slot->address != 0)
-            heap_discard(slot); /* it was freed in some way that we do not see */
+            account_free(slot, false); /* it was freed in some way that we do not see */
         else
             shard->table.count++;
         *slot = *block;
     }
-    pthread_mutex_unlock(&shard->lock);
-}
-
-/* `change_bytes` wraps around for a block that shrinks. */
-static void change_live_bytes(uint64_t change_bytes)
-{
-    struct ledger_heap *totals = heap->totals;
-    uint64_t live_bytes = atomic_fetch_add(&totals->live_bytes, change_bytes) + change_bytes;
-    for (uint64_t peak = totals->peak_live_bytes; peak < live_bytes;)
-        if (atomic_compare_exchange_weak(&totals->peak_live_bytes, &peak, live_bytes))
-            break;
-}
-
-static bool make_totals(void)
-{
-    pthread_mutex_lock(&heap->totals_lock);
-    struct ledger_heap *made = heap->totals ? NULL : ledger_append(sizeof *made);
-    if (made) {
-        made->entry.kind = LEDGER_HEAP;
-        heap->totals = made;
-    }
-    pthread_mutex_unlock(&heap->totals_lock);
-    return heap->totals != NULL;
+    lock_release(&shard->lock);
 }
 
 static uint64_t hash_stack(const uint64_t *addresses, uint32_t depth)
@@ -202,40 +171,25 @@ static uint64_t hash_stack(const uint64_t *addresses, uint32_t depth)
     return hash_integer(hash) | 1;
 }
 
-static struct ledger_stack *find_site(struct table *sites, const uint64_t *addresses,
+static struct ledger_stack *find_site(struct table *table, const uint64_t *addresses,
                                       uint32_t depth)
 {
-    if (!(heap->totals || make_totals()) || !table_make_room(sites))
+    const struct ledger_heap *totals = account_open();
+    if (!totals || !table_make_room(table))
         return NULL;
     uint64_t hash = hash_stack(addresses, depth);
     struct block *slot;
-    for (; (slot = table_find(sites, hash))->address != 0; hash += 2)
+    for (; (slot = table_find(table, hash))->address != 0; hash += 2)
         if (slot->site->depth == depth &&
             memcmp(slot->site->addresses, addresses, depth * sizeof *addresses) == 0)
             return slot->site;
     struct ledger_stack *site = ledger_append_stack(addresses, depth);
     if (site) {
+        site->site.heap_offset = ledger_offset(totals);
         site->entry.kind = LEDGER_SITE;
         *slot = (struct block){.address = hash, .site = site};
-        sites->count++;
+        table->count++;
     }
-    return site;
-}
-
-/* Yields the site that counted it, or null when memory ran out. */
-static struct ledger_stack *count_allocation(const uint64_t *addresses, uint32_t depth,
-                                             uint64_t growth_bytes)
-{
-    if (heap_thread.number == 0)
-        heap_thread.number = ++thread_count;
-    struct shard *shard = &heap->sites[heap_thread.number % SITE_SHARDS];
-    pthread_mutex_lock(&shard->lock);
-    struct ledger_stack *site = find_site(&shard->table, addresses, depth);
-    if (site) {
-        site->site.allocations++;
-        site->site.allocated_bytes += growth_bytes;
-    }
-    pthread_mutex_unlock(&shard->lock);
     return site;
 }
 
@@ -248,8 +202,7 @@ static uint32_t count_operator_frames(const uint64_t *addresses, uint32_t depth)
     return count;
 }
 
-/* The registers as they will be when the function that owns `frame` has returned. */
-static struct registers caller_of(void *frame)
+struct registers caller_of(void *frame)
 {
 #ifdef __x86_64__
     const uint64_t *saved = frame;
@@ -261,49 +214,85 @@ static struct registers caller_of(void *frame)
 #endif
 }
 
-void heap_add(void *address, size_t size_bytes, const struct block *old, void *frame)
+struct ledger_stack *heap_site_of(void *frame)
 {
-    heap_thread.calls++;
-    if (!address || !enter())
-        return;
-    int error = errno;
     uint64_t addresses[LEDGER_DEPTH_MAX];
     uint32_t depth = unwind(caller_of(frame), true, addresses);
     uint32_t skipped = count_operator_frames(addresses, depth);
-    uint64_t old_bytes = old && old->site ? old->size_bytes : 0;
-    struct ledger_stack *site = count_allocation(addresses + skipped, depth - skipped,
-                                                 size_bytes - MIN(old_bytes, size_bytes));
-    if (site) {
-        if (old && old->site)
-            leave_site(old);
-        site->site.live_blocks++;
-        site->site.live_bytes += size_bytes;
-        keep_block(&(struct block){(uint64_t)address, size_bytes, site});
-        change_live_bytes(size_bytes - old_bytes);
+    if (heap_thread.number == 0)
+        heap_thread.number = ++thread_count;
+    struct shard *shard = &sites[heap_thread.number % SITE_SHARDS];
+    lock_take(&shard->lock);
+    struct ledger_stack *site = find_site(&shard->table, addresses + skipped, depth - skipped);
+    lock_release(&shard->lock);
+    return site;
+}
+
+/* Tells blocks apart without being a pointer, which would keep a lost block reachable. */
+static uint64_t fingerprint_of(const struct block *block)
+{
+    return ~block->address ^ (uint64_t)block->site << 16;
+}
+
+void heap_add(void *address, size_t size_bytes, const struct block *old, void *frame)
+{
+    heap_thread.calls++;
+    if (!address || !heap_enter())
+        return;
+    int error = errno;
+    struct block block = {(uint64_t)address, size_bytes, heap_site_of(frame)};
+    if (block.site) {
+        keep_block(&block);
+        account_allocation(&block, old);
+        heap_thread.latest_block = fingerprint_of(&block);
     }
-    leave();
+    heap_leave();
     errno = error;
+}
+
+static void count_free(const struct block *block)
+{
+    account_free(block, fingerprint_of(block) == heap_thread.latest_block);
 }
 
 void heap_remove(void *address)
 {
-    struct block block = heap_detach(address);
-    heap_discard(&block);
+    if (!address || !heap_enter())
+        return;
+    struct block block = take_block((uint64_t)address);
+    count_free(&block);
+    heap_leave();
+}
+
+void heap_remove_alone(void *address)
+{
+    if (!address)
+        return;
+    struct block block = table_take(&shard_of((uint64_t)address)->table, (uint64_t)address);
+    account_free(&block, false);
 }
 
 struct block heap_detach(void *address)
 {
-    if (!address || !enter())
+    if (!address || !heap_enter())
         return (struct block){0};
     struct block block = take_block((uint64_t)address);
-    leave();
+    heap_leave();
     return block;
 }
 
 void heap_restore(const struct block *block)
 {
-    if (!block->site || !enter())
+    if (!block->site || !heap_enter())
         return;
     keep_block(block);
-    leave();
+    heap_leave();
+}
+
+void heap_discard(const struct block *block)
+{
+    if (!block->site || !heap_enter())
+        return;
+    count_free(block);
+    heap_leave();
 }

@@ -17,14 +17,25 @@ static struct {
 #define FIND(name) (next.name = (__typeof__(next.name))dlsym(RTLD_NEXT, #name))
 #define NEXT(name) (next.name ? next.name : FIND(name))
 
+static struct ledger_process process_named(const char *path)
+{
+    struct ledger_process process = {(uint32_t)getpid()};
+    const char *name = basename(path ? path : "");
+    memcpy(process.name, name, strnlen(name, sizeof process.name));
+    return process;
+}
+
+struct ledger_process process_identity(void)
+{
+    return process_named(program_invocation_name);
+}
+
 /* The entry has no kind yet. Null when there is no ledger, or no room. */
 static struct ledger_program *append_program(const char *path)
 {
     struct ledger_program *program = ledger ? ledger_append(sizeof *program) : NULL;
-    if (program) {
-        const char *name = basename(path);
-        memcpy(program->name, name, strnlen(name, sizeof program->name));
-    }
+    if (program)
+        program->process = process_named(path);
     return program;
 }
 
@@ -32,7 +43,7 @@ static void settle(struct ledger_program *program, pid_t process_id, enum ledger
 {
     if (!program)
         return;
-    program->process_id = (uint32_t)process_id;
+    program->process.id = (uint32_t)process_id;
     program->entry.kind = kind;
 }
 
@@ -49,7 +60,9 @@ static int replace(__typeof__(execve) *hidden, const char *path, char *const *ar
 {
     struct ledger_program *program = append_program(path);
     settle(program, getpid(), LEDGER_LAUNCHED);
+    ending_by_exec(true);
     int result = hidden(path, arguments, environment);
+    ending_by_exec(false);
     settle(program, 0, LEDGER_UNFINISHED);
     return result;
 }

@@ -3,14 +3,12 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/sort.h"
 #include "record/preload/preload.h"
 
 enum {
-    MAPS_MAX_BYTES = 16 * 1024 * 1024,
     /* Code outside every library is JIT code or a bad unwind, and may never be found. */
     STRAY_SEARCHES_MAX = 64,
 };
@@ -20,42 +18,25 @@ _Atomic uint64_t code_generation;
 static struct ledger_maps *_Atomic latest_maps;
 static _Atomic unsigned stray_searches;
 
-/* By number, since libc's open, read and close are points where a thread can be cancelled. */
-static int open_file(const char *path, int flags)
-{
-    return (int)syscall(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC);
-}
-
-static uint64_t marked(int argument)
-{
-    return (uint64_t)OWN_CALL_MARK << 32 | (uint32_t)argument;
-}
-
-static void *map_memory(size_t size_bytes, long flags, int descriptor)
-{
-    return (void *)syscall(SYS_mmap, NULL, size_bytes, (long)(PROT_READ | PROT_WRITE), flags,
-                           marked(descriptor), 0L);
-}
-
 bool ledger_attach(void)
 {
     if (!environ || ledger)
         return ledger != NULL;
     const char *path = getenv(LEDGER_VARIABLE);
-    int descriptor = path ? open_file(path, O_RDWR) : -1;
+    int descriptor = path ? own_open(path, O_RDWR) : -1;
     if (descriptor < 0)
         return true;
     /* A process that outlives profctl may find some other file at the path. */
     int seals = fcntl(descriptor, F_GET_SEALS);
     if (seals == (F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL)) {
         size_t size_bytes = (size_t)lseek(descriptor, 0, SEEK_END);
-        struct ledger *mapped = map_memory(size_bytes, MAP_SHARED, descriptor);
+        struct ledger *mapped = own_map(size_bytes, MAP_SHARED, descriptor);
         if (mapped != MAP_FAILED && mapped->capacity_bytes == size_bytes) {
             madvise(mapped, size_bytes, MADV_DONTDUMP);
             ledger = mapped;
         }
     }
-    syscall(SYS_close, descriptor);
+    own_close(descriptor);
     return true;
 }
 
@@ -73,31 +54,6 @@ void *ledger_append(size_t size_bytes)
     return entry;
 }
 
-void *private_memory(size_t size_bytes)
-{
-    void *memory = map_memory(size_bytes, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
-    if (memory == MAP_FAILED)
-        return NULL;
-    madvise(memory, size_bytes, MADV_WIPEONFORK);
-    return memory;
-}
-
-struct slice private_file(const char *path)
-{
-    int descriptor = open_file(path, O_RDONLY);
-    if (descriptor < 0)
-        return SLICE("");
-    size_t size_bytes = (size_t)lseek(descriptor, 0, SEEK_END);
-    const char *bytes = map_memory(size_bytes, MAP_PRIVATE | MAP_NORESERVE, descriptor);
-    syscall(SYS_close, descriptor);
-    return bytes == MAP_FAILED ? SLICE("") : (struct slice){bytes, size_bytes};
-}
-
-void private_memory_free(void *memory, size_t size_bytes)
-{
-    syscall(SYS_munmap, memory, size_bytes, 0L, 0L, marked(0));
-}
-
 /* Leaves only the executable lines in `text`, and returns their length. */
 static size_t keep_code_lines(char *text, size_t length, uint32_t *line_count)
 {
@@ -112,14 +68,6 @@ static size_t keep_code_lines(char *text, size_t length, uint32_t *line_count)
         ++*line_count;
     }
     return (size_t)(kept - text);
-}
-
-static uint64_t take_hex(const char **text)
-{
-    uint64_t value = 0;
-    for (int digit; (digit = hex_digit(*(*text)++)) >= 0;)
-        value = value << 4 | (uint64_t)digit;
-    return value;
 }
 
 static void append_maps(char *text, size_t length)
@@ -143,18 +91,11 @@ static void append_maps(char *text, size_t length)
 
 static void copy_maps(void)
 {
-    char *text = private_memory(MAPS_MAX_BYTES);
+    size_t length;
+    char *text = read_own_maps(&length);
     if (!text)
         return;
-    int descriptor = open_file("/proc/thread-self/maps", O_RDONLY);
-    if (descriptor >= 0) {
-        size_t length = 0;
-        for (long got; (got = syscall(SYS_read, descriptor, text + length,
-                                      MAPS_MAX_BYTES - 1 - length, 0L, marked(0))) > 0;)
-            length += (size_t)got;
-        syscall(SYS_close, descriptor);
-        append_maps(text, length);
-    }
+    append_maps(text, length);
     private_memory_free(text, MAPS_MAX_BYTES);
 }
 
@@ -184,7 +125,7 @@ struct ledger_stack *ledger_append_stack(const uint64_t *addresses, uint32_t dep
     if (!stack)
         return NULL;
     const struct ledger_maps *maps = latest_maps;
-    stack->maps_offset = maps ? (uint64_t)((const char *)maps - (const char *)ledger) : 0;
+    stack->maps_offset = maps ? ledger_offset(maps) : 0;
     stack->process_id = (uint32_t)getpid();
     stack->depth = depth;
     memcpy(stack->addresses, addresses, depth * sizeof *addresses);
@@ -206,6 +147,7 @@ __attribute__((constructor)) static void start(void)
 {
     allocator_start();
     launch_start();
+    ending_start();
     if (ledger && ledger->timer_period_ns > 0)
         timer_start();
 }

@@ -14,6 +14,7 @@
 
 enum {
     LEDGER_DEPTH_MAX = 256 + 1,
+    LEDGER_STEP_COUNT = 1024,
     LEDGER_TRUNCATED = 1, /* the last address of a stack that goes on */
 };
 
@@ -45,10 +46,14 @@ struct ledger_entry {
     uint32_t size_bytes;
 };
 
+struct ledger_process {
+    uint32_t id;
+    char name[60]; /* without its directory; not terminated when full */
+};
+
 struct ledger_program {
     struct ledger_entry entry;
-    uint32_t process_id;
-    char name[60]; /* without its directory; not terminated when full */
+    struct ledger_process process;
 };
 
 /* The executable lines of /proc/self/maps: their ranges in order, and then their text. */
@@ -61,12 +66,43 @@ struct ledger_maps {
     } ranges[];
 };
 
+/* How a heap ended, which decides whether its lost blocks are known. */
+enum ledger_ending {
+    LEDGER_NO_EXIT,         /* the process was killed, or is still running */
+    LEDGER_THREADS_RUNNING, /* at its exit, a thread would not stop */
+    LEDGER_NOT_SEARCHED,    /* at its exit, its memory could not be searched */
+    LEDGER_SEARCHED,
+    LEDGER_REPLACED, /* by exec, which loses nothing: the program never meant to return */
+};
+
+/* The heap's size during one step of time: the most, and what it came to. */
+struct ledger_step {
+    uint64_t high_bytes, last_bytes;
+};
+
 /* One process's heap, from its start or its fork to its end or its exec. */
 struct ledger_heap {
     struct ledger_entry entry;
-    _Atomic uint64_t frees;
-    _Atomic uint64_t live_bytes;
-    _Atomic uint64_t peak_live_bytes;
+    struct ledger_process process;
+    uint32_t ending; /* an enum ledger_ending */
+    uint32_t has_released_buffers;
+    uint64_t start_ns;       /* on the monotonic clock */
+    _Atomic uint64_t end_ns; /* 0 when unknown */
+    uint64_t frees, live_bytes, peak_live_bytes;
+    uint64_t step_ns, last_step;
+    struct ledger_step steps[LEDGER_STEP_COUNT];
+};
+
+/* What one stack of one process has allocated and mapped. */
+struct ledger_site {
+    uint64_t heap_offset;
+    uint64_t allocations, allocated_bytes, temporary_blocks;
+    uint64_t live_blocks, live_bytes;
+    /* It held `bytes_at_peak` when its heap's peak of `noted_peak_bytes` was reached. If the peak
+     * is higher by now, the site has not changed since, and held `live_bytes`. */
+    uint64_t noted_peak_bytes, bytes_at_peak;
+    uint64_t lost_blocks, lost_bytes;
+    uint64_t mapped_bytes;
 };
 
 /* A stack, whose addresses follow leaf first, and what was counted there. */
@@ -77,10 +113,7 @@ struct ledger_stack {
     uint32_t depth;
     union {
         /* LEDGER_SITE: every address is a return address. */
-        struct {
-            uint64_t allocations, allocated_bytes;
-            _Atomic uint64_t live_blocks, live_bytes; /* any thread may free a block */
-        } site;
+        struct ledger_site site;
         /* LEDGER_TICK: the first address is the pc. */
         struct {
             uint64_t time_ns, periods, thread_id;

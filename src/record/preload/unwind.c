@@ -124,6 +124,13 @@ static inline bool step_by_rule(struct registers *at, struct short_rule rule)
            (rule.frame_slot == 0 || load(base + (uint64_t)(rule.frame_slot * 8L), &at->frame));
 }
 
+bool unwind_one_frame(struct registers *at)
+{
+    struct short_rule rule = rule_for(at->pc - 1);
+    return rule.kind != FRAME_UNKNOWN && rule.kind != FRAME_OUTERMOST &&
+           rule.kind != FRAME_SIGNAL && step_by_rule(at, rule);
+}
+
 static bool is_context_readable(uint64_t address)
 {
     uint64_t word;

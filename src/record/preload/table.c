@@ -1,0 +1,81 @@
+#include "record/preload/table.h"
+
+#include <sys/mman.h>
+
+enum {
+    FIRST_CAPACITY = 1024,
+    LOCK_TRIES = 4,
+    PAUSES_PER_TRY = 64,
+};
+
+static size_t home_of(const struct table *table, uint64_t key)
+{
+    return (key * 0x9e3779b97f4a7c15U >> 32) & table->mask;
+}
+
+struct block *table_find(const struct table *table, uint64_t key)
+{
+    size_t at = home_of(table, key);
+    while (table->slots[at].address != key && table->slots[at].address != 0)
+        at = (at + 1) & table->mask;
+    return &table->slots[at];
+}
+
+static bool table_grow(struct table *table)
+{
+    size_t capacity = table->slots ? 2 * (table->mask + 1) : FIRST_CAPACITY;
+    struct table larger = {inherited_memory(capacity * sizeof(struct block)), capacity - 1,
+                           table->count};
+    if (!larger.slots) {
+        ledger->is_incomplete = true;
+        return false;
+    }
+    madvise(larger.slots, capacity * sizeof(struct block), MADV_HUGEPAGE);
+    for (size_t i = 0; table->slots && i <= table->mask; i++)
+        if (table->slots[i].address != 0)
+            *table_find(&larger, table->slots[i].address) = table->slots[i];
+    if (table->slots)
+        private_memory_free(table->slots, (table->mask + 1) * sizeof(struct block));
+    *table = larger;
+    return true;
+}
+
+bool table_make_room(struct table *table)
+{
+    return 2 * table->count < table->mask || table_grow(table);
+}
+
+struct block table_take(struct table *table, uint64_t key)
+{
+    struct block *slot = table->slots ? table_find(table, key) : NULL;
+    if (!slot || slot->address == 0)
+        return (struct block){0};
+    struct block taken = *slot;
+    size_t hole = (size_t)(slot - table->slots);
+    for (size_t at = (hole + 1) & table->mask; table->slots[at].address != 0;
+         at = (at + 1) & table->mask) {
+        size_t distance = (at - home_of(table, table->slots[at].address)) & table->mask;
+        if (distance >= ((at - hole) & table->mask)) {
+            table->slots[hole] = table->slots[at];
+            hole = at;
+        }
+    }
+    table->slots[hole].address = 0;
+    table->count--;
+    return taken;
+}
+
+void lock_among_threads(struct lock *lock)
+{
+    for (int try = 0; try < LOCK_TRIES; try++) {
+        if (pthread_mutex_trylock(&lock->mutex) == 0)
+            return;
+        for (int i = 0; i < PAUSES_PER_TRY; i++)
+#ifdef __x86_64__
+            __builtin_ia32_pause();
+#else
+            __asm__ volatile("yield");
+#endif
+    }
+    pthread_mutex_lock(&lock->mutex);
+}
