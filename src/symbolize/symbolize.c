@@ -49,7 +49,7 @@ static enum status mark_mapping(const struct group *group, const struct binary *
     char text[MESSAGE_BYTES];
     const char *suspicion = NULL;
     bool lacks_id = binary && binary->file.mapped.guard && group->build_id.length == 0;
-    if (lacks_id && !group->options->sysroot)
+    if (lacks_id && !group->options->sysroot && !group->options->find_file)
         suspicion = find_suspicion(mapping, &binary->file.mapped);
     if (suspicion)
         snprintf(text, sizeof text, "%s: %s, so names may be wrong", binary->path, suspicion);
@@ -145,9 +145,13 @@ static enum status open_vdso(struct group *group, struct binary *binary)
 /* A wrong build id bars the file. */
 static enum status open_recorded(struct group *group, struct binary *binary)
 {
-    const char *path;
-    TRY(arena_format(group->scratch, &path, "%s%s", slice_of(group->options->sysroot).data,
-                     group->path.data));
+    const struct symbolize_options *options = group->options;
+    const char *path = options->find_file ? options->find_file(options->find_file_context,
+                                                               group->path, group->mapping.inode)
+                                          : NULL;
+    if (!path)
+        TRY(arena_format(group->scratch, &path, "%s%s", slice_of(options->sysroot).data,
+                         group->path.data));
     progress(group->options->diagnostics, path, 0, 0);
     enum status status = binary_open(binary, group->options, path);
     group->problem = file_exists(path) ? UNRESOLVED_BINARY_UNREADABLE : UNRESOLVED_BINARY_MISSING;

@@ -71,3 +71,16 @@ enum status frame_table_find(struct frame_table *table, uint64_t address,
     TRY(map_put(table->arena, &table->rule_by_address, address, table->rules.count));
     return ARRAY_PUSH(table->arena, table->rules, *rule = kept);
 }
+
+enum status frame_table_find_start(struct frame_table *table, uint64_t address, uint64_t *start)
+{
+    *start = 0;
+    for (size_t i = 0; i < COUNT_OF(table->sections) && *start == 0; i++) {
+        struct frame_section *section = &table->sections[i];
+        TRY(index_section(table->arena, section));
+        size_t after = ARRAY_COUNT_UP_TO(section->entries, address);
+        if (after > 0 && address < section->entries.items[after - 1].limit)
+            *start = section->entries.items[after - 1].start;
+    }
+    return STATUS_OK;
+}

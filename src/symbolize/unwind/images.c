@@ -38,18 +38,43 @@ static enum status find_image(struct images *images, struct profile *profile, ui
     return open_image(images, profile, mapping, *image);
 }
 
+/* `*image` is null when the location is in no open binary. `*address` is as it was linked. */
+static enum status locate(struct images *images, struct profile *profile,
+                          const struct location *location, struct image **image, uint64_t *address)
+{
+    TRY(find_image(images, profile, location->mapping, image));
+    const struct mapping *mapping = &profile->mappings.items[location->mapping];
+    uint64_t pc = location->address - (location->flags & LOCATION_RETURN_ADDRESS);
+    if (!(*image)->table || !elf_file_address(&(*image)->binary.file,
+                                              pc - mapping->start + mapping->file_offset, address))
+        *image = NULL;
+    return STATUS_OK;
+}
+
 enum status images_find_rule(struct images *images, struct profile *profile,
                              const struct location *location, const struct frame_rule **rule)
 {
     struct image *image;
+    uint64_t address = 0;
     *rule = NULL;
-    TRY(find_image(images, profile, location->mapping, &image));
-    const struct mapping *mapping = &profile->mappings.items[location->mapping];
-    uint64_t pc = location->address - (location->flags & LOCATION_RETURN_ADDRESS), address;
-    if (!image->table || !elf_file_address(&image->binary.file,
-                                           pc - mapping->start + mapping->file_offset, &address))
+    TRY(locate(images, profile, location, &image, &address));
+    return image ? frame_table_find(image->table, address, rule) : STATUS_OK;
+}
+
+enum status images_find_code(struct images *images, struct profile *profile,
+                             const struct location *location, struct slice *code)
+{
+    struct image *image;
+    uint64_t address = 0, start = 0;
+    *code = SLICE("");
+    TRY(locate(images, profile, location, &image, &address));
+    TRY(image ? frame_table_find_start(image->table, address, &start) : STATUS_OK);
+    if (start == 0)
         return STATUS_OK;
-    return frame_table_find(image->table, address, rule);
+    struct slice bytes = elf_file_bytes_at(&image->binary.file, start);
+    uint64_t length = address + (location->flags & LOCATION_RETURN_ADDRESS) - start;
+    *code = slice_head(bytes, length <= bytes.length ? length : 0);
+    return STATUS_OK;
 }
 
 void images_deinit(struct images *images)

@@ -21,3 +21,7 @@ void images_deinit(struct images *images);
  * which symbolization reports. */
 enum status images_find_rule(struct images *images, struct profile *profile,
                              const struct location *location, const struct frame_rule **rule);
+/* The machine code of the location's function, from its start up to the location. Empty where there
+ * is no rule. It lasts until images_deinit(). */
+enum status images_find_code(struct images *images, struct profile *profile,
+                             const struct location *location, struct slice *code);
