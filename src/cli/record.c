@@ -27,6 +27,7 @@ enum {
 
 struct flags {
     bool cpu, wall, alloc, events, syscalls, timer, ptrace, force, no_samples, wait, tee;
+    bool no_runtime_flags;
     struct count frequency, stack_bytes, runs, warmup;
     const char *config, *duration, *max_output;
     text_array pid;
@@ -113,6 +114,7 @@ static enum status options_from_flags(struct invocation *invocation, struct reco
                                        .wants_events = flags->events || flags->syscalls,
                                        .wants_syscalls = flags->syscalls,
                                        .overwrites = flags->force,
+                                       .omits_runtime_flags = flags->no_runtime_flags,
                                        .uses_timer = flags->timer,
                                        .run_count = count_or(flags->runs, 1),
                                        .stack_bytes = (uint32_t)(stack_bytes + 7) & ~7U,
@@ -312,6 +314,8 @@ static const struct flag_group capture_flags = FLAG_GROUP(
     {"stack-bytes", 0, "N", "how much of the stack each sample copies (default: 32768)",
      OWN(stack_bytes)},
     {"timer", 0, NULL, "sample with a timer even where perf_event_open is allowed", OWN(timer)},
+    {"no-runtime-flags", 0, NULL, "leave NODE_OPTIONS and JAVA_TOOL_OPTIONS as they are",
+     OWN(no_runtime_flags)},
     {"ptrace", 0, NULL, "trace calls with ptrace even where tracepoints are allowed", OWN(ptrace)});
 
 static const struct flag_group run_flags = FLAG_GROUP(

@@ -39,7 +39,8 @@ static bool is_double(struct backlog *backlog, enum stream stream, struct slice 
 static enum status keep_record(void *context, enum stream stream, struct slice record)
 {
     struct backlog *backlog = context;
-    if (stream == STREAM_CALL_STACKS && backlog->used_bytes > backlog->capacity_bytes / 4)
+    if (stream == STREAM_HANDOVERS ||
+        (stream == STREAM_CALL_STACKS && backlog->used_bytes > backlog->capacity_bytes / 4))
         return STATUS_OK;
     if (record.length > backlog->capacity_bytes - backlog->used_bytes)
         return STATUS_LIMIT;

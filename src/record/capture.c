@@ -7,6 +7,7 @@
 static const struct capture *const captures[] = {
     &console_capture,  /* stdout.txt and stderr.txt */
     &ptrace_capture,   /* exit codes, and system calls where there are no tracepoints */
+    &runtimes_capture, /* the frames of interpreters and JIT compilers */
     &sampler_capture,  /* the kernel's records, for those below */
     &heap_capture,     /* heap.pb.gz */
     &timer_capture,    /* samples where perf_event_open is denied */

@@ -33,9 +33,9 @@ struct capture {
     void (*close)(struct recording *recording);
 };
 
-extern const struct capture console_capture, ptrace_capture, sampler_capture, heap_capture,
-    timer_capture, commands_capture, held_files_capture, cpu_capture, wall_capture, calls_capture,
-    events_capture;
+extern const struct capture console_capture, ptrace_capture, runtimes_capture, sampler_capture,
+    heap_capture, timer_capture, commands_capture, held_files_capture, cpu_capture, wall_capture,
+    calls_capture, events_capture;
 
 /* Each does its step for every capture that is wanted and has not failed. */
 enum status captures_check(const struct record_options *options, struct recording *recording);

@@ -21,6 +21,7 @@ typedef ARRAY(pid_t) pid_array;
 struct record_options {
     bool wants_cpu, wants_wall, wants_allocations, wants_events, wants_syscalls;
     bool overwrites;
+    bool omits_runtime_flags;    /* leaves the options of Node.js and the JVM as they are */
     bool waits_for_all;          /* a run lasts until the processes that it left have ended too */
     bool uses_ptrace;            /* rather than tracepoints; set too when those are denied */
     uint64_t duration_ns;        /* of each run, at most; 0 for no limit */
@@ -85,6 +86,7 @@ struct recording {
     struct profile heap;       /* of the last run */
     struct trace_spool *spool; /* null without --events */
     struct sampler *sampler;   /* null without perf_event_open */
+    struct runtimes *runtimes;
     struct wall *wall;
     struct calls *calls;
     struct commands *commands;

@@ -19,18 +19,6 @@ static const size_t largest_ring_bytes[RING_KIND_COUNT] = {
     [RING_TASKS] = 512 << 10,        [RING_CPU] = 8 << 20,     [RING_FACTS] = 8 << 20,
     [RING_SWITCH_STACKS] = 16 << 20, [RING_FAULTS] = 16 << 20, [RING_CALL_STACKS] = 16 << 20};
 
-struct ring {
-    int descriptor, cpu;
-    enum ring_kind kind;
-    struct perf_event_mmap_page *control; /* the data follows its page */
-    size_t mapped_bytes;
-};
-
-struct followed_event {
-    int descriptor;
-    enum stream stream;
-};
-
 static int open_event(const struct perf_event_attr *attr, pid_t process, int cpu)
 {
     return (int)syscall(SYS_perf_event_open, attr, process, cpu, -1, PERF_FLAG_FD_CLOEXEC);
@@ -135,7 +123,8 @@ static enum status follow_on(struct rings *rings, const struct ring *ring, enum 
                     strerror(errno));
     if (descriptor < 0)
         return errno == ESRCH || errno == ENOENT ? STATUS_OK : fail_to_open(errno);
-    rings->events.items[rings->events.count++] = (struct followed_event){descriptor, stream};
+    rings->events.items[rings->events.count++] =
+        (struct followed_event){descriptor, ring->cpu, stream};
     uint64_t id = 0;
     if (ioctl(descriptor, PERF_EVENT_IOC_SET_OUTPUT, ring->descriptor) != 0 ||
         ioctl(descriptor, PERF_EVENT_IOC_ID, &id) != 0 ||
@@ -156,7 +145,9 @@ enum status rings_follow(struct rings *rings, pid_t thread)
 void rings_set_enabled(const struct rings *rings, bool is_enabled)
 {
     ARRAY_EACH (event, rings->events)
-        ioctl(event->descriptor, is_enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+        if (!is_enabled || event->stream != STREAM_HANDOVERS)
+            ioctl(event->descriptor, is_enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE,
+                  0);
 }
 
 static enum status drain_ring(const struct rings *rings, struct ring *ring, ring_consumer *consume,

@@ -6,6 +6,18 @@
 #include "base/map.h"
 #include "record/streams.h"
 
+struct ring {
+    int descriptor, cpu;
+    enum ring_kind kind;
+    struct perf_event_mmap_page *control; /* the data follows its page */
+    size_t mapped_bytes;
+};
+
+struct followed_event {
+    int descriptor, cpu;
+    enum stream stream;
+};
+
 /* A zeroed value is closed. */
 struct rings {
     struct arena *arena;
@@ -26,6 +38,7 @@ enum status rings_open(struct rings *rings, struct arena *arena,
                        const struct stream_plan streams[STREAM_COUNT]);
 /* A thread that has gone is no failure. */
 enum status rings_follow(struct rings *rings, pid_t thread);
+/* STREAM_HANDOVERS is left for its reader to enable. */
 void rings_set_enabled(const struct rings *rings, bool is_enabled);
 /* Hands over each waiting record, which is valid during the call. */
 enum status rings_drain(struct rings *rings, ring_consumer *consume, void *context);

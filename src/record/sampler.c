@@ -7,6 +7,7 @@
 #include "record/attaching.h"
 #include "record/capture.h"
 #include "record/directory.h"
+#include "record/runtime/scout.h"
 #include "record/saving.h"
 
 enum {
@@ -111,9 +112,13 @@ static enum status open_sampler(const struct record_options *options, struct rec
                                             .timed_event_count = options->wants_cpu,
                                             .is_live = true,
                                             .listener = &sampler->listener,
+                                            .runtimes = &recording->runtimes->hooks,
                                             .first_private_event = STREAM_CALL_ENTRIES};
     TRY(perf_session_open(&settings, &sampler->session));
-    return add_streams(sampler);
+    TRY(add_streams(sampler));
+    TRY(sampler_add_lookout(
+        sampler, scout_lookout(recording->runtimes->scout, &sampler->streams[STREAM_CPU].attr)));
+    return STATUS_OK;
 }
 
 enum status sampler_add_lookout(struct sampler *sampler, struct lookout lookout)

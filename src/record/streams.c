@@ -217,6 +217,9 @@ enum status streams_choose(struct arena *arena, const struct record_options *opt
         streams[i] = (struct stream_plan){like};
     streams[STREAM_CPU].ring = RING_CPU;
     choose_cpu_event(&streams[STREAM_CPU].attr, options->frequency_hz);
+    streams[STREAM_HANDOVERS].ring = RING_CPU;
+    streams[STREAM_HANDOVERS].attr.context_switch = 1;
+    streams[STREAM_HANDOVERS].attr.enable_on_exec = 0;
     struct perf_event_attr *tasks = &streams[STREAM_TASKS].attr;
     streams[STREAM_TASKS].ring = RING_TASKS;
     tasks->mmap = tasks->mmap2 = tasks->comm = tasks->comm_exec = tasks->task = 1;

@@ -23,6 +23,8 @@ enum stream {
     STREAM_CALL_EXITS,
     STREAM_CALL_STACKS,
     STREAM_WAITS, /* not the kernel's: made by stream_sample_waiting() */
+    /* The switches once more, beside the CPU samples, for runtime/onlooker.h alone. */
+    STREAM_HANDOVERS,
     STREAM_COUNT,
 };
 

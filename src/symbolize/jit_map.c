@@ -62,6 +62,15 @@ static enum status track_module(struct arena *arena, struct jit_map *map, struct
     return STATUS_OK;
 }
 
+bool jit_map_parse_line(struct slice line, uint64_t *start, uint64_t *size_bytes,
+                        struct slice *name)
+{
+    bool has_range = slice_to_hex(slice_take_word(&line), start) &&
+                     slice_to_hex(slice_take_word(&line), size_bytes);
+    *name = slice_trim(line);
+    return has_range && *start <= UINT64_MAX - *size_bytes && name->length > 0;
+}
+
 static enum status add_line(struct arena *arena, struct jit_map *map, struct line line,
                             struct damage *damage)
 {
@@ -73,19 +82,17 @@ static enum status add_line(struct arena *arena, struct jit_map *map, struct lin
                        "the last line is cut short, as if its process was still writing; skipped");
         return STATUS_OK;
     }
-    uint64_t start, size_bytes, end;
-    if (!slice_to_hex(slice_take_word(&rest), &start) ||
-        !slice_to_hex(slice_take_word(&rest), &size_bytes) ||
-        __builtin_add_overflow(start, size_bytes, &end) || rest.length == 0) {
+    uint64_t start, size_bytes;
+    if (!jit_map_parse_line(rest, &start, &size_bytes, &rest)) {
         damage_at_line(damage, line.number, "expected START SIZE NAME, in hexadecimal; skipped");
         return STATUS_OK;
     }
     struct jit_symbol symbol;
-    TRY(arena_copy(arena, slice_trim(rest), &symbol.name));
+    TRY(arena_copy(arena, rest, &symbol.name));
     TRY(track_module(arena, map, symbol.name));
     symbol.module = map->modules.count - 1;
     uint32_t id = map->symbols.count;
-    TRY(ARRAY_PUSH(arena, map->spans, (struct span){start, end, id}));
+    TRY(ARRAY_PUSH(arena, map->spans, (struct span){start, start + size_bytes, id}));
     return ARRAY_PUSH(arena, map->symbols, symbol);
 }
 

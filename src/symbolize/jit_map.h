@@ -6,6 +6,9 @@
 
 struct jit_map;
 
+/* `name` borrows from the line. */
+bool jit_map_parse_line(struct slice line, uint64_t *start, uint64_t *size_bytes,
+                        struct slice *name);
 /* The map for process `pid`: perf-PID.map beside the file `beside`, else in /tmp, else null. */
 enum status jit_map_find(struct arena *arena, const char *beside, uint64_t pid, const char **path);
 /* Damaged lines are skipped with a warning. The map lives in `arena`. */

@@ -214,7 +214,9 @@ enum status tasks_finish(struct tasks *tasks, const struct symbolize_options *op
     struct jit_naming naming = {tasks, options->diagnostics, source, perfmap_path};
     const struct jit_site *unmapped = NULL;
     ARRAY_EACH (site, tasks->jit_sites) {
-        bool has_map = false;
+        bool has_map = site->has_history;
+        if (site->is_settled)
+            continue;
         TRY(name_from_map(&naming, site->pid, site->location, &has_map));
         TRY(name_from_map(&naming, site->mapped_by_pid, site->location, &has_map));
         if (!has_map && site->mapping != 0 && !unmapped)

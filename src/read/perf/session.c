@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/time.h"
+#include "read/perf/generated.h"
 #include "read/perf/queue.h"
 #include "read/perf/sideband.h"
 #include "read/perf/stacks.h"
@@ -61,6 +62,7 @@ enum status perf_session_open(const struct perf_session_options *options,
     session->tasks.recorded_ns = options->recorded_ns;
     stacks_init(&session->stacks, &session->tasks, options->symbolize);
     session->stacks.images.options.skips_servers |= options->is_live;
+    session->stacks.runtimes = options->runtimes;
     struct thread *idle;
     TRY(tasks_thread(&session->tasks, 0, 0, &idle));
     return tasks_rename(&session->tasks, idle, SLICE("swapper"));
@@ -229,9 +231,9 @@ static enum status deliver_sample(struct perf_session *session, const struct rec
     TRY(tasks_thread(&session->tasks, sample.pid, sample.tid, &thread));
     if (attr->sample_type & PERF_SAMPLE_TID)
         TRY(tasks_labels(&session->tasks, thread, &labels));
+    uint32_t position = session->stacks.event = (uint32_t)(event - session->events.items);
     TRY(stacks_add(&session->stacks, attr, &sample, thread->process, &stack, &kernel_depth));
     const struct perf_session_options *options = &session->options;
-    uint32_t position = (uint32_t)(event - session->events.items);
     if (options->listener)
         TRY(options->listener->hear_sample(
             options->listener->context,
@@ -358,6 +360,10 @@ enum status perf_session_finish(struct perf_session *session, struct perf_summar
     const struct perf_session_options *options = &session->options;
     TRY(record_queue_end_round(&session->queue));
     TRY(record_queue_end_round(&session->queue));
+    const struct recorded_event *first = session->events.items;
+    TRY(generated_code_name(&session->tasks, &session->tally, options,
+                            first && first->attr.use_clockid &&
+                                first->attr.clockid == CLOCK_MONOTONIC));
     TRY(tasks_finish(&session->tasks, options->symbolize, options->damage->path,
                      options->perfmap_path));
     TRY(in_file(session, tally_finish(&session->tally)));

@@ -13,6 +13,7 @@
 #include "model/events.h"
 #include "symbolize/binary.h"
 
+struct perf_runtimes;
 struct perf_sample;
 struct tasks;
 struct thread;
@@ -51,6 +52,7 @@ struct perf_session_options {
      * advice from the summary. */
     bool is_live;
     const struct perf_listener *listener; /* or null */
+    const struct perf_runtimes *runtimes; /* or null */
     uint32_t first_private_event; /* it and the later ones are no trace events; 0 for none */
 };
 

@@ -60,12 +60,11 @@ void stacks_deinit(struct stacks *stacks)
     images_deinit(&stacks->images);
 }
 
-static bool load_machine(const struct stacks *stacks, uint64_t mask,
-                         const struct perf_sample *sample, struct machine *machine)
+static bool load_machine(struct slice machine_name, uint64_t mask, const struct perf_sample *sample,
+                         struct machine *machine)
 {
     const struct register_layout *layout = layouts;
-    while (layout->abi != sample->registers_abi ||
-           !slice_is(stacks->machine_name, layout->machine_name))
+    while (layout->abi != sample->registers_abi || !slice_is(machine_name, layout->machine_name))
         if (++layout == layouts + COUNT_OF(layouts))
             return false;
     *machine = (struct machine){layout->architecture, .stack = sample->stack};
@@ -81,6 +80,39 @@ static bool load_machine(const struct stacks *stacks, uint64_t mask,
     }
     return machine->pc != 0 &&
            machine_get(machine, layout->architecture->stack_pointer, &machine->stack_address);
+}
+
+bool stacks_load_own_machine(uint64_t mask, const struct perf_sample *sample,
+                             struct machine *machine)
+{
+    return load_machine(SLICE(HOST_NAME), mask, sample, machine);
+}
+
+enum status stacks_insert(struct stacks *stacks, uint32_t position, uint32_t location)
+{
+    TRY(ARRAY_RESERVE(stacks->tasks->arena, stacks->frames, 1));
+    uint32_t *at = stacks->frames.items + position;
+    memmove(at + 1, at, (stacks->frames.count++ - position) * sizeof *at);
+    *at = location;
+    return STATUS_OK;
+}
+
+/* Steps to the caller, and describes the frame that it leaves. */
+static enum status step_for_runtimes(struct stacks *stacks, struct machine *machine,
+                                     const struct frame_rule *rule, enum step *step)
+{
+    const struct architecture *architecture = machine->architecture;
+    struct unwound_frame frame = {machine->pc, .has_rule = rule != NULL};
+    machine_get(machine, architecture->frame_pointer, &frame.frame_pointer);
+    machine_get(machine, architecture->stack_pointer, &frame.stack_pointer);
+    if (stacks->unwound.count == 0 &&
+        !(architecture->has_link_register
+              ? machine_get(machine, architecture->return_address, &stacks->top_return_address)
+              : machine_load(machine, frame.stack_pointer, &stacks->top_return_address)))
+        stacks->top_return_address = 0;
+    *step = unwind_step(machine, rule);
+    machine_get(machine, architecture->stack_pointer, &frame.stack_limit);
+    return ARRAY_PUSH(stacks->tasks->arena, stacks->unwound, frame);
 }
 
 static enum status find_rule(struct stacks *stacks, uint32_t location,
@@ -114,7 +146,10 @@ static enum status unwind(struct stacks *stacks, const struct process *process,
             break;
         TRY(find_rule(stacks, location, &rule));
         TRY(ARRAY_PUSH(tasks->arena, stacks->frames, location));
-        step = unwind_step(machine, rule);
+        if (stacks->runtimes)
+            TRY(step_for_runtimes(stacks, machine, rule, &step));
+        else
+            step = unwind_step(machine, rule);
     }
     stacks->is_cut = step != STEP_OUTERMOST;
     stacks->copied_count++;
@@ -211,7 +246,7 @@ enum status stacks_add(struct stacks *stacks, const struct perf_event_attr *attr
                        uint32_t *stack, uint32_t *kernel_depth)
 {
     const struct process *space = space_of(stacks, sample, process);
-    stacks->frames.count = *kernel_depth = 0;
+    stacks->frames.count = stacks->unwound.count = *kernel_depth = 0;
     stacks->is_cut = false;
     TRY(add_callchain(stacks, sample, process, kernel_depth));
     stacks->is_cut |= stacks->frames.count ==
@@ -225,10 +260,16 @@ enum status stacks_add(struct stacks *stacks, const struct perf_event_attr *attr
     bool is_copied = (attr->sample_type & PERF_SAMPLE_STACK_USER) && sample->registers.length > 0;
     if (is_copied && space && stacks->frames.count == *kernel_depth) {
         struct machine machine;
-        if (load_machine(stacks, attr->sample_regs_user, sample, &machine))
+        if (load_machine(stacks->machine_name, attr->sample_regs_user, sample, &machine))
             TRY(unwind(stacks, process, &machine));
         else
             stacks->foreign_count++, stacks->is_cut = true;
+    }
+    if (stacks->unwound.count > 0) {
+        stacks->sample = sample;
+        stacks->process = process;
+        stacks->kernel_depth = *kernel_depth;
+        TRY(stacks->runtimes->weave(stacks->runtimes->context, stacks));
     }
     if (stacks->frames.count == 0 && sample->ip != 0)
         TRY(add_frame(stacks, space, sample->ip, false));

@@ -37,6 +37,7 @@ struct jit_site {
     uint64_t address;
     uint32_t mapping, pid, flags;
     uint32_t location, mapped_by_pid;
+    bool has_history, is_settled; /* its process has one; that knows the address (generated.h) */
 };
 
 struct cached_location {

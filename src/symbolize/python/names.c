@@ -42,6 +42,19 @@ enum status python_function_name(struct arena *arena, struct slice file, struct 
     return STATUS_OK;
 }
 
+enum status python_version_advice(struct arena *arena, uint64_t hex_version, const char **advice)
+{
+    const char *version = "older than 3.11";
+    if (hex_version != 0)
+        TRY(arena_format(arena, &version, "%s%u.%u",
+                         python_version_find(hex_version) ? "a free-threaded " : "version ",
+                         (unsigned)(hex_version >> 24 & 255), (unsigned)(hex_version >> 16 & 255)));
+    return arena_format(arena, advice,
+                        "it is %s, so it shows only its C functions; Python frames need "
+                        "CPython " PYTHON_VERSIONS_TEXT ", with the GIL",
+                        version);
+}
+
 enum status python_add_location(struct profile *profile, const struct python_place *place,
                                 uint32_t *location)
 {

@@ -1,0 +1,233 @@
+#include "record/runtime/onlooker.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/time.h"
+#include "record/proc.h"
+
+enum {
+    /* From a sample to the onlooker's start, when the kernel goes straight from one to the other,
+     * takes up to a few times as long as the quickest that this machine has shown. */
+    HANDOVER_SPREAD = 4,
+    HANDOVER_NS_MIN = 30 * 1000,
+    HANDOVER_NS_MAX = 150 * 1000,
+    /* The kernel may first finish what it was doing, and put a call's result on the stack. */
+    KERNEL_WORK_NS_MAX = 1000 * 1000,
+    CALL_RESULT_BYTES_MAX = 256,
+    WAITING_SAMPLES_MAX = 16,
+    FIELDS_BEFORE_PROCESSOR = 36, /* in /proc/PID/stat, after the name */
+    SHORTEST_SLICE_NS = 100 * 1000,
+};
+
+struct onlooker {
+    struct runtimes *runtimes;
+    const struct perf_event_attr *attr;
+    const struct rings *rings;
+    struct tap tap;
+    struct snapshot_tools *tools;
+    uint64_t quickest_ns;
+    pthread_t thread;
+    _Atomic bool is_stopping;
+    enum status status;
+    char failure[MESSAGE_BYTES];
+    struct record_buffer spare;
+};
+
+/* A real-time thread always takes the CPU as it wakes. Without that right, one that asks for a
+ * short slice does on Linux 6.12 and later; before 6.6, any thread that has slept does. */
+static void ask_for_priority(void)
+{
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t runtime_ns, deadline_ns, period_ns;
+    } wanted = {sizeof wanted, SCHED_FIFO, .priority = 1};
+    if (syscall(SYS_sched_setattr, 0, &wanted, 0) == 0)
+        return;
+    wanted.policy = SCHED_OTHER;
+    wanted.priority = 0;
+    wanted.nice = getpriority(PRIO_PROCESS, 0);
+    wanted.runtime_ns = SHORTEST_SLICE_NS;
+    syscall(SYS_sched_setattr, 0, &wanted, 0);
+}
+
+/* A sample whose thread has not come back to this CPU since. */
+struct waiting_sample {
+    uint64_t position; /* in the ring */
+    uint32_t tid;
+    uint64_t left_ns; /* when the thread lost the CPU; 0 until then */
+};
+
+struct waiting_samples {
+    struct waiting_sample items[WAITING_SAMPLES_MAX];
+    uint32_t count;
+};
+
+static void take_record(const struct perf_event_attr *attr, struct slice record, uint64_t position,
+                        struct waiting_samples *waiting)
+{
+    struct perf_event_header header = record_header(record);
+    struct perf_sample sample;
+    if (header.type == PERF_RECORD_SWITCH)
+        sample = record_parse_trailer(attr, record);
+    else if (header.type != PERF_RECORD_SAMPLE || !record_parse_sample(attr, record, &sample))
+        return;
+    uint32_t at = 0;
+    while (at < waiting->count && waiting->items[at].tid != sample.tid)
+        at++;
+    if (header.type == PERF_RECORD_SAMPLE && at < WAITING_SAMPLES_MAX) {
+        waiting->items[at] = (struct waiting_sample){position, sample.tid};
+        waiting->count = MAX(waiting->count, at + 1);
+    } else if (at < waiting->count && (header.misc & PERF_RECORD_MISC_SWITCH_OUT)) {
+        waiting->items[at].left_ns = sample.time_ns;
+    } else if (at < waiting->count) {
+        waiting->items[at] = waiting->items[--waiting->count];
+    }
+}
+
+/* Whether the thread was last on this CPU, rather than moved to another while it waited. */
+static bool has_stayed(const struct onlooker *onlooker, const struct sampled_thread *thread)
+{
+    char name[32], text[1024];
+    struct slice command, fields;
+    uint64_t cpu;
+    snprintf(name, sizeof name, "task/%d/stat", thread->tid);
+    slice_cut_last(proc_read(thread->pid, name, text, sizeof text), ')', &command, &fields);
+    for (int i = 0; i < FIELDS_BEFORE_PROCESSOR; i++)
+        slice_take_word(&fields);
+    return slice_to_decimal(slice_take_word(&fields), &cpu) && cpu == (uint64_t)onlooker->tap.cpu;
+}
+
+/* Yields null unless the thread stood at its sample while it was read. */
+static enum status read_thread(struct onlooker *onlooker, const struct sampled_thread *thread,
+                               bool is_in_kernel, uint64_t left_ns, const void **snapshot)
+{
+    uint64_t now_ns = clock_ns(CLOCK_MONOTONIC), delay_ns = left_ns - thread->time_ns;
+    onlooker->quickest_ns = MIN(onlooker->quickest_ns, delay_ns);
+    bool is_prompt = delay_ns <= MAX(HANDOVER_NS_MIN, HANDOVER_SPREAD * onlooker->quickest_ns);
+    const struct instance *instance = runtimes_find_snapshotter(onlooker->runtimes, thread->pid);
+    if (!instance || !(is_prompt || (is_in_kernel && delay_ns <= KERNEL_WORK_NS_MAX)))
+        return STATUS_OK;
+    /* An idle CPU may take the thread over meanwhile. Then the two differ, or the stack does. */
+    const void *again = NULL;
+    TRY(instance->runtime->snapshot(instance, onlooker->tools, thread, snapshot));
+    size_t changed_bytes = remote_changed_bytes(thread->tid, thread->stack_pointer, thread->stack);
+    TRY(instance->runtime->snapshot(instance, onlooker->tools, thread, &again));
+    if (*snapshot != again ||
+        changed_bytes > (is_in_kernel && is_prompt ? CALL_RESULT_BYTES_MAX : 0) ||
+        (now_ns - thread->time_ns > HANDOVER_NS_MAX && !has_stayed(onlooker, thread)))
+        *snapshot = NULL;
+    return STATUS_OK;
+}
+
+static uint64_t ring_head(const struct onlooker *onlooker)
+{
+    return __atomic_load_n(&onlooker->tap.control->data_head, __ATOMIC_ACQUIRE);
+}
+
+static enum status look(struct onlooker *onlooker)
+{
+    struct waiting_samples waiting = {0};
+    for (struct slice record; (record = tap_next(&onlooker->tap, &onlooker->spare)).length > 0;)
+        take_record(onlooker->attr, record, onlooker->tap.position - record.length, &waiting);
+    for (uint32_t i = 0; i < waiting.count; i++) {
+        struct tap again = onlooker->tap;
+        struct sampled_thread thread;
+        const void *snapshot = NULL;
+        bool is_in_kernel;
+        again.position = waiting.items[i].position;
+        struct slice record = tap_next(&again, &onlooker->spare);
+        if (record.length > 0 && waiting.items[i].left_ns != 0 &&
+            tap_parse_sample(onlooker->attr, record, &thread, &is_in_kernel))
+            TRY(read_thread(onlooker, &thread, is_in_kernel, waiting.items[i].left_ns, &snapshot));
+        /* A thread that had this CPU in the meantime has left a record of that. */
+        if (snapshot && ring_head(onlooker) == onlooker->tap.position)
+            TRY(runtimes_keep_snapshot(onlooker->runtimes, &thread, snapshot));
+    }
+    return STATUS_OK;
+}
+
+static void *look_on(void *context)
+{
+    struct onlooker *onlooker = context;
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGIO);
+    ask_for_priority();
+    struct f_owner_ex owner = {F_OWNER_TID, gettid()};
+    ARRAY_EACH (event, onlooker->rings->events) {
+        if (event->cpu == onlooker->tap.cpu && event->stream == STREAM_HANDOVERS)
+            ioctl(event->descriptor, PERF_EVENT_IOC_ENABLE, 0);
+        if (event->cpu == onlooker->tap.cpu && event->stream == STREAM_CPU &&
+            fcntl(event->descriptor, F_SETOWN_EX, &owner) == 0)
+            fcntl(event->descriptor, F_SETFL, O_ASYNC);
+    }
+    while (!onlooker->is_stopping && onlooker->status == STATUS_OK)
+        if (sigwaitinfo(&signals, NULL) == SIGIO)
+            onlooker->status = look(onlooker);
+    snprintf(onlooker->failure, sizeof onlooker->failure, "%s", failure_message());
+    return NULL;
+}
+
+static bool start_thread(struct onlooker *onlooker)
+{
+    pthread_attr_t attributes;
+    sigset_t signals;
+    cpu_set_t cpus;
+    CPU_ZERO(&cpus);
+    CPU_SET((size_t)onlooker->tap.cpu, &cpus);
+    sigfillset(&signals);
+    pthread_attr_init(&attributes);
+    bool is_started = pthread_attr_setaffinity_np(&attributes, sizeof cpus, &cpus) == 0 &&
+                      pthread_attr_setsigmask_np(&attributes, &signals) == 0 &&
+                      pthread_create(&onlooker->thread, &attributes, look_on, onlooker) == 0;
+    pthread_attr_destroy(&attributes);
+    return is_started;
+}
+
+enum status onlookers_start(struct onlookers *onlookers, struct runtimes *runtimes,
+                            const struct rings *rings)
+{
+    onlookers->rings = rings;
+    TRY(ARRAY_RESERVE(&onlookers->arena, onlookers->threads, rings->rings.count));
+    ARRAY_EACH (ring, rings->rings) {
+        struct onlooker *onlooker;
+        if (ring->kind != RING_CPU)
+            continue;
+        TRY(ARENA_NEW(&onlookers->arena, onlooker, 1));
+        onlooker->runtimes = runtimes;
+        onlooker->rings = rings;
+        onlooker->attr = &rings->streams[STREAM_CPU].attr;
+        onlooker->quickest_ns = HANDOVER_NS_MAX / HANDOVER_SPREAD;
+        onlooker->tap = (struct tap){ring->cpu, ring->control};
+        onlooker->tap.position = ring_head(onlooker);
+        TRY(runtimes_tools(runtimes, ring->cpu, &onlooker->tools));
+        if (start_thread(onlooker))
+            onlookers->threads.items[onlookers->threads.count++] = onlooker;
+    }
+    return STATUS_OK;
+}
+
+enum status onlookers_stop(struct onlookers *onlookers)
+{
+    enum status status = STATUS_OK;
+    ARRAY_EACH (each, onlookers->threads) {
+        (*each)->is_stopping = true;
+        pthread_kill((*each)->thread, SIGIO);
+        pthread_join((*each)->thread, NULL);
+        if (status == STATUS_OK && (*each)->status != STATUS_OK)
+            status = FAIL((*each)->status, "%s", (*each)->failure);
+    }
+    arena_deinit(&onlookers->arena);
+    *onlookers = (struct onlookers){0};
+    return status;
+}
