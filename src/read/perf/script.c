@@ -56,6 +56,15 @@ static bool is_vague(const struct script_header *header)
            !(header->event.length > 0 && (header->has_thread || header->has_period));
 }
 
+/* Pasted text loses the tab before a frame, so then the frame's object has to tell. */
+static bool is_bare_frame(struct slice line, const struct script_header *header,
+                          struct script_frame *frame)
+{
+    bool is_sample = header->has_time || (header->name.length > 0 && header->has_thread &&
+                                          (header->has_frame || header->event.length > 0));
+    return !is_sample && slice_ends_with(slice_trim(line), ")") && script_parse_frame(line, frame);
+}
+
 static struct slice take_content_line(struct slice *text)
 {
     for (struct slice line; slice_take_until(text, '\n', &line);)
@@ -76,13 +85,19 @@ bool perf_script_detect(const struct probe *probe)
     script_parse_header(first, &header);
     if (header.name.length >= NAME_MAX_BYTES)
         return false;
-    if (header.has_time && (header.has_thread || (!header.has_cpu && header.has_period)))
+    if ((header.is_time_whole ||
+         (header.has_time && header.has_period && header.event.length > 0)) &&
+        (header.has_thread || (!header.has_cpu && header.has_period)))
         return true;
-    /* Without a time, only perf's padding tells this text from any other. */
+    struct script_header next;
+    script_parse_header(second, &next);
+    if (!is_vague(&header) && header.event.length > 0 && is_bare_frame(second, &next, &frame))
+        return true;
+    /* Without a time or an event, only perf's padding tells this text from any other. */
     if (is_frame_line(second, &frame))
         return second.length > 16 && hex_digit(second.data[16]) >= 0 &&
                (second.length == 17 || second.data[17] == ' ');
-    return header.has_frame && (header.has_time || header.is_frame_padded);
+    return header.has_frame && (header.is_time_whole || header.is_frame_padded);
 }
 
 static enum status add_frame(struct script *script, const struct script_frame *frame)
@@ -307,9 +322,9 @@ static enum status add_line(struct script *script, struct line line)
         return add_record(script, script_find_record(text), line.number);
     script_parse_header(text, &header);
     bool is_indented = is_space(text.data[0]) && script->sample.is_open && !header.has_time;
-    /* A chain's tabs may have been turned into spaces. */
-    if (is_indented && (script->sample.has_chain || script->frames.count == 0) &&
-        script_parse_frame(text, &frame))
+    /* A chain's tabs may have been turned into spaces, or dropped. */
+    if (script->sample.is_open && (script->sample.has_chain || script->frames.count == 0) &&
+        (is_indented ? script_parse_frame(text, &frame) : is_bare_frame(text, &header, &frame)))
         return add_chain_frame(script, &frame, line.number);
     if (is_indented && text.data[0] == ' ' && script->frames.count > 0 && is_vague(&header))
         return add_source_line(script, text);

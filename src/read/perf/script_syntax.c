@@ -59,17 +59,18 @@ bool script_parse_frame(struct slice line, struct script_frame *frame)
     return true;
 }
 
-/* "1070.824533:", or with nine decimals. */
+/* "1070.824533:". perf prints six or nine decimals; edited text may have fewer. */
 static bool parse_time(struct slice word, uint64_t *time_ns)
 {
     uint64_t seconds, fraction;
     if (!slice_take_decimal(&word, &seconds) || !slice_take(&word, ".") || seconds > UINT32_MAX)
         return false;
     size_t digits = word.length - 1;
-    if ((digits != 6 && digits != 9) || !slice_take_decimal(&word, &fraction) ||
-        !slice_is(word, ":"))
+    if (digits > 9 || !slice_take_decimal(&word, &fraction) || !slice_is(word, ":"))
         return false;
-    *time_ns = seconds * NANOSECONDS_PER_SECOND + fraction * (digits == 6 ? 1000 : 1);
+    while (digits++ < 9)
+        fraction *= 10;
+    *time_ns = seconds * NANOSECONDS_PER_SECOND + fraction;
     return true;
 }
 
@@ -160,7 +161,12 @@ static void parse_fields(const struct word *words, size_t count, struct script_h
                          slice_to_decimal(words[count - 1].text, &header->period);
     count -= header->has_period;
     header->has_time = count > 0 && parse_time(words[count - 1].text, &header->time_ns);
-    count -= header->has_time;
+    if (header->has_time) {
+        struct slice seconds, fraction;
+        slice_cut(words[--count].text, '.', &seconds, &fraction);
+        header->is_time_whole =
+            fraction.length == strlen("824533:") || fraction.length == strlen("824533000:");
+    }
     count -= count > 1 && is_mode(words[count - 1].text);
     header->has_cpu = count > 0 && is_cpu(words[count - 1].text);
     count -= header->has_cpu;

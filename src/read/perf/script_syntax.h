@@ -18,6 +18,7 @@ struct script_header {
     uint32_t pid, tid; /* UINT32_MAX when absent; a lone number is the thread's */
     uint64_t time_ns, period;
     bool has_thread, has_cpu, has_time, has_period, has_frame;
+    bool is_time_whole;   /* it has as many decimals as perf prints */
     bool is_frame_padded; /* as only perf would: a long address, right-aligned in 16 columns */
     struct script_frame frame;
 };

@@ -85,10 +85,23 @@ static const struct tally_event *main_event(const struct tally *tally)
     return chosen;
 }
 
+/* Adds a type called `name`, or `name#N` when that is taken. */
+static enum status add_type(struct tally *tally, struct slice name, bool is_time, uint32_t *column)
+{
+    struct profile *profile = tally->profile;
+    for (uint32_t position; profile_find_sample_type(profile, name, &position);) {
+        const char *numbered;
+        TRY(arena_format(tally->arena, &numbered, "%.*s#%u", SLICE_FORMAT(name),
+                         profile->sample_types.count));
+        name = slice_of(numbered);
+    }
+    *column = profile->sample_types.count;
+    return profile_add_sample_type(profile, name, is_time ? SLICE("nanoseconds") : SLICE("count"));
+}
+
 /* Modifiers stay in a type's name only where they tell two events apart. */
 static enum status add_column(struct tally *tally, struct tally_event *event)
 {
-    struct profile *profile = tally->profile;
     uint32_t shown_count = 0, alike_count = 0;
     ARRAY_EACH (other, tally->events) {
         shown_count += is_shown(other);
@@ -102,14 +115,33 @@ static enum status add_column(struct tally *tally, struct tally_event *event)
         name = SLICE("events");
     if (shown_count == 1 && is_time)
         name = SLICE("cpu");
-    for (uint32_t position; profile_find_sample_type(profile, name, &position);) {
-        const char *numbered;
-        TRY(arena_format(tally->arena, &numbered, "%.*s#%u", SLICE_FORMAT(name),
-                         profile->sample_types.count));
-        name = slice_of(numbered);
+    return add_type(tally, name, is_time, &event->column);
+}
+
+/* As cpu_core/cycles/u and cpu_atom/cycles/u are. */
+static bool differ_in_core_kind(const struct tally_event *a, const struct tally_event *b)
+{
+    struct slice a_unit, a_rest, b_unit, b_rest;
+    return slice_cut(a->name, '/', &a_unit, &a_rest) && slice_cut(b->name, '/', &b_unit, &b_rest) &&
+           !slice_equal(a_unit, b_unit) && slice_equal(a_rest, b_rest) && are_alike(a, b);
+}
+
+/* A processor with two kinds of core counts an event once for each, and users mean their sum. */
+static enum status add_sum_column(struct tally *tally, struct tally_event *event)
+{
+    ARRAY_EACH (other, tally->events) {
+        if (other->column == 0 || !differ_in_core_kind(event, other))
+            continue;
+        if (event->sum_column == 0)
+            TRY(add_type(tally, event_base_name(event->name), false, &event->sum_column));
+        other->sum_column = event->sum_column;
     }
-    event->column = profile->sample_types.count;
-    return profile_add_sample_type(profile, name, is_time ? SLICE("nanoseconds") : SLICE("count"));
+    return STATUS_OK;
+}
+
+static uint32_t shown_column(const struct tally_event *event)
+{
+    return event->sum_column ? event->sum_column : event->column;
 }
 
 static enum status add_samples(struct tally *tally, const struct tally_event *chosen)
@@ -126,15 +158,16 @@ static enum status add_samples(struct tally *tally, const struct tally_event *ch
                       (uint64_t)tally->rows.count * profile->sample_types.count));
     int64_t count = 0, weight = 0;
     ARRAY_EACH (row, tally->rows) {
-        uint32_t column = tally->events.items[row->event].column;
+        const struct tally_event *event = &tally->events.items[row->event];
+        uint32_t column = shown_column(event);
         if (row->sample.time_ns != SAMPLE_UNTIMED)
             row->sample.time_ns -= (int64_t)tally->first_time_ns;
-        values[column] = row->weight;
+        values[column] = values[event->column] = row->weight;
         values[0] = is_counted[row->event] ? row->count : 0;
         TRY(profile_append_sample(profile, row->sample, values));
-        count += column == chosen->column ? row->count : 0;
-        TRY(add_exactly(&weight, column == chosen->column ? row->weight : 0));
-        values[column] = 0;
+        count += column == shown_column(chosen) ? row->count : 0;
+        TRY(add_exactly(&weight, column == shown_column(chosen) ? row->weight : 0));
+        values[column] = values[event->column] = 0;
     }
     profile->period = count > 0 ? weight / count : 0;
     return STATUS_OK;
@@ -147,11 +180,14 @@ enum status tally_finish(struct tally *tally)
     ARRAY_EACH (event, tally->events)
         if (is_shown(event))
             TRY(add_column(tally, event));
+    ARRAY_EACH (event, tally->events)
+        if (event->column != 0)
+            TRY(add_sum_column(tally, event));
     const struct tally_event *chosen = main_event(tally);
     if (!chosen)
         return STATUS_OK;
-    profile->period_type = profile->sample_types.items[chosen->column];
-    if (chosen->column != profile->sample_types.count - 1)
+    profile->period_type = profile->sample_types.items[shown_column(chosen)];
+    if (shown_column(chosen) != profile->sample_types.count - 1)
         profile->default_sample_type = profile->period_type.type;
     profile->duration_ns = (int64_t)(tally->last_time_ns - tally->first_time_ns);
     return add_samples(tally, chosen);

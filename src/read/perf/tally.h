@@ -9,6 +9,7 @@ struct tally_event {
     bool is_hidden;    /* perf's "dummy", which only carries mappings */
     bool lacks_period; /* so it has only a count */
     uint32_t column;
+    uint32_t sum_column; /* of the same event on every kind of core; else 0 */
 };
 
 struct tally_row {
