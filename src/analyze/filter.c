@@ -21,7 +21,7 @@ static enum status narrow(const struct filter *filter, struct profile *profile,
         TRY(stacks_keep_matching(profile, scratch, filter->ignore, false));
     if (filter->focus || filter->ignore) {
         TRY(profile_sum_magnitudes(profile, sample_type, &left));
-        totals->shown = left;
+        TRY(profile_total(profile, sample_type, &totals->shown));
     }
     if (filter->hide) {
         TRY(stacks_hide(profile, scratch, filter->hide, &filter->naming));
@@ -31,7 +31,7 @@ static enum status narrow(const struct filter *filter, struct profile *profile,
     if (totals->has_call_site) {
         TRY(stacks_keep_call_site(profile, scratch, filter->call_site, sample_type,
                                   &totals->call_site));
-        TRY(profile_sum_magnitudes(profile, sample_type, &totals->shown));
+        TRY(profile_total(profile, sample_type, &totals->shown));
         totals->hidden = 0;
     }
     return STATUS_OK;
@@ -43,7 +43,7 @@ enum status totals_init(struct totals *totals, const struct profile *profile, ui
         return STATUS_OK;
     struct value_type type = profile->sample_types.items[sample_type];
     *totals = (struct totals){profile_text(profile, type.type), profile_text(profile, type.unit)};
-    TRY(profile_sum_magnitudes(profile, sample_type, &totals->total));
+    TRY(profile_total(profile, sample_type, &totals->total));
     if (profile->is_histogram && slice_is(totals->sample_type, "samples"))
         totals->total = profile->declared_total;
     totals->shown = totals->total;

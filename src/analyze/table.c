@@ -208,7 +208,7 @@ enum status table_build(struct table *table, struct arena *arena, const struct p
     table->is_histogram = profile->is_histogram && slice_is(table->sample_type, "samples");
     struct counter counter = {.profile = profile, .sample_type = options->sample_type};
     TRY(naming_init(&counter.naming, arena, profile, &options->naming));
-    TRY(profile_sum_magnitudes(profile, options->sample_type, &table->total));
+    TRY(profile_total(profile, options->sample_type, &table->total));
     TRY(count_values(&counter, arena));
     if (table->is_histogram)
         table->total = profile->declared_total;

@@ -40,6 +40,23 @@ enum status profile_sum_magnitudes(const struct profile *profile, uint32_t sampl
     return STATUS_OK;
 }
 
+enum status profile_total(const struct profile *profile, uint32_t sample_type, int64_t *total)
+{
+    uint32_t key;
+    int64_t base = 0;
+    TRY(profile_sum_magnitudes(profile, sample_type, total));
+    if (!strings_find(&profile->strings, SLICE("pprof::base"), &key))
+        return STATUS_OK;
+    for (uint32_t i = 0; i < profile->samples.count; i++) {
+        const struct label *mark =
+            label_find(profile, profile->samples.items[i].labels, SLICE("pprof::base"));
+        if (mark && slice_is(profile_text(profile, mark->text), "true"))
+            base += imaxabs(profile_values(profile, i)[sample_type]);
+    }
+    *total = base > 0 ? base : *total;
+    return STATUS_OK;
+}
+
 /* The period in the unit of the type at `position`; 0 when they cannot be compared. */
 static int64_t period_in_unit(const struct profile *profile, uint32_t position)
 {

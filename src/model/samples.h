@@ -14,6 +14,10 @@ enum status profile_sweep_samples(struct profile *profile);
 enum status profile_sum_magnitudes(const struct profile *profile, uint32_t sample_type,
                                    int64_t *sum);
 
+/* What shares are of. It is that sum, but in a difference that `pprof -diff_base` wrote, the
+ * base's. */
+enum status profile_total(const struct profile *profile, uint32_t sample_type, int64_t *total);
+
 /* Whether there are samples, and the type at `position` is 0 in each. */
 bool profile_type_is_empty(const struct profile *profile, uint32_t position);
 void profile_clear_type(struct profile *profile, uint32_t position);
