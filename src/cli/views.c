@@ -9,22 +9,58 @@ enum {
     DEFAULT_TREE_NODES = 100,
 };
 
-enum status show_table(struct report *report)
+#define ALLOCATORS                                                                                 \
+    "^(dl)?(m|c|re|aligned_)alloc$|^posix_memalign$|__r(ust|dl|g)_(re)?alloc|^runtime\\.("         \
+    "mallocgc|alloc)$"
+
+/* A heap profile whose stacks end in the allocator itself does not say who allocates. */
+static enum status note_allocator(const struct report *report, const struct table *table)
+{
+    struct invocation *invocation = report->invocation;
+    bool is_heap = slice_starts_with(table->sample_type, "alloc_") ||
+                   slice_starts_with(table->sample_type, "inuse_");
+    if (!is_heap || invocation->flags.hide.count > 0)
+        return STATUS_OK;
+    struct regex *allocators;
+    double held = 0;
+    TRY(regex_compile(&invocation->arena, SLICE(ALLOCATORS), "--hide", &allocators));
+    ARRAY_EACH (row, table->rows) {
+        bool is_allocator = false;
+        TRY(row->flat != 0 ? regex_search(allocators, row->entity.name, &is_allocator) : STATUS_OK);
+        held += is_allocator ? (double)row->flat : 0;
+    }
+    if (held > (double)table->total / 2)
+        note(invocation->diagnostics,
+             "the allocator holds the flat values; to see who calls it, add --hide '%s'",
+             ALLOCATORS);
+    return STATUS_OK;
+}
+
+static enum status build_table(struct report *report, uint64_t default_rows, bool needs_objects,
+                               struct table *table)
 {
     struct arena *arena = &report->invocation->arena;
-    struct table table, parts;
-    report->view.limit = count_or(report->invocation->flags.top, DEFAULT_TABLE_ROWS);
+    struct table parts;
+    report->view.limit = count_or(report->invocation->flags.top, default_rows);
     report->options.sorted_count = report->view.limit;
-    TRY(table_build(&table, arena, report->answer->profile, &report->options));
+    TRY(table_build(table, arena, report->answer->profile, &report->options));
     const char *categories = OWN_FLAGS(report->invocation)->cats;
-    if (categories || report->view.is_json)
-        TRY(table_settle_objects(&table, arena, report->answer->profile, report->options, &parts));
+    if (categories || needs_objects)
+        TRY(table_settle_objects(table, arena, report->answer->profile, report->options, &parts));
     if (categories) {
         category_rule_array rules = {0};
         TRY(categories_load(arena, categories, &rules));
-        TRY(table_categorize(&table, arena, &parts, &rules, categories));
+        TRY(table_categorize(table, arena, &parts, &rules, categories));
     }
-    table.is_histogram &= !report->invocation->query.is_by_label;
+    table->is_histogram &= !report->invocation->query.is_by_label;
+    return STATUS_OK;
+}
+
+enum status show_table(struct report *report)
+{
+    struct table table;
+    TRY(build_table(report, DEFAULT_TABLE_ROWS, report->view.is_json, &table));
+    TRY(note_allocator(report, &table));
     view_write_table(&report->view, &table);
     return STATUS_OK;
 }
@@ -32,9 +68,14 @@ enum status show_table(struct report *report)
 enum status show_in_file(struct report *report)
 {
     const struct format *format;
+    struct table table;
     TRY(output_format_from_flags(report->invocation, &format));
     struct writing writing = {
         .run = report->run, .answer = report->answer, .view = report->options};
+    if (format->is_table) {
+        TRY(build_table(report, 0, true, &table));
+        writing = (struct writing){.table = &table, .table_view = &report->view};
+    }
     writing.page.source_directories = OWN_FLAGS(report->invocation)->source_dir;
     TRY(save_output(report->invocation, format, writing));
     return report->view.is_json ? show_table(report) : STATUS_OK;

@@ -14,7 +14,7 @@
 
 struct flags {
     const char *cpuprofile, *memprofile, *pprof_addr, *sample, *rewritten;
-    bool inuse, iowait, host, verbose;
+    bool inuse, iowait, host, verbose, version;
     text_array mount, env;
 };
 
@@ -31,6 +31,7 @@ static const struct flag_group profile_flags = FLAG_GROUP(
      OWN(sample)},
     {"host", 0, NULL, "refused: wzprof's flag for profiling the engine itself", OWN(host)},
     {"verbose", 0, NULL, "say how the guest was understood", OWN(verbose)},
+    {"version", 0, NULL, "print the version, as wzprof does", OWN(version)},
     {"rewritten", 0, "FILE", "only write the module as it would be run, to inspect it",
      OWN(rewritten)});
 
@@ -272,6 +273,13 @@ static enum status profile_module(struct invocation *invocation, struct input *i
 static enum status run(struct invocation *invocation)
 {
     struct guest_options options = {.diagnostics = invocation->diagnostics};
+    if (OWN_FLAGS(invocation)->version) {
+        output_text(invocation->output, "profctl " PROFCTL_VERSION "\n");
+        return STATUS_OK;
+    }
+    if (invocation->operands.count == 0)
+        return FAIL(STATUS_USAGE, "wasm: too few operands; usage: profctl wasm %s",
+                    invocation->command->operands);
     const char *path = invocation->operands.items[0];
     TRY(read_guest_flags(invocation, &options));
     TRY(read_profile_flags(invocation, &options));
@@ -292,7 +300,6 @@ const struct command wasm_command = {
                           "both profiles of one run"},
                          {"profctl wasm --pprof-addr :6060 --mount .:/data app.wasm /data/input",
                           "profiles for go tool pprof while it runs"}),
-    .operands_min = 1,
     .operands_max = OPERANDS_ANY,
     .stops_at_operand = true,
     .flags_bytes = sizeof(struct flags),

@@ -41,6 +41,11 @@ enum status format_write(const struct format *format, struct writing writing)
     SCRATCH_ARENA(scratch);
     SCRATCH_ANSWER(answer);
     writing.scratch = &scratch;
+    if (format->is_table && !writing.table && !writing.diff)
+        return FAIL(STATUS_USAGE,
+                    "%s holds only the table of `report` or `diff`; write .jsonl to keep all that "
+                    "the input holds",
+                    format->name);
     if (writing.run)
         TRY(answer_query(format, &writing, writing.answer ? writing.answer : &answer));
     if (format->needs_profile && !writing.profile)

@@ -39,8 +39,12 @@ const struct format formats[] = {
      .read = cpuprofile_read},
     {"heapprofile", "V8 .heapprofile, from Node and Chrome", .detect = heapprofile_detect,
      .read = heapprofile_read},
-    {"chrome", "Chrome trace: samples and durations", .detect = chrome_detect, .read = chrome_read},
-    {"speedscope", "speedscope's JSON", .detect = speedscope_detect, .read = speedscope_read},
+    {"chrome", "Chrome trace: samples and durations; opens in Perfetto", ".trace.json",
+     chrome_detect, .read = chrome_read, .write = chrome_write, .needs_events = true,
+     .shows_one_type = true},
+    {"speedscope", "speedscope's JSON", ".speedscope.json", speedscope_detect,
+     .read = speedscope_read, .write = speedscope_write, .needs_profile = true,
+     .shows_one_type = true},
     {"firefox", "the Firefox profiler's and samply's JSON", .detect = firefox_detect,
      .read = firefox_read},
     {"jfr", "JDK Flight Recorder", .detect = jfr_detect, .read = jfr_read},
@@ -50,6 +54,12 @@ const struct format formats[] = {
      .read = gperftools_cpu_read},
     {"gperftools-heap", "gperftools heap profile", .detect = gperftools_heap_detect,
      .read = gperftools_heap_read},
+    {"jemalloc", "jemalloc heap profile", .detect = jemalloc_detect, .read = jemalloc_read},
+    {"callgrind", "Callgrind and Cachegrind; opens in KCachegrind", ".callgrind", callgrind_detect,
+     .read = callgrind_read, .write = callgrind_write, .needs_profile = true,
+     .shows_one_type = true},
+    {"bpftrace", "stacks that bpftrace counted", .detect = bpftrace_detect, .read = bpftrace_read},
+    {"dtrace", "stacks that DTrace counted", .detect = dtrace_detect, .read = dtrace_read},
     {"heaptrack", "heaptrack recording", .detect = heaptrack_detect, .read = heaptrack_read},
     {"folded", "folded stacks", ".folded", folded_detect, .read = folded_read,
      .write = folded_write, .needs_profile = true, .shows_one_type = true},
@@ -81,6 +91,12 @@ const struct format formats[] = {
     /* Verdicts */
     {"markdown", "what check or diff found, for a pull request", ".md", .write = markdown_write},
     {"junit", "what check found, as JUnit XML", ".xml", .write = junit_write},
+
+    /* Tables. These follow the formats whose extensions end in theirs. */
+    {"csv", "the table of report or diff, for a spreadsheet", ".csv", .write = csv_write,
+     .is_table = true},
+    {"json", "the table of report or diff, as --json prints it", ".json", .write = json_table_write,
+     .is_table = true},
 
     /* Measurements */
     {"allocations", "allocation trace: alloc, resize and free events",

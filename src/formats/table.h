@@ -28,6 +28,7 @@ struct format {
     bool needs_events;    /* its writer shows events, so readers keep them */
     bool needs_profile;   /* for writing */
     bool shows_one_type;  /* it is written from `writing->view`, as a report is */
+    bool is_table;        /* it is written from `writing->table` or `writing->diff` */
 };
 
 extern const struct format formats[];

@@ -10,7 +10,7 @@
 #include "base/time.h"
 #include "io/decode.h"
 #include "io/file.h"
-#include "io/spool.h"
+#include "io/url.h"
 
 enum {
     BLOCK_BYTES = 64 * 1024
@@ -76,6 +76,10 @@ static enum status decode_or_close(struct input *input, enum status status)
 
 enum status input_open(struct input *input, const char *path, struct diagnostics *diagnostics)
 {
+    if (url_is_name(path)) {
+        *input = (struct input){.path = path, .diagnostics = diagnostics, .descriptor = -1};
+        return decode_or_close(input, spool_replace(input, url_download));
+    }
     bool is_standard_input = strcmp(path, "-") == 0;
     *input = (struct input){
         .path = is_standard_input ? "<stdin>" : path,

@@ -8,8 +8,11 @@
     enum status name##_read(struct reading *reading)
 
 READER(allocation_trace);
+READER(bpftrace);
+READER(callgrind);
 READER(chrome);
 READER(cpuprofile);
+READER(dtrace);
 READER(firefox);
 READER(folded);
 READER(go_text);

@@ -24,7 +24,7 @@ struct cache_header {
 
 static struct cache_header header_of(const struct cache_entry *entry)
 {
-    return (struct cache_header){"profidx1", entry->fingerprint};
+    return (struct cache_header){"profidx2", entry->fingerprint};
 }
 
 enum status cache_open(struct cache_entry *entry, struct arena *arena, struct slice build_id,

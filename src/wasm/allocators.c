@@ -25,6 +25,10 @@ static const struct allocator allocators[] = {
     RUST_FAMILY("__rust_"),
     RUST_FAMILY("__rdl_"),
     RUST_FAMILY("__rg_"),
+    /* TinyGo's, with as many of its parameters as the optimizer left. */
+    {"runtime.alloc", 1, 0, NONE, NONE, NONE, .is_collected = true},
+    {"runtime.alloc", 2, 0, NONE, NONE, NONE, .is_collected = true},
+    {"runtime.alloc", 3, 0, NONE, NONE, NONE, .is_collected = true},
     {"aligned_alloc", 2, 1, NONE, NONE, NONE},
     {"posix_memalign", 3, 2, NONE, NONE, 0},
 };

@@ -1,4 +1,4 @@
-/* The allocators of C, Rust and CPython, known by name and signature. */
+/* The allocators of C, Rust, TinyGo and CPython, known by name and signature. */
 #pragma once
 
 #include "symbolize/wasm/symbols.h"
@@ -15,6 +15,7 @@ struct allocator {
     int8_t count;       /* multiplies the size */
     int8_t released;    /* the block that is given back */
     int8_t destination; /* where the new block's address goes, when the result is an error code */
+    bool is_collected;  /* no call marks the end of its blocks */
 };
 
 /* Null when the function is none. */

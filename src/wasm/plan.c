@@ -141,10 +141,22 @@ static bool allocates(const struct planned_function *function)
 static void find_allocators(struct plan *plan, struct diagnostics *diagnostics)
 {
     const struct wasm_module *module = plan->module;
-    bool is_any = false;
+    bool is_any = false, is_collected = plan->language == GUEST_GO;
+    for (uint32_t i = module->imported_functions; i < module->functions.count; i++) {
+        const struct allocator *allocator =
+            plan->language == GUEST_GO ? NULL : allocator_find(module, i);
+        plan->functions[i].allocator = allocator;
+        is_collected |= allocator && allocator->is_collected;
+    }
+    if (is_collected && plan->measures.inuse) {
+        warning(diagnostics,
+                "%s: --inuse is left out: Go's collector frees whole spans, with no "
+                "call to follow for an object",
+                module->path);
+        plan->measures.inuse = false;
+    }
     for (uint32_t i = module->imported_functions; i < module->functions.count; i++) {
         struct planned_function *function = &plan->functions[i];
-        function->allocator = plan->language == GUEST_GO ? NULL : allocator_find(module, i);
         if (!plan->measures.inuse && !allocates(function))
             function->allocator = NULL;
         is_any |= allocates(function);
@@ -157,13 +169,6 @@ static void find_allocators(struct plan *plan, struct diagnostics *diagnostics)
     else if (!is_any)
         note(diagnostics, "%s: holds no known allocator, so the memory profile is empty",
              module->path);
-    if (plan->language == GUEST_GO && plan->measures.inuse) {
-        warning(diagnostics,
-                "%s: --inuse is left out: Go's collector frees whole spans, with no "
-                "call to follow for an object",
-                module->path);
-        plan->measures.inuse = false;
-    }
 }
 
 struct call {

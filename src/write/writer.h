@@ -30,11 +30,18 @@ struct writing {
     struct table_options view;          /* for formats that show one sample type by name */
     const struct check_results *checks; /* from `check`, else null */
     const struct diff *diff;            /* from `diff`, else null */
+    const struct table *table;          /* from `report`, with its totals and limit; else null */
+    const struct view *table_view;
     struct page_options page;
     struct diagnostics *diagnostics;
     bool is_from_ingest;
 };
 
 /* The writers that need no header of their own. */
+enum status callgrind_write(struct writing *writing);
+enum status chrome_write(struct writing *writing);
+enum status csv_write(struct writing *writing);
 enum status folded_write(struct writing *writing);
+enum status json_table_write(struct writing *writing);
 enum status pprof_write(struct writing *writing);
+enum status speedscope_write(struct writing *writing);

@@ -8,6 +8,8 @@ from samples import FORMATS, READABLE, copy_samples
 from support import SAVED_AS, profctl, profctl_json, write
 
 ROUND_TRIPS = [row["name"] for row in FORMATS if row["read"] and row["write"]]
+# These hold only what has times.
+TIMELINES = {"trace", "chrome"}
 # Only its fixed file name selects it.
 UNDETECTED = {"coz-analysis"}
 
@@ -69,7 +71,7 @@ def test_what_is_written_reads_back_equal(name):
         if '"kind":"sample"' not in rows:
             continue
         expected = table(sample)
-        for written in set(ROUND_TRIPS) - {"trace"}:
+        for written in set(ROUND_TRIPS) - TIMELINES:
             profctl("convert", sample, "--to", written, "-o", "copy")
             assert table("copy", "--from", written) == expected, written
 

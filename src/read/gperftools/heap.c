@@ -15,7 +15,7 @@ struct heap {
     int64_t sums[HEAP_VALUE_COUNT];
 };
 
-bool gperftools_take_counts(struct slice *line, int64_t values[HEAP_VALUE_COUNT])
+bool gperftools_take_values(struct slice *line, int64_t values[HEAP_VALUE_COUNT])
 {
     static const struct {
         enum heap_value value;
@@ -34,7 +34,18 @@ bool gperftools_take_counts(struct slice *line, int64_t values[HEAP_VALUE_COUNT]
         if (!slice_take(line, fields[i].follower))
             return false;
     }
-    return slice_is(slice_take_word(line), "@");
+    return true;
+}
+
+bool gperftools_take_counts(struct slice *line, int64_t values[HEAP_VALUE_COUNT])
+{
+    return gperftools_take_values(line, values) && slice_is(slice_take_word(line), "@");
+}
+
+struct slice gperftools_before_maps(struct slice text)
+{
+    const char *marker = memmem(text.data, text.length, MAPS_MARKER, strlen(MAPS_MARKER));
+    return marker ? slice_between(text.data, marker + 1) : text;
 }
 
 bool gperftools_heap_detect(const struct probe *probe)
@@ -130,11 +141,10 @@ enum status gperftools_heap_read(struct reading *reading)
     TRY(reading_new_profile(reading, &heap.space.profile));
     TRY(heap_add_sample_types(heap.space.profile));
     source->profile->default_sample_type = 0; /* a dump is a snapshot: inuse_space, as in pprof */
-    const char *marker = memmem(text.data, text.length, MAPS_MARKER, strlen(MAPS_MARKER));
-    struct slice stacks = marker ? slice_between(text.data, marker + 1) : text;
+    struct slice stacks = gperftools_before_maps(text);
     TRY(gperftools_read_maps(reading, slice_skip(text, stacks.length), &heap.space));
     TRY(read_stacks(&heap, stacks, number));
-    if (source->profile->samples.count == 0 && !marker)
+    if (source->profile->samples.count == 0 && stacks.length == text.length)
         return reading_locate(reading, number + 1,
                               FAIL(STATUS_INPUT, "is cut short before its first stack"));
     if (!slice_is(kind, "heapprofile") || totals[HEAP_INUSE_OBJECTS] > totals[HEAP_ALLOC_OBJECTS])

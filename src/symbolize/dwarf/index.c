@@ -109,6 +109,7 @@ enum status index_draft_unit(struct index_draft *draft, const struct unit *unit,
                              const struct unit *entries)
 {
     draft->scope_spans = (span_array){0};
+    draft->first_spans = (index_array){0};
     draft->functions_by_origin = draft->scopes_by_start = (struct map){0};
     draft->base_address = 0;
     draft->starts.count = draft->rows.count = draft->scopes.count = 0;

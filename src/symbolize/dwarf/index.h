@@ -69,6 +69,7 @@ struct index_draft {
     struct line_table lines;
     uint32_t *file_ids; /* for each file of `lines`: its place in `files` plus one, once used */
     span_array scope_spans;
+    index_array first_spans; /* for each scope, where its spans start in `scope_spans` */
     struct map functions_by_origin;
     struct map scopes_by_start;
     uint64_t base_address;

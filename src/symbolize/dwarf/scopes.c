@@ -163,6 +163,33 @@ static enum status add_outermost(struct index_draft *draft, const struct unit *u
                         after > 0 && draft->lines.shared_starts.items[after - 1] == start);
 }
 
+/* TinyGo's linker leaves inlined ranges that run far past their function, and would claim the code
+ * of others. Each such range ends with the caller's range that it starts in, or goes if there is
+ * none. Other ranges stay as they are: compilers often let one stray a little from its caller's. */
+static void clip_to_caller(struct index_draft *draft, uint32_t caller, uint32_t first_span)
+{
+    span_array *spans = &draft->scope_spans;
+    uint32_t outermost = caller, kept = first_span;
+    uint64_t function_end = 0;
+    while (draft->scopes.items[outermost].caller != 0)
+        outermost = draft->scopes.items[outermost].caller - 1;
+    for (uint32_t i = draft->first_spans.items[outermost]; spans->items[i].id == outermost; i++)
+        function_end = MAX(function_end, spans->items[i].end);
+    for (uint32_t i = first_span; i < spans->count; i++) {
+        struct span span = spans->items[i];
+        if (span.end > function_end) {
+            span.end = span.start;
+            for (const struct span *held = spans->items + draft->first_spans.items[caller];
+                 held->id == caller; held++)
+                span.end =
+                    held->start <= span.start && span.start < held->end ? held->end : span.end;
+        }
+        spans->items[kept] = span;
+        kept += span.end > span.start;
+    }
+    spans->count = kept;
+}
+
 /* Scopes are numbered as they are met, so an inlined call outranks its callers in the spans.
  * `*enclosing` becomes what encloses the entry's children. */
 static enum status add_scope(struct index_draft *draft, const struct unit *unit,
@@ -170,9 +197,13 @@ static enum status add_scope(struct index_draft *draft, const struct unit *unit,
 {
     uint32_t id = draft->scopes.count, first_span = draft->scope_spans.count;
     TRY(add_entry_ranges(draft->arena, unit, entry, id, &draft->scope_spans));
+    if (is_inlined && draft->scope_spans.count > first_span)
+        clip_to_caller(draft, *enclosing - 1, first_span);
     if (draft->scope_spans.count > first_span)
         TRY(is_inlined ? add_inlined_call(draft, unit, entry, *enclosing)
                        : add_outermost(draft, unit, entry, first_span));
+    if (draft->scopes.count > id)
+        TRY(ARRAY_PUSH(draft->arena, draft->first_spans, first_span));
     *enclosing = draft->scope_spans.count > first_span ? id + 1 : FUNCTION_WITHOUT_CODE;
     return STATUS_OK;
 }
