@@ -5,7 +5,8 @@ get_target_property(sources profctl_library SOURCES)
 list(REMOVE_ITEM sources ${PRELOAD_SOURCES})
 set_target_properties(profctl_library PROPERTIES SOURCES "${sources}")
 
-add_library(profctl_preload MODULE ${PRELOAD_SOURCES} src/base/cursor.c
+add_library(profctl_preload MODULE ${PRELOAD_SOURCES} src/base/cursor.c src/base/utf8.c
+            src/symbolize/python/frames.c src/symbolize/python/layout.c src/symbolize/python/place.c
             src/symbolize/unwind/cfi.c)
 set_target_properties(profctl_preload PROPERTIES C_VISIBILITY_PRESET hidden
                       LIBRARY_OUTPUT_DIRECTORY ${GENERATED})

@@ -4,6 +4,7 @@
 #include "model/address_space.h"
 #include "read/maps.h"
 #include "symbolize/jit_map.h"
+#include "symbolize/python/names.h"
 
 struct ledger_reader ledger_reader_of(const struct shared_ledger *ledger,
                                       const struct record_options *options,
@@ -118,6 +119,13 @@ enum status ledger_check(const struct shared_ledger *ledger, const struct record
                     recording->program_path);
     SCOPED(reader_deinit)
     struct ledger_reader reader = ledger_reader_of(ledger, options, recording, NULL);
+    /* Where it samples, the runtimes' capture says so. */
+    if (ledger->memory->unknown_python != 0 && !is_sampled(options) && recording->run_count == 1) {
+        const char *advice;
+        TRY(python_version_advice(&reader.scratch, ledger->memory->unknown_python - 1, &advice));
+        note(options->read.diagnostics, "%s: a process is CPython, but %s", recording->directory,
+             advice);
+    }
     return check_programs(&reader, process);
 }
 
@@ -165,20 +173,55 @@ static enum status name_jit_code(struct ledger_reader *reader, uint32_t process_
     return names ? jit_map_name_location(names, reader->profile, id) : STATUS_OK;
 }
 
+static enum status locate_python(struct ledger_reader *reader, uint64_t offset, uint32_t *location)
+{
+    uint64_t known;
+    if (map_get(&reader->location_by_place, offset, &known)) {
+        *location = (uint32_t)known;
+        return STATUS_OK;
+    }
+    struct ledger_python_place header = {0};
+    struct slice texts = offset ? entry_at(reader, offset) : SLICE(""), name, file;
+    bool is_whole = ledger_take_header(&texts, LEDGER_PYTHON_PLACE, &header, sizeof header) &&
+                    slice_take_until(&texts, '\0', &name) && slice_take_until(&texts, '\0', &file);
+    struct python_place place = {header.line, header.first_line};
+    if (is_whole) {
+        memcpy(place.name, name.data, MIN(name.length, sizeof place.name - 1));
+        memcpy(place.file, file.data, MIN(file.length, sizeof place.file - 1));
+    }
+    TRY(python_add_location(reader->profile, is_whole ? &place : NULL, location));
+    return map_put(&reader->scratch, &reader->location_by_place, offset, *location);
+}
+
+static uint64_t address_at(struct slice addresses, size_t position)
+{
+    uint64_t address;
+    memcpy(&address, addresses.data + 8 * position, 8);
+    return address;
+}
+
+static bool is_python(uint64_t address)
+{
+    return address >> 56 == LEDGER_PYTHON >> 56;
+}
+
 enum status ledger_read_stack(struct ledger_reader *reader, const struct ledger_stack *header,
                               struct slice addresses, uint32_t *stack)
 {
     struct address_space *space;
     TRY(find_space(reader, header->maps_offset, &space));
     *stack = 0;
-    for (size_t i = MIN(header->depth, addresses.length / 8); i-- > 0;) {
-        uint64_t address;
+    size_t depth = MIN(header->depth, addresses.length / 8), first_native = 0;
+    while (first_native < depth && is_python(address_at(addresses, first_native)))
+        first_native++;
+    for (size_t i = depth; i-- > 0;) {
+        uint64_t address = address_at(addresses, i);
         uint32_t location;
-        memcpy(&address, addresses.data + 8 * i, 8);
-        bool is_caller = i > 0 || header->entry.kind == LEDGER_SITE;
+        bool is_caller = i > first_native || header->entry.kind == LEDGER_SITE;
         TRY(address == LEDGER_TRUNCATED
                 ? profile_add_named_location(reader->profile, SLICE(TRUNCATED_NAME), &location)
-                : address_space_locate(space, address, is_caller, &location));
+            : is_python(address) ? locate_python(reader, address - LEDGER_PYTHON, &location)
+                                 : address_space_locate(space, address, is_caller, &location));
         TRY(name_jit_code(reader, header->process_id, location));
         TRY(profile_add_stack(reader->profile, *stack, location, stack));
     }

@@ -16,7 +16,7 @@ struct ledger_reader {
     struct arena scratch;
     ARRAY(struct address_space *) spaces;
     ARRAY(struct jit_map *) jit_maps; /* null for a process without one */
-    struct map space_by_offset, jit_map_by_process;
+    struct map space_by_offset, jit_map_by_process, location_by_place;
 };
 
 /* For "%.*s". */

@@ -6,6 +6,7 @@
 #include "base/hash.h"
 #include "record/preload/account.h"
 #include "record/preload/ending.h"
+#include "record/preload/python.h"
 #include "record/preload/table.h"
 
 enum {
@@ -44,6 +45,7 @@ static void start_child(bool keeps_blocks)
     for (struct shard *shard = blocks; shard < blocks + COUNT_OF(blocks); shard++)
         *shard = (struct shard){.table = keeps_blocks ? shard->table : (struct table){0}};
     memset(sites, 0, sizeof sites);
+    python_reader_count = 0;
     account_forget();
     mappings_start_child(keeps_blocks);
     *process = (struct process){getpid(), keeps_blocks && process->knows_every_block};
@@ -57,6 +59,8 @@ bool heap_enter(void)
     atomic_signal_fence(memory_order_seq_cst);
     if (__builtin_expect(process->id == 0, 0))
         start_child(false);
+    if (__builtin_expect(python_reader_count != 0, 0))
+        python_await_readers();
     return true;
 }
 
@@ -217,7 +221,7 @@ struct registers caller_of(void *frame)
 struct ledger_stack *heap_site_of(void *frame)
 {
     uint64_t addresses[LEDGER_DEPTH_MAX];
-    uint32_t depth = unwind(caller_of(frame), true, addresses);
+    uint32_t depth = unwind_with_python(caller_of(frame), true, addresses);
     uint32_t skipped = count_operator_frames(addresses, depth);
     if (heap_thread.number == 0)
         heap_thread.number = ++thread_count;

@@ -107,7 +107,8 @@ static bool needs_new_maps(const uint64_t *addresses, uint32_t depth)
             count_keys_up_to(maps->ranges, maps->range_count, sizeof *maps->ranges, addresses[i]);
         if (addresses[i] == LEDGER_TRUNCATED)
             break;
-        if (after > 0 && addresses[i] <= maps->ranges[after - 1].limit)
+        if (addresses[i] >= LEDGER_PYTHON ||
+            (after > 0 && addresses[i] <= maps->ranges[after - 1].limit))
             continue;
         struct dl_find_object object;
         if (_dl_find_object((void *)addresses[i], &object) == 0 ||

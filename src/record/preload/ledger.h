@@ -12,6 +12,9 @@
  * kernel ignores in each of them. So --syscalls can leave them out. */
 #define OWN_CALL_MARK 0x70726f66U
 
+/* Plus the offset of its place, the address of a Python frame. Alone, frames that were not read. */
+#define LEDGER_PYTHON (0xa5ULL << 56)
+
 enum {
     LEDGER_DEPTH_MAX = 256 + 1,
     LEDGER_STEP_COUNT = 1024,
@@ -26,6 +29,8 @@ struct ledger {
     /* Set by the processes. */
     _Atomic uint64_t used_bytes;
     _Atomic uint64_t is_incomplete; /* memory ran out, here or for a process's own tables */
+    _Atomic uint64_t
+        unknown_python; /* the Py_Version, plus one, of a CPython that cannot be read */
 };
 
 enum ledger_kind {
@@ -34,6 +39,7 @@ enum ledger_kind {
     LEDGER_HEAP,
     LEDGER_SITE,
     LEDGER_TICK,
+    LEDGER_PYTHON_PLACE,
     /* These three are a struct ledger_program. */
     LEDGER_LAUNCHED,   /* it is about to replace the process; one of the next two should follow */
     LEDGER_LOADED,     /* it has loaded the library */
@@ -64,6 +70,14 @@ struct ledger_maps {
     struct ledger_range {
         uint64_t start, limit;
     } ranges[];
+};
+
+/* A line of a Python function. */
+struct ledger_python_place {
+    struct ledger_entry entry;
+    uint64_t key;
+    int32_t line, first_line;
+    char texts[]; /* the function's name and its file, each ended by a zero byte */
 };
 
 /* How a heap ended, which decides whether its lost blocks are known. */
@@ -114,7 +128,7 @@ struct ledger_stack {
     union {
         /* LEDGER_SITE: every address is a return address. */
         struct ledger_site site;
-        /* LEDGER_TICK: the first address is the pc. */
+        /* LEDGER_TICK: the first native address is the pc. */
         struct {
             uint64_t time_ns, periods, thread_id;
             char thread_name[16];

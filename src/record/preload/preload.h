@@ -58,8 +58,12 @@ struct registers {
     uint64_t link; /* where the processor has such a register, else 0 */
 };
 
-/* Fills `addresses` with up to LEDGER_DEPTH_MAX, starting with `from.pc`. */
-uint32_t unwind(struct registers from, bool is_return_address, uint64_t *addresses);
+/* Fills `addresses` with up to LEDGER_DEPTH_MAX, starting with `from.pc`; and `stack_pointers`,
+ * unless it is null, with where each one's frame begins. */
+uint32_t unwind(struct registers from, bool is_return_address, uint64_t *addresses,
+                uint64_t *stack_pointers);
+/* Both are multiples of 4096. */
+bool are_pages_readable(uint64_t start, uint64_t limit);
 /* Goes from one caller's registers to the next one's. False where that takes more than a rule. */
 bool unwind_one_frame(struct registers *at);
 /* The registers as they will be when the function that owns `frame` has returned. */

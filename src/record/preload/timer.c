@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/time.h"
-#include "record/preload/preload.h"
+#include "record/preload/python.h"
 
 /* Ignored by default, so a program that resets its handlers loses samples rather than its life. */
 #define TICK_SIGNAL SIGURG
@@ -24,7 +24,7 @@ static void on_tick(int number, siginfo_t *information, void *context)
         return;
     int error = errno;
     uint64_t addresses[LEDGER_DEPTH_MAX];
-    uint32_t depth = unwind(registers_of_context(context), false, addresses);
+    uint32_t depth = unwind_with_python(registers_of_context(context), false, addresses);
     struct ledger_stack *stack = ledger_append_stack(addresses, depth);
     if (stack) {
         stack->tick.time_ns = clock_ns(CLOCK_MONOTONIC);

@@ -49,7 +49,7 @@ static struct short_rule rule_for(uint64_t pc)
 }
 
 /* The kernel reads the new mask before it rejects the request, so the error tells. */
-static bool are_pages_readable(uint64_t start, uint64_t limit)
+bool are_pages_readable(uint64_t start, uint64_t limit)
 {
     for (; start < limit; start += PAGE_BYTES)
         if (syscall(SYS_rt_sigprocmask, -1, start, NULL, 8) == 0 || errno == EFAULT)
@@ -138,7 +138,8 @@ static bool is_context_readable(uint64_t address)
            load(address + offsetof(ucontext_t, uc_mcontext) + sizeof(mcontext_t) - 8, &word);
 }
 
-uint32_t unwind(struct registers from, bool is_return_address, uint64_t *addresses)
+uint32_t unwind(struct registers from, bool is_return_address, uint64_t *addresses,
+                uint64_t *stack_pointers)
 {
     struct registers at = from;
     uint32_t depth = 0;
@@ -148,6 +149,8 @@ uint32_t unwind(struct registers from, bool is_return_address, uint64_t *address
 #ifdef __aarch64__
         at.pc &= (1ULL << 48) - 1; /* without its authentication code */
 #endif
+        if (stack_pointers)
+            stack_pointers[depth] = at.stack ? at.stack : at.frame;
         addresses[depth++] = at.pc;
         struct short_rule rule = rule_for(at.pc - is_return_address);
         is_return_address = rule.kind != FRAME_SIGNAL;
@@ -163,6 +166,8 @@ uint32_t unwind(struct registers from, bool is_return_address, uint64_t *address
         if (has_caller && at.pc == 0)
             return depth;
     }
+    if (stack_pointers)
+        stack_pointers[depth] = depth > 0 ? stack_pointers[depth - 1] : 0;
     addresses[depth++] = LEDGER_TRUNCATED;
     return depth;
 }
