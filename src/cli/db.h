@@ -10,14 +10,20 @@
 typedef enum status store_user(struct invocation *invocation, struct store *store,
                                struct damage *damage);
 
+/* Fails when --since or --until is an offset into a recording. */
+enum status require_whole_runs(const struct invocation *invocation);
 /* Opens and loads the first operand, selects its entries by --where, --since and --until, calls
  * `use`, and closes it. */
 enum status with_store(struct invocation *invocation, store_user *use);
 
+/* Parses each KEY=VALUE of --label. The labels go by key, and borrow from `texts`. */
+enum status labels_parse(struct arena *arena, const text_array *texts, pair_array *labels);
 /* As "a=b c=d". */
 void labels_write_text(struct output *output, const pair_array *labels);
 /* The members "time", "time_ns" and "labels". */
 void entry_write_json_place(struct json_writer *json, const struct entry *entry);
+/* The same, with "id" and any "key", in a store that is identified. */
+void entry_write_json_run(struct json_writer *json, const struct entry *entry);
 
 static inline struct time_text time_to_second(int64_t time_ns)
 {

@@ -1,53 +1,70 @@
 #include <inttypes.h>
 
-#include "base/sort.h"
 #include "base/time.h"
 #include "cli/db.h"
+#include "cli/db_git.h"
 #include "cli/inputs.h"
 #include "cli/terminal.h"
 #include "store/builder.h"
+#include "store/identity.h"
 #include "store/update.h"
 
 struct flags {
     text_array label;
-    const char *time;
+    const char *time, *id;
+    bool git;
 };
 
-static int compare_keys(const void *a, const void *b)
+/* What a flag says stands. */
+static enum status add_label(struct arena *arena, text_array *texts, const char *prefix,
+                             const char *value)
 {
-    return slice_compare(((const struct text_pair *)a)->key, ((const struct text_pair *)b)->key);
+    ARRAY_EACH (text, *texts)
+        if (slice_starts_with(slice_of(*text), prefix))
+            return STATUS_OK;
+    if (!value)
+        return FAIL(STATUS_USAGE, "--git: HEAD is on no branch; give --label branch=NAME");
+    const char *text;
+    TRY(arena_format(arena, &text, "%s%s", prefix, value));
+    return ARRAY_PUSH(arena, *texts, text);
 }
 
-static enum status labels_from_flags(struct invocation *invocation, pair_array *labels)
+static enum status describe_checkout(struct invocation *invocation, text_array *labels,
+                                     struct run_description *run)
 {
-    ARRAY_EACH (text, OWN_FLAGS(invocation)->label) {
-        struct text_pair label;
-        /* --where could not name a key that holds "!". */
-        if (!slice_cut(slice_of(*text), '=', &label.key, &label.value) || label.key.length == 0 ||
-            slice_contains(label.key, "!") || slice_trim(label.key).length < label.key.length)
-            return FAIL(STATUS_USAGE, "--label: '%s' is not KEY=VALUE", *text);
-        if (label.value.length == 0)
-            return FAIL(STATUS_USAGE, "--label: '%s' has no value; is a variable unset?", *text);
-        ARRAY_EACH (known, *labels)
-            if (slice_equal(known->key, label.key))
-                return FAIL(STATUS_USAGE, "--label: '%.*s' is given twice",
-                            SLICE_FORMAT(label.key));
-        TRY(ARRAY_PUSH(&invocation->arena, *labels, label));
-    }
-    ARRAY_SORT(*labels, compare_keys);
+    struct checkout checkout;
+    TRY(checkout_read(&invocation->arena, &checkout));
+    TRY(add_label(&invocation->arena, labels, "commit=", checkout.commit));
+    if (add_label(&invocation->arena, labels, "branch=", checkout.branch) != STATUS_OK)
+        warning(invocation->diagnostics, "%s", failure_message());
+    if (checkout.is_modified)
+        note(invocation->diagnostics, "--git: tracked files differ from commit %.12s",
+             checkout.commit);
+    run->time_ns = run->has_time ? run->time_ns : checkout.time_ns;
+    run->has_time = true;
     return STATUS_OK;
 }
 
 static enum status describe_run(struct invocation *invocation, struct run_description *run)
 {
-    const char *time = OWN_FLAGS(invocation)->time;
-    *run = (struct run_description){.has_time = time != NULL, .time_ns = time_now_ns()};
+    const struct flags *flags = OWN_FLAGS(invocation);
+    const char *time = flags->time;
+    *run = (struct run_description){
+        .has_time = time != NULL, .time_ns = time_now_ns(), .key = slice_of(flags->id)};
+    run->added_ns = (uint64_t)run->time_ns;
+    if (flags->id && run->key.length == 0)
+        return FAIL(STATUS_USAGE, "--id: the key is empty; is a variable unset?");
     if (time && !time_parse(slice_of(time), run->time_ns, &run->time_ns))
         return FAIL(STATUS_USAGE,
                     "--time: '%s' is not a time; write 2026-01-05T10:00:00Z, 2026-01-05, or an age "
                     "such as 2h",
                     time);
-    return labels_from_flags(invocation, &run->labels);
+    text_array labels = {0};
+    ARRAY_EACH (text, flags->label)
+        TRY(ARRAY_PUSH(&invocation->arena, labels, *text));
+    if (flags->git)
+        TRY(describe_checkout(invocation, &labels, run));
+    return labels_parse(&invocation->arena, &labels, &run->labels);
 }
 
 static enum status add_loaded(struct builder *builder, const struct run *loaded, const char *path,
@@ -68,6 +85,14 @@ static enum status add_loaded(struct builder *builder, const struct run *loaded,
     return STATUS_OK;
 }
 
+static bool is_first_of_run(const struct builder *builder, struct entry *const *entry)
+{
+    for (struct entry *const *earlier = entry; earlier > builder->entries.items;)
+        if ((*--earlier)->run == (*entry)->run)
+            return false;
+    return true;
+}
+
 static void summarize(struct invocation *invocation, const struct builder *builder, size_t bytes)
 {
     uint64_t profiles = 0, benchmarks = 0, traces = 0;
@@ -84,6 +109,11 @@ static void summarize(struct invocation *invocation, const struct builder *build
         json_put_unsigned(&json, "benchmarks", benchmarks);
         json_put_unsigned(&json, "allocation_traces", traces);
         json_put_unsigned(&json, "bytes", bytes);
+        json_open(&json, "ids", '[');
+        ARRAY_EACH (entry, builder->entries)
+            if (is_first_of_run(builder, entry))
+                json_put_text(&json, NULL, run_id_text((*entry)->origin.id).text);
+        json_close(&json, ']');
         json_close(&json, '}');
     } else {
         output_format(output, "added %u run%s: %" PRIu64 " profile%s, %" PRIu64 " benchmark row%s",
@@ -114,9 +144,20 @@ static enum status run(struct invocation *invocation)
     TRY(invocation_require_clean(invocation));
     struct slice bytes;
     TRY(builder_encode(&builder, &bytes));
-    TRY(store_add(operands->items[0], bytes, invocation->diagnostics));
+    enum addition outcome;
+    TRY(store_add(operands->items[0], bytes, run.key, invocation->diagnostics, &outcome));
     terminal_clear_progress();
-    summarize(invocation, &builder, bytes.length);
+    if (outcome == ADDITION_MADE)
+        summarize(invocation, &builder, bytes.length);
+    else if (invocation->flags.json)
+        summarize(invocation, &(struct builder){0}, 0);
+    else
+        output_text(invocation->output, "added nothing: the key was added before\n");
+    if (outcome == ADDITION_GONE)
+        note(invocation->diagnostics,
+             "%s: the run with the key '%s' was removed or has expired; give another --id to add "
+             "this one",
+             operands->items[0], run.key.data);
     return STATUS_OK;
 }
 
@@ -124,7 +165,10 @@ static const struct flag_group own_flags = FLAG_GROUP(
     "Describing",
     {"label", 0, "KEY=VALUE", "a label to select by later, e.g. branch=main; repeatable",
      OWN(label)},
-    {"time", 0, "T", "when it ran (default: the profile's own time, else now)", OWN(time)});
+    {"time", 0, "T", "when it ran (default: the profile's own time, else now)", OWN(time)},
+    {"git", 0, NULL, "label it with HEAD's commit and branch, and take the commit's time",
+     OWN(git)},
+    {"id", 0, "KEY", "add nothing if KEY was added before, so that a retry is safe", OWN(id)});
 
 const struct command db_add_command = {
     .name = "db add",

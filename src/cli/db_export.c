@@ -32,13 +32,16 @@ static void summarize(struct invocation *invocation, const struct exporting *don
         struct json_writer json = json_begin(output);
         json_put_unsigned(&json, "profiles", done->profiles);
         json_put_unsigned(&json, "rows", done->rows);
+        json_put_unsigned(&json, "measurements", done->measurements);
         json_put_unsigned(&json, "files", done->files);
         json_close(&json, '}');
     } else {
         output_format(output,
-                      "exported %" PRIu64 " profile%s as %" PRIu64 " row%s in %" PRIu64 " file%s",
+                      "exported %" PRIu64 " profile%s as %" PRIu64 " row%s, and %" PRIu64
+                      " measurement%s, in %" PRIu64 " file%s",
                       done->profiles, plural(done->profiles), done->rows, plural(done->rows),
-                      done->files, plural(done->files));
+                      done->measurements, plural(done->measurements), done->files,
+                      plural(done->files));
     }
     output_char(output, '\n');
 }
@@ -51,7 +54,7 @@ static enum status run(struct invocation *invocation)
     TRY(store_open(&store, invocation->operands.items[0]));
     TRY(store_load(&store, NULL));
     if (!exporting.name)
-        TRY(arena_format(&invocation->arena, &exporting.name, "&store-%016" PRIx64,
+        TRY(arena_format(&invocation->arena, &exporting.name, "store-%016" PRIx64,
                          store.manifest.identity));
     TRY(store_export(&store, &exporting));
     terminal_clear_progress();
@@ -69,8 +72,9 @@ static const struct flag_group own_flags = FLAG_GROUP(
 const struct command db_export_command = {
     .name = "db export",
     .operands = "STORE",
-    .summary = "write a store's samples as Parquet, for SQL engines",
-    .description = "Writes DIR/date=DAY/NAME.parquet, with a row for each sample and type. "
+    .summary = "write a store's samples and results as Parquet, for SQL",
+    .description = "Writes DIR/date=DAY/NAME.parquet, with a row for each sample and type, and the "
+                   "benchmarks and allocation metrics likewise under DIR/_measurements. "
                    "Exporting again replaces this store's files, and leaves other stores' alone.",
     .groups = GROUPS(&own_flags),
     .examples = EXAMPLES({"profctl db export profiles -o export", "export it all"}),

@@ -2,9 +2,10 @@
 
 #include "analyze/compare.h"
 #include "cli/db.h"
+#include "cli/db_page.h"
 #include "cli/inputs.h"
+#include "cli/open.h"
 #include "cli/query.h"
-#include "io/replace.h"
 #include "store/history.h"
 #include "write/page.h"
 
@@ -13,11 +14,16 @@ enum {
 };
 
 struct flags {
-    const char *metric, *package;
+    const char *metric, *package, *commit_url;
     bool cum;
 };
 
 extern const char history_css[], history_js[];
+
+struct shown {
+    const struct history *history;
+    const char *commit_url;
+};
 
 static void put_point_json(struct json_writer *json, const struct history *history,
                            const struct history_point *point)
@@ -39,15 +45,20 @@ static void put_point_json(struct json_writer *json, const struct history *histo
         json_put_signed(json, "cum", point->cum);
         json_put_signed(json, "total", point->total);
     }
+    if (point->is_step) {
+        json_open(json, "step", '{');
+        json_put_double(json, "before", point->before);
+        json_put_double(json, "after", point->after);
+        json_close(json, '}');
+    }
     json_close(json, '}');
 }
 
-static enum status put_json(void *context, struct json_writer *json)
+static void put_json(const struct history *history, struct json_writer *json)
 {
     static const char *const kinds[] = {[HISTORY_BENCHMARK] = "benchmark",
                                         [HISTORY_ALLOCATIONS] = "allocations",
                                         [HISTORY_FUNCTION] = "function"};
-    const struct history *history = context;
     json_open(json, NULL, '{');
     json_put_string(json, "name", history->name);
     json_put_text(json, "kind", kinds[history->kind]);
@@ -59,44 +70,20 @@ static enum status put_json(void *context, struct json_writer *json)
         put_point_json(json, history, point);
     json_close(json, ']');
     json_close(json, '}');
-    return STATUS_OK;
 }
 
-/* The page gets the same JSON, and how to show its unit. */
+/* The page gets the same JSON, and how to show it. */
 static enum status put_page_data(void *context, struct json_writer *json)
 {
-    const struct history *history = context;
-    uint64_t scale;
-    struct slice unit = history->unit;
-    bool is_rate = slice_ends_with(unit, "/s");
-    unit.length -= is_rate ? strlen("/s") : 0;
-    enum dimension dimension = unit_lookup(unit, &scale);
+    const struct shown *shown = context;
     json_open(json, NULL, '{');
-    json_put_text(json, "dimension",
-                  dimension == DIMENSION_TIME    ? "time"
-                  : dimension == DIMENSION_BYTES ? "bytes"
-                                                 : "count");
-    json_put_unsigned(json, "scale", scale);
-    json_put_bool(json, "rate", is_rate);
-    json_put_bool(json, "cumulative", history->is_cumulative);
+    unit_write_json(json, shown->history->unit);
+    json_put_bool(json, "cumulative", shown->history->is_cumulative);
+    json_put_nonempty(json, "commitUrl", slice_of(shown->commit_url));
     json_put_key(json, SLICE("history"));
-    TRY(put_json(context, json));
+    put_json(shown->history, json);
     json_close(json, '}');
     return STATUS_OK;
-}
-
-static enum status save_page(struct invocation *invocation, struct history *history,
-                             const char *path)
-{
-    const struct panel panel = {
-        "history",    "History", NULL, history_css, (const char *const[]){history_js, NULL},
-        put_page_data};
-    char buffer[64 * 1024];
-    struct replacement replacement;
-    TRY(replacement_begin(&replacement, path, buffer, sizeof buffer));
-    return replacement_end(&replacement,
-                           page_write(&replacement.output, &invocation->arena, history->name,
-                                      (const struct panel *const[]){&panel}, 1, history));
 }
 
 static void put_quantity(struct output *output, double value, struct slice unit)
@@ -160,6 +147,7 @@ static enum status add_row(struct grid *grid, struct output *cell, const struct 
     }
     if (previous != 0 && !has_failed)
         output_format(cell, "%+.1f%%", 100 * (point->value.real - previous) / fabs(previous));
+    output_text(cell, point->is_step ? " step" : "");
     TRY(grid_take(grid, cell));
     labels_write_text(cell, &point->entry->labels);
     return grid_take(grid, cell);
@@ -207,21 +195,22 @@ static enum status show(struct invocation *invocation, struct store *store, stru
     TRY(invocation_require_clean(invocation));
     const char *path = invocation->flags.output;
     if (path)
-        TRY(save_page(invocation, &history, path));
+        TRY(save_chart_page(
+            invocation, history.name,
+            (struct panel){"history", "History", NULL, history_css,
+                           (const char *const[]){runs_js, chart_js, history_js, NULL},
+                           put_page_data},
+            &(struct shown){&history, OWN_FLAGS(invocation)->commit_url}));
     if (!invocation->flags.json)
         return path ? STATUS_OK : put_text(invocation, &history);
-    TRY(put_json(&history, &(struct json_writer){.output = invocation->output}));
+    put_json(&history, &(struct json_writer){.output = invocation->output});
     output_char(invocation->output, '\n');
     return STATUS_OK;
 }
 
 static enum status run(struct invocation *invocation)
 {
-    const char *path = invocation->flags.output;
-    bool is_standard_output = slice_is(slice_of(path), "-");
-    TRY(require_free_output(invocation));
-    if (path && !is_standard_output && !slice_ends_with(slice_of(path), ".html"))
-        return FAIL(STATUS_USAGE, "-o: a history is written as .html; for data, use --json");
+    TRY(require_page_flags(invocation, OWN_FLAGS(invocation)->commit_url));
     return with_store(invocation, show);
 }
 
@@ -232,15 +221,15 @@ static const struct flag_group own_flags = FLAG_GROUP(
      SHARED(sample_type)},
     {"cum", 0, NULL, "follow a function's cumulative value, not its flat one", OWN(cum)},
     {"inline", 0, NULL, "count inlined functions apart from their symbol", SHARED(splits_inlines)},
-    {"output", 'o', "FILE.html", "write a chart; - is stdout", SHARED(output)});
+    COMMIT_URL_FLAG, {"output", 'o', "FILE.html", "write a chart; - is stdout", SHARED(output)});
 
 const struct command db_history_command = {
     .name = "db history",
     .operands = "STORE NAME",
     .summary = "show a benchmark or a function over time",
-    .description = "NAME is a benchmark, one of the five allocation metrics, or a function as "
+    .description = "NAME is a benchmark, an allocation metric, or a function as "
                    "report names it. Shows a sparkline and a row for each run, or writes a chart.",
-    .groups = GROUPS(&own_flags, &selection_flags),
+    .groups = GROUPS(&own_flags, &open_flags, &selection_flags),
     .examples = EXAMPLES(
         {"profctl db history profiles BenchmarkParse --where branch=main", "its median time"},
         {"profctl db history profiles main.parse --cum -o parse.html", "a function's chart"}),

@@ -3,6 +3,7 @@
 #include "base/time.h"
 #include "cli/db.h"
 #include "cli/query.h"
+#include "store/identity.h"
 
 static void put_profile_json(struct json_writer *json, const struct entry *entry)
 {
@@ -45,7 +46,7 @@ static void put_list_json(struct json_writer *json, const char *key, const place
         if (!has(entry))
             continue;
         json_open(json, NULL, '{');
-        entry_write_json_place(json, entry);
+        entry_write_json_run(json, entry);
         json_put_string(json, "source", entry->name);
         json_put_string(json, "format", entry->format);
         json_put_nonempty(json, "damage", entry->damage);
@@ -80,11 +81,11 @@ static void put_contents(struct output *output, const struct entry *entry)
 
 static enum status put_text(struct invocation *invocation, const place_array *places)
 {
-    struct grid grid = {.arena = &invocation->arena, .alignment = "lllll"};
+    struct grid grid = {.arena = &invocation->arena, .alignment = "llllll"};
     struct output cell;
     output_init_memory(&cell, grid.arena);
-    TRY(grid_add_row(&grid,
-                     (const char *const[]){"time", "source", "partition", "holds", "labels"}));
+    TRY(grid_add_row(
+        &grid, (const char *const[]){"time", "source", "partition", "holds", "id", "labels"}));
     ARRAY_EACH (place, *places) {
         const struct entry *entry = place->entry;
         TRY(grid_add(&grid, slice_of(time_to_second(entry->time_ns).text)));
@@ -92,6 +93,7 @@ static enum status put_text(struct invocation *invocation, const place_array *pl
         TRY(grid_add(&grid, entry->profile.partition_name));
         put_contents(&cell, entry);
         TRY(grid_take(&grid, &cell));
+        TRY(grid_add(&grid, slice_of(run_id_text(entry->origin.id).text)));
         labels_write_text(&cell, &entry->labels);
         TRY(grid_take(&grid, &cell));
     }
@@ -101,8 +103,9 @@ static enum status put_text(struct invocation *invocation, const place_array *pl
 
 static enum status list(struct invocation *invocation, struct store *store, struct damage *damage)
 {
-    (void)damage;
     place_array places;
+    TRY(store_identify(store, damage));
+    TRY(invocation_require_clean(invocation));
     TRY(store_selected(store, &places));
     if (!invocation->flags.json)
         return put_text(invocation, &places);
@@ -122,7 +125,8 @@ const struct command db_list_command = {
     .name = "db list",
     .operands = "STORE",
     .summary = "list a store's profiles and results",
-    .description = "Shows each stored artifact, oldest first, with its time and labels.",
+    .description =
+        "Shows each stored artifact, oldest first, with its time, its run's id and its labels.",
     .groups = GROUPS(&selection_flags),
     .examples = EXAMPLES({"profctl db list profiles --since 7d", "last week's"}),
     .operands_min = 1,

@@ -18,7 +18,7 @@ static void put_json(struct output *output, const struct store *store,
         json_put_unsigned(&json, "profiles", partition->profiles);
         json_put_unsigned(&json, "blocks", partition->blocks);
         json_put_unsigned(&json, "chunks", partition->chunks);
-        for (uint32_t kind = SECTION_STRINGS; kind < SECTION_KIND_END; kind++) {
+        for (uint32_t kind = SECTION_STRINGS; kind <= SECTION_SAMPLES; kind++) {
             json_open(&json, section_kind_name(kind), '{');
             json_put_unsigned(&json, "count", partition->sections[kind].count);
             json_put_unsigned(&json, "bytes", partition->sections[kind].bytes);
@@ -40,7 +40,7 @@ static enum status put_partition(struct output *output, const struct partition_s
     SCRATCH_ARENA(scratch);
     struct grid grid = {&scratch, "lrr"};
     TRY(grid_format(&grid, "\tcount\tbytes"));
-    for (uint32_t kind = SECTION_STRINGS; kind < SECTION_KIND_END; kind++)
+    for (uint32_t kind = SECTION_STRINGS; kind <= SECTION_SAMPLES; kind++)
         TRY(grid_format(&grid, "  %s\t%" PRIu64 "\t%" PRIu64, section_kind_name(kind),
                         partition->sections[kind].count, partition->sections[kind].bytes));
     grid_write(output, &grid, false);

@@ -19,6 +19,10 @@ struct read_options {
     bool keeps_rows;
     /* The caller has no use for profiles; a reader may leave them out. */
     bool skips_profiles;
+    /* The caller shows no benchmarks or allocation metrics; a store leaves most of them out. */
+    bool skips_measurements;
+    /* It is a gate's baseline: a store gives only the runs since each measurement's latest step. */
+    bool is_baseline;
     /* The caller uses labels only to select, so a reader may leave out the others. */
     bool skips_labels;
     /* The caller wants events, so a reader of a profile that has them fills `source->trace`. */

@@ -28,14 +28,14 @@ enum {
 const char *section_kind_name(uint32_t kind)
 {
     static const char *const names[SECTION_KIND_END] = {
-        "index",     "entries",  "benchmarks", "strings", "functions", "frames",
-        "locations", "mappings", "labels",     "stacks",  "samples"};
+        "index",    "entries", "benchmarks", "strings", "functions", "frames",  "locations",
+        "mappings", "labels",  "stacks",     "samples", "series",    "medians", "timings"};
     return kind < SECTION_KIND_END ? names[kind] : "unknown";
 }
 
 void block_writer_init(struct block_writer *writer, struct arena *arena)
 {
-    *writer = (struct block_writer){.arena = arena};
+    *writer = (struct block_writer){.arena = arena, .version = STORE_VERSION};
     output_init_memory(&writer->bytes, arena);
     output_text(&writer->bytes, BLOCK_MAGIC);
 }
@@ -84,7 +84,7 @@ enum status block_finish(struct block_writer *writer, struct slice *bytes)
     put_uint(output, index.checksum, 8);
     put_uint(output, footer + FOOTER_BYTES, 8);
     put_uint(output, STORE_REVISION, 4);
-    put_uint(output, STORE_VERSION, 4);
+    put_uint(output, writer->version, 4);
     TRY(output_flush(output));
     put_uint(output, hash_bytes(output->buffer + footer, FOOTER_SUMMED_BYTES), 8);
     output_text(output, BLOCK_MAGIC);
@@ -124,6 +124,18 @@ enum status block_read_section(const struct block *block, const struct section *
     return hash_bytes(bytes, section->size_bytes) == section->checksum
                ? STATUS_OK
                : fail_in_section(block, section, "wrong checksum");
+}
+
+enum status block_read_whole(const struct block *block, struct arena *arena, struct slice *bytes)
+{
+    char *data;
+    TRY(ARENA_NEW(arena, data, block->listing.size_bytes));
+    TRY(read_exactly(block, 0, data, block->listing.size_bytes));
+    *bytes = (struct slice){data, block->listing.size_bytes};
+    ARRAY_EACH (section, block->sections)
+        if (hash_bytes(data + section->offset, section->size_bytes) != section->checksum)
+            return fail_in_section(block, section, "wrong checksum");
+    return STATUS_OK;
 }
 
 static enum status decode_section(const struct block *block, const struct section *section,
@@ -182,7 +194,7 @@ static enum status read_footer(struct block *block, struct section *index)
     index->checksum = cursor_u64(&cursor);
     uint64_t size_bytes = cursor_u64(&cursor);
     block->revision = cursor_u32(&cursor);
-    uint32_t version = cursor_u32(&cursor);
+    uint32_t version = block->version = cursor_u32(&cursor);
     if (cursor_u64(&cursor) != hash_bytes(footer, FOOTER_SUMMED_BYTES) || version == 0)
         return FAIL(STATUS_INPUT, "%s: byte %" PRIu64 ": footer: wrong checksum%s", block->path,
                     start, version > STORE_VERSION ? ", over what claims a newer version" : "");
@@ -221,7 +233,7 @@ static enum status decode_index(struct columns_in *in, void *context, unsigned *
 static enum status decode_entries(struct columns_in *in, void *context, unsigned *last_column)
 {
     struct block *block = context;
-    return entries_decode(in, &block->arena, &block->entries, last_column);
+    return entries_decode(in, &block->arena, block->version, &block->entries, last_column);
 }
 
 enum status block_load(struct block *block)
@@ -233,27 +245,6 @@ enum status block_load(struct block *block)
                                       decode_entries, block);
     if (status != STATUS_OK)
         block->entries.count = 0;
-    return status;
-}
-
-static enum status decode_benchmarks(struct columns_in *in, void *context, unsigned *last_column)
-{
-    struct block *block = context;
-    return entries_decode_benchmarks(in, &block->arena, &block->entries, last_column);
-}
-
-enum status block_load_benchmarks(struct block *block)
-{
-    bool is_needed = false;
-    ARRAY_EACH (entry, block->entries)
-        is_needed |= entry->is_selected && entry->benchmark_count > 0;
-    if (!is_needed)
-        return STATUS_OK;
-    enum status status = block_decode(block, (struct section_key){SECTION_BENCHMARKS},
-                                      &block->arena, decode_benchmarks, block);
-    if (status != STATUS_OK)
-        ARRAY_EACH (entry, block->entries)
-            entry->benchmarks.count = 0;
     return status;
 }
 

@@ -5,7 +5,7 @@
 
 enum {
     /* Rises when an older reader would misread a store. */
-    STORE_VERSION = 1,
+    STORE_VERSION = 2,
     /* Rises when optional columns or sections are added. An older profctl reads such a block, but
      * does not rewrite it, which would drop them. */
     STORE_REVISION = 0,
@@ -14,7 +14,7 @@ enum {
 /* These numbers are stored. */
 enum section_kind {
     SECTION_ENTRIES = 1,
-    SECTION_BENCHMARKS = 2,
+    SECTION_BENCHMARKS = 2, /* only in version 1 */
     SECTION_STRINGS = 3,
     SECTION_FUNCTIONS = 4,
     SECTION_FRAMES = 5,
@@ -23,6 +23,9 @@ enum section_kind {
     SECTION_LABELS = 8,
     SECTION_STACKS = 9,
     SECTION_SAMPLES = 10,
+    SECTION_SERIES = 11,
+    SECTION_MEDIANS = 12,
+    SECTION_TIMINGS = 13,
     SECTION_KIND_END,
 };
 
@@ -49,6 +52,7 @@ struct block_writer {
     struct arena *arena;
     struct output bytes;
     section_array sections;
+    uint32_t version;
 };
 
 void block_writer_init(struct block_writer *writer, struct arena *arena);
@@ -59,17 +63,19 @@ enum status block_finish(struct block_writer *writer, struct slice *bytes);
 
 /* What the manifest says of a block. */
 struct listing {
-    uint64_t number;
+    uint64_t number;    /* the hash of its bytes, unless it is numbered */
     uint64_t additions; /* how many `db add`s it stands for; 0 when that is not known */
     uint64_t size_bytes;
+    bool is_numbered; /* named by a counter, as in version 1 */
 };
 
 struct block {
     struct listing listing;
     const char *path;
-    int descriptor; /* -1 when the file is missing */
-    bool is_newer;  /* it failed to load for its version, not for damage */
-    uint32_t revision;
+    int descriptor;  /* -1 when the file is missing */
+    bool is_newer;   /* it failed to load for its version, not for damage */
+    bool is_foreign; /* it lies in a store that is being merged in */
+    uint32_t version, revision;
     struct arena arena;
     section_array sections;
     entry_array entries; /* by time */
@@ -77,13 +83,14 @@ struct block {
 
 /* Reads the footer, the index and the entries. Damage is STATUS_INPUT, here and below. */
 enum status block_load(struct block *block);
-/* Fills each entry's `benchmarks`. */
-enum status block_load_benchmarks(struct block *block);
 void block_close(struct block *block);
 
 /* Reads a section's bytes and checks their checksum. Several threads may read one block. */
 enum status block_read_section(const struct block *block, const struct section *section,
                                struct arena *arena, struct slice *packed);
+
+/* The whole file, with every section's checksum checked. */
+enum status block_read_whole(const struct block *block, struct arena *arena, struct slice *bytes);
 
 /* Reads the table's rows from `in`, and says which column is the last that it knows. */
 typedef enum status table_decoder(struct columns_in *in, void *context, unsigned *last_column);

@@ -3,6 +3,8 @@
 #include "base/path.h"
 #include "base/sort.h"
 #include "model/import.h"
+#include "store/identity.h"
+#include "store/results.h"
 
 enum {
     MAPPING_FIELD_BYTES = offsetof(struct mapping, has_inline_frames) + sizeof(bool)
@@ -207,17 +209,19 @@ static enum status copy_benchmarks(struct arena *arena, const struct benchmarks 
                                    struct entry *entry)
 {
     ARRAY_EACH (series, benchmarks->series) {
-        struct benchmark copy = {.is_higher_better = series->is_higher_better};
-        TRY(arena_copy(arena, series->package, &copy.package));
-        TRY(arena_copy(arena, series->name, &copy.name));
-        TRY(arena_copy(arena, series->metric, &copy.metric));
-        TRY(arena_copy(arena, series->unit, &copy.unit));
-        TRY(arena_copy(arena, series->error, &copy.error));
-        ARRAY_EACH (sample, series->samples)
-            TRY(ARRAY_PUSH(arena, copy.samples, *sample));
-        TRY(ARRAY_PUSH(arena, entry->benchmarks, copy));
+        struct benchmark *copy;
+        TRY(ARENA_NEW(arena, copy, 1));
+        copy->is_higher_better = series->is_higher_better;
+        TRY(arena_copy(arena, series->package, &copy->package));
+        TRY(arena_copy(arena, series->name, &copy->name));
+        TRY(arena_copy(arena, series->metric, &copy->metric));
+        TRY(arena_copy(arena, series->unit, &copy->unit));
+        TRY(arena_copy(arena, series->error, &copy->error));
+        struct result result = {copy, series->samples.items, series->samples.count};
+        TRY(result_keep_samples(arena, &result));
+        TRY(ARRAY_PUSH(arena, entry->results, result));
     }
-    entry->benchmark_count = entry->benchmarks.count;
+    entry->benchmark_count = entry->results.count;
     return STATUS_OK;
 }
 
@@ -257,6 +261,9 @@ static int64_t own_time_ns(const struct source *source)
 enum status builder_add_run(struct builder *builder, struct source *const *sources, size_t count,
                             const struct run_description *run)
 {
+    uint64_t seed = run->key.length ? hash_bytes(run->key.data, run->key.length) : store_random();
+    struct origin origin = {run_id_of(seed, builder->run_count), run->added_ns, builder->run_count,
+                            run->key};
     int64_t run_time_ns = run->time_ns;
     for (size_t i = count; i-- > 0 && !run->has_time;)
         run_time_ns = own_time_ns(sources[i]) ? own_time_ns(sources[i]) : run_time_ns;
@@ -265,6 +272,7 @@ enum status builder_add_run(struct builder *builder, struct source *const *sourc
         TRY(add_source(builder, sources[i],
                        (struct entry){.time_ns = own_ns ? own_ns : run_time_ns,
                                       .run = builder->run_count,
+                                      .origin = origin,
                                       .labels = run->labels}));
     }
     builder->run_count++;
@@ -290,7 +298,7 @@ static enum status absorb_partition(struct builder *builder, const struct block 
 enum status builder_add_block(struct builder *builder, struct block *block)
 {
     struct entry **copies;
-    TRY(block_load_benchmarks(block));
+    TRY(block_load_results(block));
     TRY(ARENA_NEW(&builder->arena, copies, block->entries.count));
     for (uint32_t i = 0; i < block->entries.count; i++) {
         if (!block->entries.items[i].is_selected)
@@ -312,7 +320,8 @@ enum status builder_add_block(struct builder *builder, struct block *block)
 /* Runs of one time keep their order, and so do the entries of a run. */
 static int compare_entries(const struct entry *a, const struct entry *b)
 {
-    return a->time_ns != b->time_ns ? ORDER(a->time_ns, b->time_ns) : ORDER(a->order, b->order);
+    int order = entry_compare(a, b);
+    return order ? order : ORDER(a->order, b->order);
 }
 
 static int compare_entry_pointers(const void *a, const void *b)
@@ -327,9 +336,8 @@ static int compare_members(const void *a, const void *b)
 
 static enum status encode_entries(struct builder *builder, struct block_writer *writer)
 {
-    struct columns_out entries, benchmarks;
+    struct columns_out entries;
     columns_out_init(&entries, &builder->arena);
-    columns_out_init(&benchmarks, &builder->arena);
     uint32_t *run_numbers, run_count = 0; /* plus one */
     TRY(ARENA_NEW(&builder->arena, run_numbers, builder->run_count));
     ARRAY_EACH (entry, builder->entries) {
@@ -337,10 +345,8 @@ static enum status encode_entries(struct builder *builder, struct block_writer *
         *number = *number ? *number : ++run_count;
         (*entry)->run = *number - 1;
         entry_encode(&entries, *entry);
-        entry_encode_benchmarks(&benchmarks, *entry);
     }
-    if (benchmarks.rows > 0)
-        TRY(block_put_section(writer, (struct section_key){SECTION_BENCHMARKS}, &benchmarks));
+    TRY(results_encode(writer, builder->entries.items, builder->entries.count));
     return block_put_section(writer, (struct section_key){SECTION_ENTRIES}, &entries);
 }
 

@@ -15,8 +15,10 @@ struct builder {
 /* What `db add` says of a run. `labels` go by key, and outlive the builder. */
 struct run_description {
     pair_array labels;
-    bool has_time;   /* else a profile keeps its own, and the rest takes the first profile's */
-    int64_t time_ns; /* also for a run in which nothing tells its time */
+    bool has_time;    /* else a profile keeps its own, and the rest takes the first profile's */
+    int64_t time_ns;  /* also for a run in which nothing tells its time */
+    struct slice key; /* from which the ids follow; when it is empty, they are random */
+    uint64_t added_ns;
 };
 
 /* Copies the sources that hold a profile or measurements, as one run. */

@@ -1,5 +1,6 @@
 #include "store/columns.h"
 
+#include <math.h>
 #include <zstd.h>
 
 enum {
@@ -14,6 +15,7 @@ enum {
     SMALL_TABLE_BYTES = 512 * 1024,
     SMALL_TABLE_LEVEL = 19,
     LARGE_TABLE_LEVEL = 9,
+    NOISY_TABLE_LEVEL = 3,
     /* A column this long ends a zstd block, so that the next gets statistics of its own. */
     OWN_BLOCK_BYTES = 200,
     VARINT_MAX_BYTES = 10,
@@ -113,6 +115,31 @@ double column_get_real(struct columns_in *in, unsigned column)
     return value;
 }
 
+/* A decimal's low three bits are a position here, or one past the end for a `real` that follows. */
+static const double decimal_scales[] = {1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6};
+
+void column_put_decimal(struct columns_out *out, unsigned column, double value)
+{
+    for (unsigned places = 0; places < COUNT_OF(decimal_scales); places++) {
+        double digits = value * decimal_scales[places] + 0.5;
+        if (signbit(value) || !(digits < 0x1p52))
+            break;
+        if ((double)(uint64_t)digits / decimal_scales[places] == value) {
+            column_put(out, column, (uint64_t)digits << 3 | places);
+            return;
+        }
+    }
+    column_put(out, column, COUNT_OF(decimal_scales));
+    column_put_real(out, column, value);
+}
+
+double column_get_decimal(struct columns_in *in, unsigned column)
+{
+    uint64_t code = column_get(in, column), places = code & 7;
+    return places < COUNT_OF(decimal_scales) ? (double)(code >> 3) / decimal_scales[places]
+                                             : column_get_real(in, column);
+}
+
 /* An end mark compresses better than a length, and lets a reader use the text in place. */
 void column_put_text(struct columns_out *out, unsigned column, struct slice text)
 {
@@ -150,13 +177,15 @@ static size_t compress_part(ZSTD_CCtx *context, struct slice part, ZSTD_EndDirec
 }
 
 static bool compress_parts(ZSTD_CCtx *context, const struct slice *parts, size_t count,
-                           struct output *packed)
+                           bool is_noisy, struct output *packed)
 {
     size_t total = 0;
     for (size_t i = 0; i < count; i++)
         total += parts[i].length;
     ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel,
-                           total <= SMALL_TABLE_BYTES ? SMALL_TABLE_LEVEL : LARGE_TABLE_LEVEL);
+                           is_noisy                     ? NOISY_TABLE_LEVEL
+                           : total <= SMALL_TABLE_BYTES ? SMALL_TABLE_LEVEL
+                                                        : LARGE_TABLE_LEVEL);
     ZSTD_CCtx_setPledgedSrcSize(context, total);
     for (size_t i = 0; i < count; i++) {
         bool ends_block = parts[i].length >= OWN_BLOCK_BYTES && i + 1 < count;
@@ -184,7 +213,7 @@ enum status columns_pack(struct columns_out *out, struct output *packed)
         parts[count++] = bytes;
     }
     ZSTD_CCtx *context = ZSTD_createCCtx();
-    bool is_packed = context && compress_parts(context, parts, count, packed);
+    bool is_packed = context && compress_parts(context, parts, count, out->is_noisy, packed);
     ZSTD_freeCCtx(context);
     return is_packed ? output_flush(packed) : FAIL(STATUS_LIMIT, "out of memory for zstd");
 }

@@ -20,6 +20,7 @@ struct columns_out {
     struct output columns[COLUMNS_MAX];
     struct column_history history[COLUMNS_MAX];
     uint64_t rows;
+    bool is_noisy; /* it holds measurements, on which slow compression gains nothing */
 };
 
 void columns_out_init(struct columns_out *out, struct arena *arena);
@@ -30,6 +31,8 @@ void column_put_delta(struct columns_out *out, unsigned column, uint64_t value);
 void column_put_reference(struct columns_out *out, unsigned column, uint32_t id);
 void column_put_fixed(struct columns_out *out, unsigned column, uint64_t value);
 void column_put_real(struct columns_out *out, unsigned column, double value);
+/* Any double, exactly; short when it has few decimal digits. */
+void column_put_decimal(struct columns_out *out, unsigned column, double value);
 void column_put_text(struct columns_out *out, unsigned column, struct slice text);
 /* Appends the table to `packed` as one zstd frame. */
 enum status columns_pack(struct columns_out *out, struct output *packed);
@@ -100,5 +103,6 @@ static inline uint32_t column_get_count(struct columns_in *in, unsigned column,
 uint32_t column_get_reference(struct columns_in *in, unsigned column, uint32_t limit);
 uint64_t column_get_fixed(struct columns_in *in, unsigned column);
 double column_get_real(struct columns_in *in, unsigned column);
+double column_get_decimal(struct columns_in *in, unsigned column);
 /* Followed by a zero byte. */
 struct slice column_get_text(struct columns_in *in, unsigned column);

@@ -37,6 +37,11 @@ enum {
     PLACEMENT_INODE = 34,
     PLACEMENT_RECORDED = 35,
     PROFILE_SPAN = 36,
+    ENTRY_ID = 37,
+    ENTRY_ADDED = 38,
+    ENTRY_PART = 39,
+    ENTRY_KEY = 40,
+    ENTRY_EDITS = 41,
 };
 
 enum {
@@ -44,21 +49,7 @@ enum {
     FLAG_WHOLE_WITNESS = 2,
     FLAG_REAL_WITNESS = 4,
     FLAG_TIMED = 8,
-};
-
-enum {
-    BENCHMARK_FLAGS = 1,
-    BENCHMARK_PACKAGE = 2,
-    BENCHMARK_NAME = 3,
-    BENCHMARK_METRIC = 4,
-    BENCHMARK_UNIT = 5,
-    BENCHMARK_ERROR = 6,
-    BENCHMARK_SAMPLE_COUNT = 7,
-    BENCHMARK_SAMPLES = 8,
-};
-
-enum {
-    FLAG_HIGHER_BETTER = 1
+    FLAG_EDITED = 16,
 };
 
 /* A metric's bit in ENTRY_METRICS_KNOWN is its position here. */
@@ -66,6 +57,14 @@ static const enum allocation_metric stored_metrics[] = {
     METRIC_ALLOCATIONS,  METRIC_FREES,      METRIC_ALLOCATED_BYTES, METRIC_PEAK_LIVE_BYTES,
     METRIC_LEAKED_BYTES, METRIC_LOST_BYTES, METRIC_MAPPED_BYTES};
 _Static_assert(COUNT_OF(stored_metrics) == ALLOCATION_METRIC_COUNT, "store the new metric");
+
+int entry_compare(const struct entry *a, const struct entry *b)
+{
+    int order = ORDER(a->time_ns, b->time_ns);
+    order = order ? order : ORDER(a->origin.added_ns, b->origin.added_ns);
+    order = order ? order : ORDER(a->origin.part, b->origin.part);
+    return order ? order : ORDER(a->origin.id, b->origin.id);
+}
 
 const struct slice *entry_label(const struct entry *entry, struct slice key)
 {
@@ -230,11 +229,39 @@ static void get_allocations(struct columns_in *in, struct allocation_totals *tot
     }
 }
 
+static void put_origin(struct columns_out *out, const struct entry *entry)
+{
+    column_put_fixed(out, ENTRY_ID, entry->origin.id);
+    column_put_delta(out, ENTRY_ADDED, entry->origin.added_ns);
+    column_put(out, ENTRY_PART, entry->origin.part);
+    column_put_text(out, ENTRY_KEY, entry->origin.key);
+    for (uint32_t i = 0; entry->edits_ns && i < entry->labels.count; i++)
+        column_put(out, ENTRY_EDITS, entry->edits_ns[i]);
+}
+
+static enum status get_origin(struct columns_in *in, struct arena *arena, bool is_edited,
+                              struct entry *entry)
+{
+    entry->origin.id = column_get_fixed(in, ENTRY_ID);
+    entry->origin.added_ns = column_get_delta(in, ENTRY_ADDED);
+    entry->origin.part = column_get_below(in, ENTRY_PART, UINT32_MAX);
+    entry->origin.key = column_get_text(in, ENTRY_KEY);
+    if (!is_edited)
+        return STATUS_OK;
+    uint64_t *edits_ns;
+    TRY(ARENA_NEW(arena, edits_ns, entry->labels.count));
+    for (uint32_t i = 0; i < entry->labels.count; i++)
+        edits_ns[i] = column_get(in, ENTRY_EDITS);
+    entry->edits_ns = edits_ns;
+    return STATUS_OK;
+}
+
 void entry_encode(struct columns_out *out, const struct entry *entry)
 {
     const struct witness *witness = &entry->witness;
     uint64_t flags = (entry->profile.is_histogram ? FLAG_HISTOGRAM : 0U) |
-                     (entry->profile.is_timed ? FLAG_TIMED : 0U);
+                     (entry->profile.is_timed ? FLAG_TIMED : 0U) |
+                     (entry->edits_ns ? FLAG_EDITED : 0U);
     if (witness->is_known && witness->bytes.is_integer) {
         flags |= FLAG_WHOLE_WITNESS;
         column_put_fixed(out, ENTRY_WITNESS, witness->bytes.integer);
@@ -252,6 +279,7 @@ void entry_encode(struct columns_out *out, const struct entry *entry)
     column_put_text(out, ENTRY_DAMAGE, entry->damage);
     column_put_fixed(out, ENTRY_HASH, entry->hash);
     put_pairs(out, ENTRY_LABEL_COUNT, &entry->labels);
+    put_origin(out, entry);
     column_put(out, ENTRY_BENCHMARK_COUNT, entry->benchmark_count);
     put_allocations(out, &entry->allocations);
     column_put(out, ENTRY_PARTITION, entry->profile.partition);
@@ -259,7 +287,8 @@ void entry_encode(struct columns_out *out, const struct entry *entry)
         put_header(out, &entry->profile, entry->time_ns);
 }
 
-static enum status get_entry(struct columns_in *in, struct arena *arena, struct entry *entry)
+static enum status get_entry(struct columns_in *in, struct arena *arena, uint32_t version,
+                             struct entry *entry)
 {
     *entry = (struct entry){.time_ns = (int64_t)column_get_delta(in, ENTRY_TIME)};
     entry->run = columns_bound(in, column_get_delta(in, ENTRY_RUN), UINT32_MAX);
@@ -276,6 +305,8 @@ static enum status get_entry(struct columns_in *in, struct arena *arena, struct 
     entry->damage = column_get_text(in, ENTRY_DAMAGE);
     entry->hash = column_get_fixed(in, ENTRY_HASH);
     TRY(get_pairs(in, ENTRY_LABEL_COUNT, arena, &entry->labels));
+    if (version > 1)
+        TRY(get_origin(in, arena, flags & FLAG_EDITED, entry));
     entry->benchmark_count = column_get_below(in, ENTRY_BENCHMARK_COUNT, UINT32_MAX);
     get_allocations(in, &entry->allocations);
     entry->profile.partition = column_get_below(in, ENTRY_PARTITION, UINT32_MAX);
@@ -283,63 +314,15 @@ static enum status get_entry(struct columns_in *in, struct arena *arena, struct 
                                     : STATUS_OK;
 }
 
-enum status entries_decode(struct columns_in *in, struct arena *arena, entry_array *entries,
-                           unsigned *last_column)
+enum status entries_decode(struct columns_in *in, struct arena *arena, uint32_t version,
+                           entry_array *entries, unsigned *last_column)
 {
-    *last_column = PROFILE_SPAN;
+    *last_column = version > 1 ? ENTRY_EDITS : PROFILE_SPAN;
     while (columns_have_row(in) && !in->columns[ENTRY_HASH].failed) {
         TRY(ARRAY_RESERVE(arena, *entries, 1));
-        TRY(get_entry(in, arena, &entries->items[entries->count++]));
+        TRY(get_entry(in, arena, version, &entries->items[entries->count++]));
     }
     ARRAY_EACH (entry, *entries)
         columns_bound(in, entry->run, entries->count);
-    return STATUS_OK;
-}
-
-void entry_encode_benchmarks(struct columns_out *out, const struct entry *entry)
-{
-    ARRAY_EACH (series, entry->benchmarks) {
-        out->rows++;
-        column_put(out, BENCHMARK_FLAGS, series->is_higher_better ? FLAG_HIGHER_BETTER : 0);
-        column_put_text(out, BENCHMARK_PACKAGE, series->package);
-        column_put_text(out, BENCHMARK_NAME, series->name);
-        column_put_text(out, BENCHMARK_METRIC, series->metric);
-        column_put_text(out, BENCHMARK_UNIT, series->unit);
-        column_put_text(out, BENCHMARK_ERROR, series->error);
-        column_put(out, BENCHMARK_SAMPLE_COUNT, series->samples.count);
-        ARRAY_EACH (sample, series->samples)
-            column_put_real(out, BENCHMARK_SAMPLES, *sample);
-    }
-}
-
-static enum status get_benchmark(struct columns_in *in, struct arena *arena,
-                                 struct benchmark *series)
-{
-    series->is_higher_better = column_get(in, BENCHMARK_FLAGS) & FLAG_HIGHER_BETTER;
-    series->package = column_get_text(in, BENCHMARK_PACKAGE);
-    series->name = column_get_text(in, BENCHMARK_NAME);
-    series->metric = column_get_text(in, BENCHMARK_METRIC);
-    series->unit = column_get_text(in, BENCHMARK_UNIT);
-    series->error = column_get_text(in, BENCHMARK_ERROR);
-    for (uint32_t left = column_get_count(in, BENCHMARK_SAMPLE_COUNT, BENCHMARK_SAMPLES); left > 0;
-         left--)
-        TRY(ARRAY_PUSH(arena, series->samples, column_get_real(in, BENCHMARK_SAMPLES)));
-    return STATUS_OK;
-}
-
-enum status entries_decode_benchmarks(struct columns_in *in, struct arena *arena,
-                                      const entry_array *entries, unsigned *last_column)
-{
-    *last_column = BENCHMARK_SAMPLES;
-    ARRAY_EACH (entry, *entries) {
-        entry->benchmarks.count = 0;
-        uint32_t count =
-            columns_bound(in, entry->benchmark_count, cursor_left(&in->columns[1]) + 1);
-        while (entry->benchmarks.count < count) {
-            struct benchmark series = {0};
-            TRY(get_benchmark(in, arena, &series));
-            TRY(ARRAY_PUSH(arena, entry->benchmarks, series));
-        }
-    }
     return STATUS_OK;
 }

@@ -39,11 +39,30 @@ struct profile_header {
     int64_t first_ns, last_ns;
 };
 
+/* One row of an entry's benchmarks. */
+struct result {
+    const struct benchmark *series; /* without samples; many rows share it */
+    const double *samples;
+    uint32_t count;
+};
+
+typedef ARRAY(struct result) result_array;
+
+/* Where a run came from. All zero in a block of version 1, until store_identify(). */
+struct origin {
+    uint64_t id;
+    uint64_t added_ns; /* orders runs of one time; for a run of version 1, its rank among those */
+    uint32_t part;     /* which operand of the addition, from 0 */
+    struct slice key;  /* `db add --id` */
+};
+
 /* Text is followed by a zero byte. */
 struct entry {
     int64_t time_ns;
-    uint32_t run;      /* tells runs apart within a block */
-    pair_array labels; /* by key */
+    uint32_t run; /* tells runs apart within a block */
+    struct origin origin;
+    pair_array labels;        /* by key */
+    const uint64_t *edits_ns; /* for each label, when `db label` set it, or 0; null for all 0 */
     struct slice name, format, workload;
     struct slice damage; /* the first thing that was wrong with the artifact */
     uint64_t hash;
@@ -51,10 +70,12 @@ struct entry {
     struct allocation_totals allocations;
     struct witness witness;
     uint32_t benchmark_count;
-    ARRAY(struct benchmark) benchmarks; /* empty until block_load_benchmarks() */
+    result_array results; /* empty until block_load_results() */
     /* In memory only. */
     bool is_selected; /* the work at hand wants it */
-    uint32_t order;   /* breaks ties of time */
+    bool is_gone;     /* removed, or another block's copy counts; it is never selected */
+    bool is_relabelled;
+    uint32_t order; /* its place in the order of the work at hand */
 };
 
 typedef ARRAY(struct entry) entry_array;
@@ -75,6 +96,8 @@ static inline bool drop_same_frames(const struct profile_header *a, const struct
            slice_equal(a->keep_frames, b->keep_frames);
 }
 
+/* By time, and then as the runs were added: the same in every store that holds them. */
+int entry_compare(const struct entry *a, const struct entry *b);
 /* Null when the entry has no such label. */
 const struct slice *entry_label(const struct entry *entry, struct slice key);
 /* The position of the named sample type; with an empty name, of the default one. */
@@ -84,8 +107,5 @@ bool entry_find_sample_type(const struct entry *entry, struct slice name, uint32
 bool entry_add_allocations(const struct entry *entry, struct allocation_totals *sums);
 
 void entry_encode(struct columns_out *out, const struct entry *entry);
-void entry_encode_benchmarks(struct columns_out *out, const struct entry *entry);
-enum status entries_decode(struct columns_in *in, struct arena *arena, entry_array *entries,
-                           unsigned *last_column);
-enum status entries_decode_benchmarks(struct columns_in *in, struct arena *arena,
-                                      const entry_array *entries, unsigned *last_column);
+enum status entries_decode(struct columns_in *in, struct arena *arena, uint32_t version,
+                           entry_array *entries, unsigned *last_column);

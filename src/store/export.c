@@ -1,5 +1,8 @@
 #include "store/export.h"
 
+#include <errno.h>
+#include <unistd.h>
+
 #include "analyze/naming.h"
 #include "base/time.h"
 #include "codec/parquet/writer.h"
@@ -7,6 +10,7 @@
 #include "io/file.h"
 #include "io/replace.h"
 #include "model/samples.h"
+#include "store/identity.h"
 #include "store/partition.h"
 
 #define NANOSECONDS_PER_DAY (86400 * NANOSECONDS_PER_SECOND)
@@ -25,11 +29,6 @@ struct exporter {
     struct naming naming;
     slice_list stack, keys, values;
 };
-
-static int64_t divide_down(int64_t value, int64_t divisor)
-{
-    return value / divisor - (value % divisor < 0);
-}
 
 /* Root first, by the names that `report` shows. */
 static enum status name_stack(struct exporter *exporter, uint32_t node)
@@ -122,52 +121,73 @@ static enum status put_partition(void *context, struct partition *partition)
     return STATUS_OK;
 }
 
-static enum status put_selected(struct store *store, struct exporting *exporting,
-                                struct arena *scratch, struct output *output)
+static enum status export_samples(struct store *store, struct exporting *exporting,
+                                  struct output *output)
 {
+    SCRATCH_ARENA(scratch);
     struct exporter exporter = {exporting};
-    TRY(parquet_writer_begin(scratch, output, fields, COUNT_OF(fields), &exporter.writer));
+    TRY(parquet_writer_begin(&scratch, output, fields, COUNT_OF(fields), &exporter.writer));
     TRY(store_visit(store, exporting->diagnostics, NULL, put_partition, &exporter));
+    ARRAY_EACH (block, store->blocks)
+        ARRAY_EACH (entry, block->entries)
+            exporting->profiles += entry->is_selected;
     return parquet_writer_end(exporter.writer, NULL, 0);
 }
+
+static bool has_rows(const struct entry *entry)
+{
+    return entry->benchmark_count > 0 || entry->allocations.known != 0;
+}
+
+/* Spark passes over a folder whose name starts with "_", and a glob for the samples is too short
+ * to reach into it. */
+static const struct table {
+    const char *folder;
+    bool (*holds)(const struct entry *entry);
+    enum status (*write)(struct store *store, struct exporting *exporting, struct output *output);
+} tables[] = {{"", entry_has_profile, export_samples},
+              {"/_measurements", has_rows, export_measurements}};
 
 static int64_t day_of(int64_t time_ns)
 {
     return divide_down(time_ns, NANOSECONDS_PER_DAY);
 }
 
-static enum status export_day(struct store *store, struct exporting *exporting, int64_t time_ns,
-                              uint32_t profile_count)
+/* Of the selected entries. With none, the day's file goes. */
+static enum status export_day(struct store *store, struct exporting *exporting,
+                              const struct table *table, int64_t time_ns, bool has_entries)
 {
     const char *folder, *path;
-    TRY(arena_format(&store->arena, &folder, "%s/date=%.10s", exporting->directory,
+    TRY(arena_format(&store->arena, &folder, "%s%s/date=%.10s", exporting->directory, table->folder,
                      time_format(time_ns).text));
     TRY(arena_format(&store->arena, &path, "%s/%s.parquet", folder, exporting->name));
     int64_t expired_ns = (int64_t)store->manifest.expired_ns;
     if (expired_ns != 0 && day_of(time_ns) <= day_of(expired_ns) && file_exists(path)) {
-        note(exporting->diagnostics, "%s: stays, since it may hold profiles that have expired",
-             path);
+        note(exporting->diagnostics, "%s: stays, since it may hold runs that have expired", path);
         return STATUS_OK;
     }
+    if (!has_entries)
+        return unlink(path) == 0 || errno == ENOENT
+                   ? STATUS_OK
+                   : FAIL(STATUS_LIMIT, "%s: cannot remove: %s", path, strerror(errno));
     TRY(directory_make(folder));
     char buffer[64 * 1024];
     struct replacement replacement;
     TRY(replacement_begin(&replacement, path, buffer, sizeof buffer));
-    struct arena scratch = {0};
-    enum status status = put_selected(store, exporting, &scratch, &replacement.output);
-    arena_deinit(&scratch);
     exporting->files++;
-    exporting->profiles += profile_count;
-    return replacement_end(&replacement, status);
+    return replacement_end(&replacement, table->write(store, exporting, &replacement.output));
 }
 
-enum status store_export(struct store *store, struct exporting *exporting)
+static enum status export_table(struct store *store, struct exporting *exporting,
+                                const struct table *table)
 {
+    int64_t first_day = day_of(exporting->since_ns);
     ARRAY_EACH (block, store->blocks)
         ARRAY_EACH (entry, block->entries)
             entry->is_selected =
-                entry_has_profile(entry) && day_of(entry->time_ns) >= day_of(exporting->since_ns);
+                table->holds(entry) && !entry->is_gone && day_of(entry->time_ns) >= first_day;
     place_array places;
+    struct map done = {0};
     TRY(store_selected(store, &places));
     ARRAY_EACH (place, places)
         place->entry->is_selected = false;
@@ -177,9 +197,25 @@ enum status store_export(struct store *store, struct exporting *exporting)
              end++)
             places.items[end].entry->is_selected = true;
         progress(exporting->diagnostics, "exporting", first, places.count);
-        TRY(export_day(store, exporting, time_ns, end - first));
+        TRY(export_day(store, exporting, table, time_ns, true));
+        TRY(map_put(&store->arena, &done, (uint64_t)day_of(time_ns), 1));
         for (; first < end; first++)
             places.items[first].entry->is_selected = false;
     }
+    ARRAY_EACH (gone, store->manifest.tombstones) {
+        int64_t day = day_of(gone->time_ns);
+        if (gone->is_expired || day < first_day || map_get(&done, (uint64_t)day, &(uint64_t){0}))
+            continue;
+        TRY(export_day(store, exporting, table, gone->time_ns, false));
+        TRY(map_put(&store->arena, &done, (uint64_t)day, 1));
+    }
+    return STATUS_OK;
+}
+
+enum status store_export(struct store *store, struct exporting *exporting)
+{
+    TRY(store_identify(store, NULL));
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        TRY(export_table(store, exporting, &tables[i]));
     return STATUS_OK;
 }

@@ -1,10 +1,15 @@
 #include "store/history.h"
 
+#include <math.h>
+
 #include "analyze/naming.h"
 #include "analyze/pairing.h"
 #include "base/map.h"
+#include "base/sort.h"
 #include "base/suggest.h"
 #include "store/partition.h"
+#include "store/results.h"
+#include "store/steps.h"
 
 struct search {
     struct store *store;
@@ -16,6 +21,7 @@ struct search {
     ARRAY(struct history_point) found;
     struct strings programs; /* the partitions in which the function occurs */
     bool is_in_unnamed;
+    ARRAY(struct result_row) rows; /* of the benchmark */
 };
 
 static enum status offer(struct search *search, struct slice name)
@@ -35,72 +41,77 @@ static bool is_wanted_benchmark(const struct history_query *query, const struct 
             slice_equal(query->name, without_processor_count(series->name)));
 }
 
+static enum status choose_series(void *context, const struct benchmark *series, uint32_t *key)
+{
+    struct search *search = context;
+    *key = is_wanted_benchmark(search->query, series) ? 0 : KEY_UNWANTED;
+    return offer(search, series->name);
+}
+
+static enum status keep_row(void *context, const struct result_row *row)
+{
+    struct search *search = context;
+    return ARRAY_PUSH(&search->store->arena, search->rows, *row);
+}
+
+static int compare_rows(const void *a_row, const void *b_row)
+{
+    const struct result_row *a = a_row, *b = b_row;
+    int order = ORDER(a->entry->order, b->entry->order);
+    return order ? order : ORDER(a->position, b->position);
+}
+
 /* Time when there is one, else the first. */
-static enum status choose_metric(struct search *search, bool *is_found)
+static enum status choose_metric(struct search *search)
 {
     struct history *history = search->history;
     const struct history_query *query = search->query;
     const struct benchmark *first = NULL;
-    ARRAY_EACH (place, search->places) {
-        ARRAY_EACH (series, place->entry->benchmarks) {
-            TRY(offer(search, series->name));
-            if (!is_wanted_benchmark(query, series))
-                continue;
-            first = first ? first : series;
-            if (!slice_equal(first->package, series->package))
-                return FAIL(STATUS_USAGE, "'%s' is in '%s' and in '%s'; choose with --package",
-                            series->name.data, first->package.data, series->package.data);
-            if (query->metric.length > 0
-                    ? slice_equal(series->metric, query->metric)
-                    : !history->metric.length || slice_is(series->metric, "time")) {
-                history->metric = series->metric;
-                history->unit = series->unit;
-                history->is_higher_better = series->is_higher_better;
-            }
+    ARRAY_EACH (row, search->rows) {
+        const struct benchmark *series = row->result.series;
+        first = first ? first : series;
+        if (!slice_equal(first->package, series->package))
+            return FAIL(STATUS_USAGE, "'%s' is in '%s' and in '%s'; choose with --package",
+                        series->name.data, first->package.data, series->package.data);
+        if (query->metric.length > 0
+                ? slice_equal(series->metric, query->metric)
+                : !history->metric.length || slice_is(series->metric, "time")) {
+            history->metric = series->metric;
+            history->unit = series->unit;
+            history->is_higher_better = series->is_higher_better;
         }
     }
-    *is_found = first != NULL;
     if (first && query->metric.length > 0 && history->metric.length == 0)
         return FAIL(STATUS_USAGE, "--metric: '%s' has no '%.*s'; it has '%s', for one",
                     first->name.data, SLICE_FORMAT(query->metric), first->metric.data);
     return STATUS_OK;
 }
 
-static struct history_point benchmark_point(const struct entry *entry,
-                                            const struct benchmark *series)
-{
-    struct history_point point = {entry, .error = series->error,
-                                  .sample_count = series->samples.count};
-    if (series->samples.count == 0)
-        return point;
-    point.low = point.high = series->samples.items[0];
-    point.value = number_from_real(median_of(series->samples.items, series->samples.count));
-    ARRAY_EACH (sample, series->samples) {
-        point.low = MIN(point.low, *sample);
-        point.high = MAX(point.high, *sample);
-    }
-    return point;
-}
-
-static enum status find_benchmark(struct search *search)
+static enum status find_benchmark(struct search *search, struct damage *damage)
 {
     struct history *history = search->history;
-    bool is_found;
-    TRY(choose_metric(search, &is_found));
+    const struct result_scan scan = {search, choose_series, .visit = keep_row};
+    for (uint32_t i = 0; i < search->places.count; i++)
+        search->places.items[i].entry->order = i;
+    ARRAY_EACH (block, search->store->blocks)
+        TRY(store_tolerate(damage, block_scan_results(block, &scan)));
+    ARRAY_SORT(search->rows, compare_rows);
+    TRY(choose_metric(search));
     history->kind = HISTORY_BENCHMARK;
-    for (uint32_t i = 0; i < search->places.count && is_found; i++) {
-        const struct entry *entry = search->places.items[i].entry;
-        const struct benchmark *earlier = NULL;
-        ARRAY_EACH (series, entry->benchmarks) {
-            if (!is_wanted_benchmark(search->query, series) ||
-                (series->error.length == 0 && !slice_equal(series->metric, history->metric)))
-                continue;
-            if (earlier && !slice_equal(earlier->name, series->name))
-                return FAIL(STATUS_USAGE, "one run has both '%s' and '%s'; give the whole name",
-                            earlier->name.data, series->name.data);
-            earlier = series;
-            TRY(ARRAY_PUSH(&search->store->arena, history->points, benchmark_point(entry, series)));
-        }
+    const struct result_row *earlier = NULL;
+    ARRAY_EACH (row, search->rows) {
+        const struct benchmark *series = row->result.series;
+        if (series->error.length == 0 && !slice_equal(series->metric, history->metric))
+            continue;
+        if (earlier && earlier->entry == row->entry &&
+            !slice_equal(earlier->result.series->name, series->name))
+            return FAIL(STATUS_USAGE, "one run has both '%s' and '%s'; give the whole name",
+                        earlier->result.series->name.data, series->name.data);
+        earlier = row;
+        TRY(ARRAY_PUSH(&search->store->arena, history->points,
+                       (struct history_point){
+                           row->entry, number_from_real(row->result.count ? row->median : 0),
+                           series->error, row->low, row->high, row->result.count}));
     }
     return STATUS_OK;
 }
@@ -116,17 +127,13 @@ static enum status find_allocation_metric(struct search *search)
     history->unit = slice_of(allocation_metric_unit(metric));
     place_array places;
     TRY(store_selected_by_run(search->store, &places));
-    for (const struct entry_place *first = places.items, *place = first; places.count > 0;
-         first = place) {
+    for (uint32_t first = 0; first < places.count; first = run_end(&places, first)) {
         struct allocation_totals sums = {0};
-        for (; places.count > 0 && is_same_run(first, place); place++, places.count--)
-            if (!entry_add_allocations(place->entry, &sums))
-                return FAIL(STATUS_INPUT, "%s: a sum of allocations overflows 64 bits",
-                            search->store->path);
+        TRY(run_add_allocations(search->store, &places, first, &sums));
         if (sums.known >> metric & 1)
-            TRY(ARRAY_PUSH(
-                &search->store->arena, history->points,
-                (struct history_point){first->entry, number_from_integer(sums.values[metric])}));
+            TRY(ARRAY_PUSH(&search->store->arena, history->points,
+                           (struct history_point){places.items[first].entry,
+                                                  number_from_integer(sums.values[metric])}));
     }
     return STATUS_OK;
 }
@@ -251,6 +258,28 @@ static enum status find_function(struct search *search, struct damage *damage)
     return STATUS_OK;
 }
 
+static enum status mark_steps(struct arena *arena, struct history *history)
+{
+    double_array values = {0};
+    index_array positions = {0};
+    step_array steps = {0};
+    for (uint32_t i = 0; i < history->points.count; i++) {
+        const struct history_point *point = &history->points.items[i];
+        if (point->error.length > 0 || !isfinite(point->value.real))
+            continue;
+        TRY(ARRAY_PUSH(arena, values, point->value.real));
+        TRY(ARRAY_PUSH(arena, positions, i));
+    }
+    TRY(steps_find(arena, &values, &steps));
+    ARRAY_EACH (step, steps) {
+        struct history_point *point = &history->points.items[positions.items[step->position]];
+        point->is_step = true;
+        point->before = step->before;
+        point->after = step->after;
+    }
+    return STATUS_OK;
+}
+
 enum status store_history(struct store *store, const struct history_query *query,
                           struct damage *damage, struct history *history)
 {
@@ -264,16 +293,14 @@ enum status store_history(struct store *store, const struct history_query *query
         return FAIL(STATUS_USAGE, "--metric and --package are for a benchmark, and --sample-type, "
                                   "--cum and --inline for a function; give one kind");
     if (!wants_function) {
-        ARRAY_EACH (block, store->blocks)
-            TRY(store_tolerate(damage, block_load_benchmarks(block)));
-        TRY(find_benchmark(&search));
+        TRY(find_benchmark(&search, damage));
         if (history->points.count == 0)
             TRY(find_allocation_metric(&search));
     }
     if (history->points.count == 0 && !wants_benchmark)
         TRY(find_function(&search, damage));
     if (history->points.count > 0)
-        return STATUS_OK;
+        return mark_steps(&store->arena, history);
     if (search.suggestion.best && slice_is(query->name, search.suggestion.best))
         search.suggestion.best = NULL;
     return FAIL(STATUS_INPUT, "%s: no selected run has %s '%.*s'; %s", store->path,

@@ -25,6 +25,8 @@ struct history_point {
     struct slice error;  /* why the benchmark failed; then there is no value */
     double low, high;    /* of a benchmark's samples */
     uint32_t sample_count;
+    bool is_step;             /* the first run of a new level */
+    double before, after;     /* the two levels of a step */
     int64_t flat, cum, total; /* of a function, and of its whole profile */
 };
 

@@ -4,44 +4,89 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/path.h"
+#include "base/sort.h"
+#include "base/time.h"
+#include "io/directory.h"
 #include "io/file.h"
 #include "io/replace.h"
+
+enum {
+    HASH_DIGITS = 16,
+    /* Only a writer that replaces the manifest during each attempt can use these up. */
+    READ_ATTEMPTS = 20,
+};
+
+/* One reading of a directory. */
+struct reader {
+    struct arena *arena;
+    const char *directory;
+    struct manifest *manifest;
+    struct map listed;   /* the numbers of the blocks */
+    uint64_t bytes;      /* of the blocks of the file at hand */
+    uint64_t identity;   /* likewise */
+    uint64_t most_bytes; /* of any file so far */
+    bool has_moved;      /* a writer came between the listing and the reading */
+};
 
 bool store_detect(const char *directory)
 {
     char path[PATH_MAX];
     struct stat state;
-    return snprintf(path, sizeof path, "%s/" MANIFEST_NAME, directory) < PATH_MAX &&
+    return snprintf(path, sizeof path, "%s/" MARKER_NAME, directory) < PATH_MAX &&
            stat(path, &state) == 0 && S_ISREG(state.st_mode);
 }
 
-enum status block_path(struct arena *arena, const char *directory, uint64_t number,
+uint64_t store_random(void)
+{
+    uint64_t bits;
+    return getrandom(&bits, sizeof bits, 0) < 0 ? hash_integer((uint64_t)time_now_ns()) : bits;
+}
+
+enum status block_path(struct arena *arena, const char *directory, struct listing listing,
                        const char **path)
 {
     char name[32];
-    snprintf(name, sizeof name, "%08" PRIu64 BLOCK_SUFFIX, number);
+    snprintf(name, sizeof name,
+             listing.is_numbered ? "%08" PRIu64 BLOCK_SUFFIX : "%016" PRIx64 BLOCK_SUFFIX,
+             listing.number);
     return path_join(arena, slice_of(directory), slice_of(name), path);
 }
 
-bool block_number(struct slice name, uint64_t *number)
+static bool is_hash_name(struct slice name, const char *suffix, uint64_t *hash)
 {
-    return slice_take_decimal(&name, number) && slice_is(name, BLOCK_SUFFIX);
+    return slice_is(slice_skip(name, HASH_DIGITS), suffix) &&
+           slice_to_hex(slice_head(name, HASH_DIGITS), hash);
+}
+
+bool block_name_parse(struct slice name, struct listing *listing)
+{
+    *listing = (struct listing){0};
+    listing->is_numbered = !is_hash_name(name, BLOCK_SUFFIX, &listing->number);
+    return !listing->is_numbered ||
+           (slice_take_decimal(&name, &listing->number) && slice_is(name, BLOCK_SUFFIX));
+}
+
+bool is_manifest_name(struct slice name)
+{
+    return is_hash_name(name, MANIFEST_SUFFIX, &(uint64_t){0});
 }
 
 /* Through one descriptor, since a writer may replace the file meanwhile. */
-static enum status read_whole(struct arena *arena, const char *path, struct slice *text)
+static enum status read_whole(struct reader *reader, const char *path, struct slice *text)
 {
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    reader->has_moved |= descriptor < 0 && errno == ENOENT;
     if (descriptor < 0)
         return FAIL(STATUS_INPUT, "%s: cannot open: %s", path, strerror(errno));
     struct stat state;
     size_t size_bytes = fstat(descriptor, &state) == 0 ? (size_t)state.st_size : 0;
     char *bytes;
-    enum status status = ARENA_NEW(arena, bytes, size_bytes + 1);
+    enum status status = ARENA_NEW(reader->arena, bytes, size_bytes + 1);
     if (status == STATUS_OK)
         status = file_read_at(descriptor, path, 0, bytes, size_bytes, &text->length);
     text->data = bytes;
@@ -54,23 +99,38 @@ static bool take_number(struct slice *line, uint64_t *value)
     return slice_to_decimal(slice_take_word(line), value);
 }
 
-static enum status parse_line(struct arena *arena, struct slice line, struct manifest *manifest,
+static enum status list_once(struct reader *reader, struct listing listing)
+{
+    if (map_get(&reader->listed, listing.number, &(uint64_t){0}))
+        return STATUS_OK;
+    TRY(map_put(reader->arena, &reader->listed, listing.number, 1));
+    return ARRAY_PUSH(reader->arena, reader->manifest->blocks, listing);
+}
+
+static enum status parse_line(struct reader *reader, struct slice line, bool is_numbered,
                               bool *is_valid)
 {
-    struct slice word = slice_take_word(&line);
-    struct listing listing;
+    struct manifest *manifest = reader->manifest;
+    struct slice word = slice_take_word(&line), first = slice_take_word(&line);
     *is_valid = true;
     if (slice_is(word, "identity")) {
-        *is_valid = slice_to_hex(slice_take_word(&line), &manifest->identity);
-    } else if (slice_is(word, "next")) {
-        *is_valid = take_number(&line, &manifest->next_number);
+        *is_valid = slice_to_hex(first, &reader->identity);
     } else if (slice_is(word, "expired")) {
-        *is_valid = take_number(&line, &manifest->expired_ns) && manifest->expired_ns <= INT64_MAX;
+        uint64_t time_ns;
+        *is_valid = slice_to_decimal(first, &time_ns) && time_ns <= INT64_MAX;
+        manifest->expired_ns = MAX(manifest->expired_ns, *is_valid ? time_ns : 0);
     } else if (slice_is(word, "block")) {
-        *is_valid = take_number(&line, &listing.number) && take_number(&line, &listing.additions) &&
-                    take_number(&line, &listing.size_bytes) &&
-                    listing.number < manifest->next_number;
-        return *is_valid ? ARRAY_PUSH(arena, manifest->blocks, listing) : STATUS_OK;
+        struct listing listing = {.is_numbered = is_numbered};
+        *is_valid = (is_numbered ? slice_to_decimal : slice_to_hex)(first, &listing.number) &&
+                    take_number(&line, &listing.additions) &&
+                    take_number(&line, &listing.size_bytes);
+        reader->bytes += listing.size_bytes;
+        return *is_valid ? list_once(reader, listing) : STATUS_OK;
+    } else if (slice_is(word, "removed") || slice_is(word, "aged")) {
+        struct tombstone gone = {.is_expired = slice_is(word, "aged")};
+        *is_valid =
+            slice_to_hex(first, &gone.id) && slice_to_signed(slice_take_word(&line), &gone.time_ns);
+        return *is_valid ? ARRAY_PUSH(reader->arena, manifest->tombstones, gone) : STATUS_OK;
     }
     return STATUS_OK;
 }
@@ -82,20 +142,26 @@ static enum status fail_damaged(const char *path, uint64_t line, const char *cau
                 line, cause);
 }
 
-/* Lines are summed without their ends, so that a checkout that changes those does no harm. */
-static enum status parse(struct arena *arena, const char *path, struct slice text,
-                         struct manifest *manifest)
+static enum status parse_version(struct manifest *manifest, const char *path, struct slice text,
+                                 uint64_t *version)
 {
-    struct slice line, head = text;
-    uint64_t version, number = 0, checksum;
-    if (!slice_take(&head, MANIFEST_NAME " ") || !slice_take_decimal(&head, &version))
+    if (!slice_take(&text, MARKER_NAME " ") || !slice_take_decimal(&text, version) || !*version)
         return fail_damaged(path, 1, "wrong magic: this is no manifest of a profile store");
-    manifest->is_newer = version > STORE_VERSION;
-    if (manifest->is_newer)
-        return FAIL(STATUS_INPUT,
-                    "%s:1: the store has version %" PRIu64
-                    ", newer than this profctl's %d; upgrade profctl",
-                    path, version, STORE_VERSION);
+    if (*version <= STORE_VERSION)
+        return STATUS_OK;
+    manifest->is_newer = true;
+    return FAIL(STATUS_INPUT,
+                "%s:1: the store has version %" PRIu64
+                ", newer than this profctl's %d; upgrade profctl",
+                path, *version, STORE_VERSION);
+}
+
+/* Lines are summed without their ends, so that a checkout that changes those does no harm. */
+static enum status parse_lines(struct reader *reader, const char *path, struct slice text)
+{
+    struct slice line;
+    uint64_t version, number = 0, checksum;
+    TRY(parse_version(reader->manifest, path, text, &version));
     struct hasher hasher;
     hasher_init(&hasher);
     while (slice_take_until(&text, '\n', &line)) {
@@ -109,24 +175,118 @@ static enum status parse(struct arena *arena, const char *path, struct slice tex
         hasher_add(&hasher, line.data, line.length);
         hasher_add(&hasher, "\n", 1);
         bool is_valid;
-        TRY(parse_line(arena, line, manifest, &is_valid));
+        TRY(parse_line(reader, line, version == 1, &is_valid));
         if (!is_valid)
             return fail_damaged(path, number, "the line is damaged");
     }
     return fail_damaged(path, number, "wrong size: the manifest is cut short");
 }
 
-enum status manifest_read(struct arena *arena, const char *directory, struct manifest *manifest)
+/* A union has the identity of its largest part. */
+static enum status parse(struct reader *reader, const char *path, struct slice text)
 {
-    *manifest = (struct manifest){0};
-    if (!store_detect(directory))
-        return FAIL(STATUS_INPUT, "%s: %s; `profctl db add` makes a store", directory,
-                    file_exists(directory) ? "not a profile store" : "no such store");
+    struct manifest *manifest = reader->manifest;
+    reader->bytes = reader->identity = 0;
+    enum status status = parse_lines(reader, path, text);
+    if (reader->identity != 0 && (manifest->identity == 0 || reader->bytes > reader->most_bytes)) {
+        manifest->identity = reader->identity;
+        reader->most_bytes = reader->bytes;
+    }
+    manifest->fingerprint += hash_bytes(text.data, text.length);
+    return status;
+}
+
+static enum status read_marker(struct reader *reader)
+{
+    struct manifest *manifest = reader->manifest;
     const char *path;
     struct slice text;
-    TRY(path_join(arena, slice_of(directory), SLICE(MANIFEST_NAME), &path));
-    TRY(read_whole(arena, path, &text));
-    return parse(arena, path, text, manifest);
+    if (!store_detect(reader->directory))
+        return FAIL(STATUS_INPUT, "%s: %s; `profctl db add` makes a store", reader->directory,
+                    file_exists(reader->directory) ? "not a profile store" : "no such store");
+    TRY(path_join(reader->arena, slice_of(reader->directory), SLICE(MARKER_NAME), &path));
+    TRY(read_whole(reader, path, &text));
+    uint64_t version;
+    TRY(parse_version(manifest, path, text, &version));
+    if (version == 1)
+        TRY(parse(reader, path, text));
+    else if (slice_trim(text).length != strlen(MARKER_NAME " 2"))
+        return fail_damaged(path, 1, "wrong magic: something follows the version");
+    manifest->version = version;
+    return STATUS_OK;
+}
+
+static enum status list_files(struct reader *reader, const text_array *names, bool only_numbered)
+{
+    ARRAY_EACH (name, *names) {
+        struct listing listing;
+        struct stat state;
+        const char *path;
+        if (!block_name_parse(slice_of(*name), &listing) || (only_numbered && !listing.is_numbered))
+            continue;
+        TRY(path_join(reader->arena, slice_of(reader->directory), slice_of(*name), &path));
+        if (stat(path, &state) != 0)
+            continue;
+        listing.size_bytes = (uint64_t)state.st_size;
+        reader->manifest->fingerprint += hash_integer(listing.number);
+        reader->manifest->is_union = true;
+        TRY(list_once(reader, listing));
+    }
+    return STATUS_OK;
+}
+
+enum status manifest_list_files(struct arena *arena, const char *directory,
+                                struct manifest *manifest)
+{
+    text_array names;
+    manifest->blocks.count = 0;
+    TRY(directory_list(arena, directory, &names));
+    return list_files(&(struct reader){arena, directory, manifest}, &names, false);
+}
+
+/* Goes on after damage, so that a repair knows of every removal that can still be read. */
+static enum status read_directory(struct reader *reader)
+{
+    struct manifest *manifest = reader->manifest;
+    enum status status = read_marker(reader);
+    if (status != STATUS_OK && (manifest->is_newer || !is_directory(reader->directory)))
+        return status;
+    text_array names;
+    TRY(directory_list(reader->arena, reader->directory, &names));
+    ARRAY_EACH (name, names) {
+        const char *path;
+        struct slice text;
+        if (!is_manifest_name(slice_of(*name)))
+            continue;
+        TRY(path_join(reader->arena, slice_of(reader->directory), slice_of(*name), &path));
+        TRY(ARRAY_PUSH(reader->arena, manifest->paths, path));
+        enum status read = read_whole(reader, path, &text);
+        read = read == STATUS_OK ? parse(reader, path, text) : read;
+        status = read == STATUS_OK ? status : read;
+    }
+    TRY(status);
+    manifest->is_union = manifest->paths.count + (manifest->version == 1) > 1;
+    if (manifest->version == 1)
+        return STATUS_OK;
+    reader->has_moved = manifest->paths.count == 0;
+    if (reader->has_moved)
+        return FAIL(STATUS_INPUT,
+                    "%s: the manifest is missing; `profctl db compact --repair` lists the blocks "
+                    "anew",
+                    reader->directory);
+    /* Of a store of version 1, onto which a later one was copied. */
+    return list_files(reader, &names, true);
+}
+
+enum status manifest_read(struct arena *arena, const char *directory, struct manifest *manifest)
+{
+    for (unsigned attempt = 1;; attempt++) {
+        *manifest = (struct manifest){0};
+        struct reader reader = {arena, directory, manifest};
+        enum status status = read_directory(&reader);
+        if (!reader.has_moved || attempt == READ_ATTEMPTS)
+            return status;
+    }
 }
 
 enum status store_put_file(const char *directory, const char *path, struct slice bytes)
@@ -147,23 +307,55 @@ enum status store_put_file(const char *directory, const char *path, struct slice
     return STATUS_OK;
 }
 
-enum status manifest_write(struct arena *arena, const char *directory,
-                           const struct manifest *manifest)
+/* Of those for one run, the one that covers the most comes first. */
+static int compare_tombstones(const void *a_item, const void *b_item)
+{
+    const struct tombstone *a = a_item, *b = b_item;
+    int order = ORDER(a->id, b->id);
+    order = order ? order : ORDER(a->is_expired, b->is_expired);
+    return order ? order : ORDER(b->time_ns, a->time_ns);
+}
+
+static void put_lines(struct output *output, struct manifest *manifest)
+{
+    output_format(output, MARKER_NAME " %d\nidentity %016" PRIx64 "\n", STORE_VERSION,
+                  manifest->identity);
+    if (manifest->expired_ns != 0)
+        output_format(output, "expired %" PRIu64 "\n", manifest->expired_ns);
+    ARRAY_SORT(manifest->tombstones, compare_tombstones);
+    ARRAY_EACH (gone, manifest->tombstones)
+        if (gone == manifest->tombstones.items || gone->id != gone[-1].id ||
+            (!gone->is_expired && gone->time_ns != gone[-1].time_ns))
+            output_format(output, "%s %016" PRIx64 " %" PRId64 "\n",
+                          gone->is_expired ? "aged" : "removed", gone->id, gone->time_ns);
+    ARRAY_EACH (listing, manifest->blocks)
+        output_format(output, "block %016" PRIx64 " %" PRIu64 " %" PRIu64 "\n", listing->number,
+                      listing->additions, listing->size_bytes);
+}
+
+enum status manifest_write(struct arena *arena, const char *directory, struct manifest *manifest)
 {
     struct output output;
-    output_init_memory(&output, arena);
-    output_format(&output, MANIFEST_NAME " %d\nidentity %016" PRIx64 "\nnext %" PRIu64 "\n",
-                  STORE_VERSION, manifest->identity, manifest->next_number);
-    if (manifest->expired_ns != 0)
-        output_format(&output, "expired %" PRIu64 "\n", manifest->expired_ns);
-    ARRAY_EACH (listing, manifest->blocks)
-        output_format(&output, "block %" PRIu64 " %" PRIu64 " %" PRIu64 "\n", listing->number,
-                      listing->additions, listing->size_bytes);
     struct slice text;
+    const char *path, *marker;
+    output_init_memory(&output, arena);
+    put_lines(&output, manifest);
     TRY(output_contents(&output, &text));
-    output_format(&output, "checksum %016" PRIx64 "\n", hash_bytes(text.data, text.length));
+    uint64_t checksum = hash_bytes(text.data, text.length);
+    output_format(&output, "checksum %016" PRIx64 "\n", checksum);
     TRY(output_contents(&output, &text));
-    const char *path;
-    TRY(path_join(arena, slice_of(directory), SLICE(MANIFEST_NAME), &path));
-    return store_put_file(directory, path, text);
+    TRY(arena_format(arena, &path, "%016" PRIx64 MANIFEST_SUFFIX, checksum));
+    TRY(path_join(arena, slice_of(directory), slice_of(path), &path));
+    TRY(store_put_file(directory, path, text));
+    TRY(path_join(arena, slice_of(directory), SLICE(MARKER_NAME), &marker));
+    if (manifest->version != STORE_VERSION)
+        TRY(store_put_file(directory, marker, SLICE(MARKER_NAME " 2\n")));
+    manifest->version = STORE_VERSION;
+    manifest->is_union = false;
+    /* One that stays does no harm: its union with the new one is the new one. */
+    ARRAY_EACH (old, manifest->paths)
+        if (strcmp(*old, path) != 0)
+            unlink(*old);
+    manifest->paths.count = 0;
+    return ARRAY_PUSH(arena, manifest->paths, path);
 }

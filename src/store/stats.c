@@ -9,8 +9,8 @@ static enum status add_block(struct arena *arena, const struct block *block, str
     struct map ids = {0}; /* of the block's partitions */
     stats->bytes += block->listing.size_bytes;
     ARRAY_EACH (entry, block->entries) {
-        stats->benchmarks += entry->benchmark_count;
-        if (!entry_has_profile(entry))
+        stats->benchmarks += entry->is_gone ? 0 : entry->benchmark_count;
+        if (!entry_has_profile(entry) || entry->is_gone)
             continue;
         uint32_t id;
         TRY(strings_intern(arena, names, entry->profile.partition_name, &id));
@@ -23,7 +23,7 @@ static enum status add_block(struct arena *arena, const struct block *block, str
     }
     ARRAY_EACH (section, block->sections) {
         uint64_t id;
-        if (section->key.kind >= SECTION_KIND_END || !map_get(&ids, section->key.partition, &id))
+        if (section->key.kind > SECTION_SAMPLES || !map_get(&ids, section->key.partition, &id))
             continue;
         struct partition_stats *partition = &stats->partitions.items[id];
         partition->blocks += section->key.kind == SECTION_STRINGS;

@@ -6,6 +6,7 @@
 
 #include "base/map.h"
 #include "base/sort.h"
+#include "store/identity.h"
 #include "store/partition.h"
 
 /* A reader holds every block open, and the usual soft limit is 1,024 files. */
@@ -22,7 +23,7 @@ enum status store_open_block(struct arena *arena, const char *directory, struct 
                              struct block *block)
 {
     *block = (struct block){listing, .descriptor = -1};
-    TRY(block_path(arena, directory, listing.number, &block->path));
+    TRY(block_path(arena, directory, listing, &block->path));
     do
         block->descriptor = open(block->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     while (block->descriptor < 0 && errno == EMFILE && allow_more_files());
@@ -39,14 +40,12 @@ static void close_blocks(struct store *store)
     store->blocks.count = 0;
 }
 
-static enum status open_blocks(struct store *store, bool *is_whole)
+enum status store_open_blocks(struct store *store)
 {
-    *is_whole = true;
     ARRAY_EACH (listing, store->manifest.blocks) {
         TRY(ARRAY_RESERVE(&store->arena, store->blocks, 1));
         struct block *block = &store->blocks.items[store->blocks.count++];
         TRY(store_open_block(&store->arena, store->path, *listing, block));
-        *is_whole &= block->descriptor >= 0;
     }
     return STATUS_OK;
 }
@@ -56,14 +55,16 @@ enum status store_open(struct store *store, const char *path)
     *store = (struct store){path};
     TRY(manifest_read(&store->arena, path, &store->manifest));
     for (;;) {
-        bool is_whole;
-        TRY(open_blocks(store, &is_whole));
+        bool is_whole = true;
+        TRY(store_open_blocks(store));
+        ARRAY_EACH (block, store->blocks)
+            is_whole &= block->descriptor >= 0;
         if (is_whole)
             return STATUS_OK;
         /* A compaction may have replaced the block since; then the manifest has moved on too. */
-        uint64_t seen = store->manifest.next_number;
+        uint64_t seen = store->manifest.fingerprint;
         TRY(manifest_read(&store->arena, path, &store->manifest));
-        if (store->manifest.next_number == seen)
+        if (store->manifest.fingerprint == seen)
             return STATUS_OK;
         close_blocks(store);
     }
@@ -93,7 +94,10 @@ enum status store_load(struct store *store, struct damage *damage)
             return status;
         TRY(store_tolerate(damage, status));
     }
-    return STATUS_OK;
+    if (!store->manifest.is_union)
+        return STATUS_OK;
+    TRY(store_identify(store, damage));
+    return store_reconcile(store);
 }
 
 static bool samples_have_key(const struct entry *entry, struct slice key)
@@ -119,6 +123,7 @@ static enum status select_entry(struct entry *entry, const struct selection *sel
 {
     entry->is_selected = selection_admits_time(selection, entry->time_ns, SAMPLE_UNTIMED) ||
                          (by_samples && spans_selected_time(entry, selection));
+    entry->is_selected &= !entry->is_gone;
     for (uint32_t i = 0; selection && i < selection->conditions.count && entry->is_selected; i++) {
         const struct condition *condition = &selection->conditions.items[i];
         const struct slice *value = entry_label(entry, condition->key);
@@ -140,7 +145,7 @@ enum status store_select(struct store *store, const struct selection *selection,
 static int compare_places(const void *a_place, const void *b_place)
 {
     const struct entry_place *a = a_place, *b = b_place;
-    int order = ORDER(a->entry->time_ns, b->entry->time_ns);
+    int order = entry_compare(a->entry, b->entry);
     order = order ? order : ORDER(a->block, b->block);
     return order ? order : ORDER(a->entry, b->entry);
 }
@@ -174,6 +179,15 @@ enum status store_selected_by_run(struct store *store, place_array *places)
     TRY(sort_by_key(&store->arena, order, places->count, sizeof *order));
     for (uint32_t i = 0; i < places->count; i++)
         places->items[i] = order[i].place;
+    return STATUS_OK;
+}
+
+enum status run_add_allocations(const struct store *store, const place_array *places,
+                                uint32_t first, struct allocation_totals *sums)
+{
+    for (uint32_t i = first, end = run_end(places, first); i < end; i++)
+        if (!entry_add_allocations(places->items[i].entry, sums))
+            return FAIL(STATUS_INPUT, "%s: a sum of allocations overflows 64 bits", store->path);
     return STATUS_OK;
 }
 

@@ -9,10 +9,13 @@ struct store {
     struct arena arena;
     struct manifest manifest;
     ARRAY(struct block) blocks; /* not yet loaded */
+    bool is_identified;
 };
 
 /* Needs store_close() always. */
 enum status store_open(struct store *store, const char *path);
+/* Opens the blocks that `store->manifest` lists. */
+enum status store_open_blocks(struct store *store);
 void store_close(struct store *store);
 /* Opens the file that `listing` names. One that is missing fails later, in block_load(). */
 enum status store_open_block(struct arena *arena, const char *directory, struct listing listing,
@@ -20,7 +23,8 @@ enum status store_open_block(struct arena *arena, const char *directory, struct 
 
 /* Turns a failure for damage into a warning, since the other blocks still count. */
 enum status store_tolerate(struct damage *damage, enum status status);
-/* Loads every block; a damaged one is tolerated, unless it leaves nothing. */
+/* Loads every block; a damaged one is tolerated, unless it leaves nothing. In a union of
+ * stores, each run then counts once. */
 enum status store_load(struct store *store, struct damage *damage);
 
 enum selecting {
@@ -48,6 +52,19 @@ static inline bool is_same_run(const struct entry_place *a, const struct entry_p
 {
     return a->block == b->block && a->entry->run == b->entry->run;
 }
+
+/* The position after the last entry of the run that starts at `first`. */
+static inline uint32_t run_end(const place_array *places, uint32_t first)
+{
+    uint32_t end = first + 1;
+    while (end < places->count && is_same_run(&places->items[first], &places->items[end]))
+        end++;
+    return end;
+}
+
+/* A run's traces add up, but the highest peak stands. */
+enum status run_add_allocations(const struct store *store, const place_array *places,
+                                uint32_t first, struct allocation_totals *sums);
 
 struct partition;
 typedef enum status partition_visitor(void *context, struct partition *partition);

@@ -1,6 +1,7 @@
 #include "store/verify.h"
 
 #include "store/partition.h"
+#include "store/results.h"
 
 struct verifier {
     struct block *block;
@@ -41,7 +42,7 @@ enum status block_verify(struct block *block, fault_handler *handle, void *conte
         return STATUS_OK;
     ARRAY_EACH (entry, block->entries)
         entry->is_selected = true;
-    TRY(judge(&verifier, block_load_benchmarks(block)));
+    TRY(judge(&verifier, block_load_results(block)));
     index_array numbers;
     TRY(block_selected_partitions(block, &block->arena, &numbers));
     ARRAY_EACH (number, numbers) {

@@ -8,7 +8,8 @@ from pathlib import Path
 from stores import take_varint
 
 MAGIC = b"PROFBLK\n"
-KINDS = "index entries benchmarks strings functions frames locations mappings labels stacks samples"
+KINDS = """index entries benchmarks strings functions frames locations mappings labels stacks samples
+    series medians timings"""
 Section = collections.namedtuple("Section", "kind partition chunk offset size")
 
 
@@ -51,6 +52,10 @@ class Column:
         self.at += 8
         return int.from_bytes(self.data[self.at - 8 : self.at], "little")
 
+    def decimal(self):
+        digits, places = divmod(self.number(), 8)
+        return digits / 10**places if places < 7 else struct.unpack("<d", struct.pack("<Q", self.fixed()))[0]
+
     def text(self):
         zeros, start = self.number(), self.at
         for _ in range(zeros + 1):
@@ -74,7 +79,7 @@ def unpack(frame):
     return table
 
 
-def reseal(path, revision=0, version=1):
+def reseal(path, revision=0, version=2):
     """Makes a block look like another profctl's."""
     data = Path(path).read_bytes()
     summed = data[-48:-24] + struct.pack("<II", revision, version)
@@ -85,7 +90,7 @@ class Block:
     def __init__(self, path):
         self.data = data = Path(path).read_bytes()
         start, index_sum, size, _, version, footer_sum = struct.unpack("<QQQIIQ", data[-48:-8])
-        assert (data[:8], data[-8:], size, version) == (MAGIC, MAGIC, len(data), 1)
+        assert (data[:8], data[-8:], size) == (MAGIC, MAGIC, len(data)) and version in (1, 2)
         assert (xxh3(data[-48:-16]), xxh3(data[start:-48])) == (footer_sum, index_sum)
         index, offset, self.sections = unpack(data[start:-48]), 8, []
         while index[1]:
@@ -134,6 +139,26 @@ class Block:
                 stacks.append(";".join(name for at in path for name in names[at]))
         return stacks
 
+    def results(self):
+        """Yields (run id, name, metric, samples)."""
+        entries, ids, series = self.table("entries"), [], []
+        while entries[37]:
+            ids.append(f"{entries[37].fixed():016x}")
+        for _, group, chunk, *_ in (s for s in self.sections if s.kind == "medians"):
+            if not series:
+                table = self.table("series")
+                series = [(table[3].text(), table[4].text()) for _ in table[1].data]
+            medians, timings = self.table("medians", group, chunk), None
+            while medians[1]:
+                run = ids[64 * (chunk - 1) + medians[1].delta()]
+                name, metric = series[32 * (group - 1) + medians[2].delta()]
+                count = medians[4].number()
+                samples = [medians[5].decimal()] if count else []
+                if count > 1:
+                    timings = timings or self.table("timings", group, chunk)
+                    samples = [timings[1].decimal() for _ in range(count)]
+                yield run, name, metric, samples
+
     def profiles(self):
         """Yields (time, labels, {type: {stack: value}})."""
         table, chunks = self.table("entries"), {}
@@ -168,12 +193,31 @@ def read_samples(stacks, table, count, types):
     return sums
 
 
+def manifests(directory):
+    return sorted(Path(directory).glob("*.manifest"))
+
+
+def listed_blocks(directory):
+    """Oldest first. Where a kill left the manifest before the latest too, those of both."""
+    marker, paths = Path(directory) / "profctl-store", {}
+    is_old = marker.read_text().startswith("profctl-store 1\n")
+    assert is_old or marker.read_text() == "profctl-store 2\n"
+    for manifest in [marker] if is_old else manifests(directory):
+        *lines, last = manifest.read_text().splitlines(keepends=True)
+        checksum = f"{xxh3(''.join(lines).encode()):016x}"
+        assert last == f"checksum {checksum}\n" and (is_old or manifest.stem == checksum)
+        for name in (line.split()[1] for line in lines if line.startswith("block ")):
+            paths[name] = Path(directory) / f"{name:0>8}.block"
+            assert is_old or int(name, 16) == xxh3(paths[name].read_bytes())
+    return list(paths.values())
+
+
 def read_store(directory):
-    *lines, last = (Path(directory) / "profctl-store").read_text().splitlines(keepends=True)
-    assert lines[0] == "profctl-store 1\n"
-    assert last == f"checksum {xxh3(''.join(lines).encode()):016x}\n"
-    numbers = [int(line.split()[1]) for line in lines if line.startswith("block ")]
-    return [p for n in numbers for p in Block(f"{directory}/{n:08}.block").profiles()]
+    return [profile for path in listed_blocks(directory) for profile in Block(path).profiles()]
+
+
+def read_results(directory):
+    return sorted(row for path in listed_blocks(directory) for row in Block(path).results())
 
 
 def fuzz_input(path):

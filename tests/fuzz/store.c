@@ -1,7 +1,8 @@
 /* Checksums and zstd would stop nearly every mutation short of the decoders, so the fuzzer's bytes
  * are what lies inside those. They are records of a section's kind, partition and chunk, a column
  * number (a byte each), a 16-bit length, and that column's bytes. Kind 0 stands for the index: its
- * bytes change the fields of the sections so far. Bytes that start like a manifest are one. */
+ * bytes change the fields of the sections so far. Bytes that start like a manifest are one.
+ * A block with a section of benchmarks, whose kind is 2, is of version 1. */
 #include "store.h"
 
 #include <inttypes.h>
@@ -9,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "io/directory.h"
 #include "store/manifest.h"
 
 enum {
@@ -33,7 +35,10 @@ static enum status put_manifest(struct arena *arena, struct slice lines)
     output_slice(&output, lines);
     output_format(&output, "checksum %016" PRIx64 "\n", hash_bytes(lines.data, lines.length));
     TRY(output_contents(&output, &lines));
-    return put_file("input/" MANIFEST_NAME, lines);
+    if (slice_starts_with(lines, MARKER_NAME " 1"))
+        return put_file("input/" MARKER_NAME, lines);
+    TRY(put_file("input/" MARKER_NAME, SLICE(MARKER_NAME " 2\n")));
+    return put_file("input/0000000000000001" MANIFEST_SUFFIX, lines);
 }
 
 static void change_index(const section_array *sections, struct slice changes)
@@ -67,10 +72,12 @@ static enum status put_block(struct arena *arena, struct slice bytes)
     block_writer_init(&writer, arena);
     for (struct cursor cursor = cursor_over(bytes); cursor_left(&cursor) >= RECORD_HEAD_BYTES;)
         TRY(take_section(&cursor, &writer));
+    ARRAY_EACH (section, writer.sections)
+        writer.version = section->key.kind == SECTION_BENCHMARKS ? 1 : writer.version;
     TRY(block_finish(&writer, &bytes));
     TRY(put_file("input/00000001.block", bytes));
     const char *lines;
-    TRY(arena_format(arena, &lines, MANIFEST_NAME " 1\nidentity 1\nnext 2\nblock 1 0 %zu\n",
+    TRY(arena_format(arena, &lines, MARKER_NAME " 1\nidentity 1\nnext 2\nblock 1 0 %zu\n",
                      bytes.length));
     return put_manifest(arena, slice_of(lines));
 }
@@ -79,9 +86,15 @@ enum status store_from_fuzz(struct slice bytes)
 {
     struct arena arena = {0};
     mkdir("input", 0777);
-    unlink("input/00000001.block");
-    enum status status = slice_starts_with(bytes, MANIFEST_NAME) ? put_manifest(&arena, bytes)
-                                                                 : put_block(&arena, bytes);
+    text_array names = {0};
+    TRY(directory_list(&arena, "input", &names));
+    ARRAY_EACH (name, names) {
+        const char *path;
+        TRY(arena_format(&arena, &path, "input/%s", *name));
+        unlink(path);
+    }
+    enum status status = slice_starts_with(bytes, MARKER_NAME) ? put_manifest(&arena, bytes)
+                                                               : put_block(&arena, bytes);
     arena_deinit(&arena);
     return status;
 }

@@ -1,2 +1,7 @@
+embed_file(chart_css ${CMAKE_CURRENT_LIST_DIR}/chart.css)
+embed_file(chart_js ${CMAKE_CURRENT_LIST_DIR}/chart.js)
+embed_file(dashboard_css ${CMAKE_CURRENT_LIST_DIR}/dashboard.css)
+embed_file(dashboard_js ${CMAKE_CURRENT_LIST_DIR}/dashboard.js)
 embed_file(history_css ${CMAKE_CURRENT_LIST_DIR}/history.css)
 embed_file(history_js ${CMAKE_CURRENT_LIST_DIR}/history.js)
+embed_file(runs_js ${CMAKE_CURRENT_LIST_DIR}/runs.js)

@@ -1,0 +1,33 @@
+/* What `db history`, `db changes` and `db dashboard` share. */
+#pragma once
+
+#include "cli/command.h"
+#include "store/changes.h"
+#include "write/page.h"
+
+/* For a `struct flags` with a `commit_url`. */
+#define COMMIT_URL_FLAG                                                                            \
+    {                                                                                              \
+        "commit-url", 0, "URL", "link to commits: URL with {commit} replaced, or followed by it",  \
+            OWN(commit_url)                                                                        \
+    }
+
+/* The scripts of store/html/ that a panel lists before its own. */
+extern const char runs_js[], chart_js[];
+
+/* Fails for an -o that is no page, or a URL that is not on the web. */
+enum status require_page_flags(const struct invocation *invocation, const char *commit_url);
+/* Writes the page to -o, with the chart's style before the panel's. */
+enum status save_chart_page(struct invocation *invocation, struct slice title, struct panel panel,
+                            void *context);
+
+/* The members "dimension", "scale" and "rate", by which a page shows values of the unit. */
+void unit_write_json(struct json_writer *json, struct slice unit);
+/* The members "name", "package", "metric", "unit" and "better". */
+void series_write_json(struct json_writer *json, const struct benchmark *series);
+/* The members "verdict" and "functions", with their "sample_type" and "sample_unit". */
+void change_write_json_cause(struct json_writer *json, const struct change *change);
+
+/* Loads the trends of `trends->store` and their changes, the latest `limit` with functions. */
+enum status changes_load(struct invocation *invocation, struct damage *damage, uint32_t limit,
+                         struct trends *trends, change_array *changes);
