@@ -7,6 +7,7 @@
 struct checker {
     struct arena *arena;
     const struct run *run;
+    const struct gate *gate;
     struct check_results *results;
 };
 
@@ -150,38 +151,20 @@ static enum status check_witness(struct checker *checker, const struct check_rul
                             : fail_without_witness(checker, check);
 }
 
-/* `*` matches any run of characters, slashes too, and `?` any one. */
-static bool glob_matches(const char *glob, const char *name)
-{
-    const char *star = NULL, *resume = NULL;
-    while (*name) {
-        if (*glob == '*')
-            star = ++glob, resume = name;
-        else if (*glob == *name || *glob == '?')
-            glob++, name++;
-        else if (star)
-            glob = star, name = ++resume;
-        else
-            return false;
-    }
-    return glob[strspn(glob, "*")] == '\0';
-}
-
 /* The samples that a bound is about. `places` has, for each series, the position of each source. */
 struct matches {
     struct benchmarks samples, places;
 };
 
-static enum status gather_matches(struct arena *arena, const struct bound *bound,
+static enum status gather_matches(const struct checker *checker, const struct bound *bound,
                                   const struct benchmarks *benchmarks, uint32_t position,
                                   struct matches *matches)
 {
+    struct arena *arena = checker->arena;
     ARRAY_EACH (series, benchmarks->series) {
-        if (!slice_equal(series->metric, bound->metric))
-            continue;
-        struct slice stem;
-        TRY(arena_copy(arena, without_processor_count(series->name), &stem));
-        if (!glob_matches(bound->glob, series->name.data) && !glob_matches(bound->glob, stem.data))
+        if (!slice_equal(series->metric, bound->metric) ||
+            !benchmark_matches(slice_of(bound->glob), series->name) ||
+            gate_skips(checker->gate, series->name))
             continue;
         TRY(benchmarks_add_sample(arena, &matches->places, series, position));
         TRY(benchmarks_add_series(arena, &matches->samples, series));
@@ -194,8 +177,8 @@ static enum status check_benchmarks(struct checker *checker, const struct bound 
     struct matches matches = {0};
     struct source *const *sources = checker->run->sources.items;
     for (uint32_t i = 0; i < checker->run->sources.count; i++) {
-        TRY(gather_matches(checker->arena, bound, &sources[i]->benchmarks, i, &matches));
-        TRY(gather_matches(checker->arena, bound, &sources[i]->row_benchmarks, i, &matches));
+        TRY(gather_matches(checker, bound, &sources[i]->benchmarks, i, &matches));
+        TRY(gather_matches(checker, bound, &sources[i]->row_benchmarks, i, &matches));
     }
     ARRAY_EACH (series, matches.samples.series) {
         double_array places = benchmarks_find(&matches.places, series)->samples;
@@ -240,7 +223,7 @@ static enum status check_failures(struct checker *checker, const struct source *
                               .package = series->package,
                               .metric = SLICE("error"),
                               .verdict = VERDICT_FAILED};
-        if (series->samples.count > 0)
+        if (series->samples.count > 0 || gate_skips(checker->gate, series->name))
             continue;
         TRY(arena_format(checker->arena, &check.message, "failed in %s: %s", source->path,
                          series->error.data));
@@ -249,10 +232,35 @@ static enum status check_failures(struct checker *checker, const struct source *
     return STATUS_OK;
 }
 
+static void note_skips(const struct checker *checker)
+{
+    ARRAY_EACH (glob, checker->gate->skips) {
+        bool is_used = false;
+        ARRAY_EACH (source, checker->run->sources) {
+            ARRAY_EACH (series, (*source)->benchmarks.series)
+                is_used |= benchmark_matches(slice_of(*glob), series->name);
+            ARRAY_EACH (series, (*source)->row_benchmarks.series)
+                is_used |= benchmark_matches(slice_of(*glob), series->name);
+        }
+        note(checker->gate->diagnostics,
+             is_used ? "benchmarks that match '%s' are skipped"
+                     : "'%s' is to be skipped, but matches no benchmark of the run",
+             *glob);
+    }
+}
+
+/* Whether it is a file with nothing in it, rather than one that could not be read. */
+static bool is_empty(const struct source *source)
+{
+    return source->damage.parse_errors == 0 && !source->profile && !source->allocations.known &&
+           source->benchmarks.series.count + source->row_benchmarks.series.count == 0;
+}
+
 enum status check_run(struct arena *arena, const struct run *run, const struct check_rules *rules,
                       struct check_results *results)
 {
-    struct checker checker = {arena, run, results};
+    struct checker checker = {arena, run, &rules->gate, results};
+    note_skips(&checker);
     TRY(check_witness(&checker, rules));
     ARRAY_EACH (bound, rules->bounds)
         TRY(bound->glob ? check_benchmarks(&checker, bound) : check_metric(&checker, bound));
@@ -264,6 +272,7 @@ enum status check_run(struct arena *arena, const struct run *run, const struct c
     }
     ARRAY_EACH (baseline, rules->baselines)
         ARRAY_EACH (source, (*baseline)->sources)
-            TRY(check_source(&checker, *source));
+            if (!rules->allows_empty_baseline || !is_empty(*source))
+                TRY(check_source(&checker, *source));
     return STATUS_OK;
 }

@@ -1,7 +1,7 @@
 /* Holds a run against rules. No evidence is a failure. */
 #pragma once
 
-#include "analyze/diff.h"
+#include "analyze/growth.h"
 
 /* --max [GLOB:]METRIC=VALUE */
 struct bound {
@@ -20,9 +20,10 @@ struct check_rules {
     bool requires_witness;
     ARRAY(struct bound) bounds;
     run_array baselines;
-    threshold_array thresholds;
+    struct gate gate;
     bool allows_inconclusive;
     bool allows_missing;
+    bool allows_empty_baseline;
 };
 
 struct check {
@@ -37,29 +38,30 @@ struct check {
     const struct comparison *comparison; /* null unless it is against a baseline */
 };
 
+enum standing {
+    STANDING_PASSED,
+    STANDING_SUSPECT, /* it passes, but only for want of proof */
+    STANDING_FAILED,
+};
+
+static inline enum standing check_standing(const struct check *check)
+{
+    if (check->is_failure)
+        return STANDING_FAILED;
+    return check->comparison && comparison_is_suspect(check->comparison) ? STANDING_SUSPECT
+                                                                         : STANDING_PASSED;
+}
+
 struct check_results {
     ARRAY(struct check) checks;
     uint32_t failure_count;
-    ARRAY(struct profile_diff) growth; /* for each sample type, the functions that grew most */
+    growth_array growth;
+    /* Only `compare` sets these: how it measured, and its finding in one sentence. */
+    const char *method, *headline;
 };
 
 enum status check_run(struct arena *arena, const struct run *run, const struct check_rules *rules,
                       struct check_results *results);
-
-/* A run, and its profiles as one. */
-struct profiled {
-    const struct run *whole;
-    const struct profile *profile;
-};
-
-/* Fills `results->growth`, to explain a failure. */
-enum status check_find_growth(struct arena *arena, const struct profiled *base,
-                              const struct profiled *run, struct check_results *results);
-
-static inline bool is_heap_type(struct slice sample_type)
-{
-    return slice_starts_with(sample_type, "alloc_") || slice_starts_with(sample_type, "inuse_");
-}
 
 /* Steps of check_run(). */
 enum status check_add(struct arena *arena, struct check_results *results, struct check check);

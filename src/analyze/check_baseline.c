@@ -3,10 +3,6 @@
 
 #include "analyze/check.h"
 
-enum {
-    GROWTH_ROWS = 5
-};
-
 static enum status add_comparison(struct arena *arena, const struct check_rules *rules,
                                   const struct comparison *comparison,
                                   struct check_results *results)
@@ -33,14 +29,26 @@ static enum status add_comparison(struct arena *arena, const struct check_rules 
     return check_add(arena, results, check);
 }
 
-/* With an empty `metric`, whether anything gated was compared. */
-static bool was_compared(const comparison_array *comparisons, struct slice metric)
+/* Whether anything gated, or with `threshold` anything that it names, is on both sides. */
+static bool was_compared(const comparison_array *comparisons, const struct threshold *threshold)
 {
     ARRAY_EACH (comparison, *comparisons)
         if (comparison->is_gated && !isnan(comparison->p) &&
-            (metric.length == 0 || slice_equal(comparison->metric, metric)))
+            (!threshold || threshold_fit(threshold, comparison->name, comparison->metric)))
             return true;
     return false;
+}
+
+/* Whether the run has something to gate, and the baseline nothing at all. */
+static bool is_all_added(const comparison_array *comparisons)
+{
+    bool is_gated = false;
+    ARRAY_EACH (comparison, *comparisons) {
+        if (comparison->base.count > 0)
+            return false;
+        is_gated |= comparison->is_gated && comparison->verdict == VERDICT_ADDED;
+    }
+    return is_gated;
 }
 
 static enum status require_evidence(struct arena *arena, const struct check_rules *rules,
@@ -48,16 +56,20 @@ static enum status require_evidence(struct arena *arena, const struct check_rule
                                     struct check_results *results)
 {
     struct check check = {.name = SLICE("baseline"), .verdict = VERDICT_FAILED};
-    if (!was_compared(comparisons, SLICE(""))) {
+    if (!was_compared(comparisons, NULL)) {
+        bool is_first = is_all_added(comparisons);
         check.metric = SLICE("comparisons");
-        check.message = "the run and the baseline have no gated metric in common; time and "
-                        "allocations are gated, and --threshold METRIC=PCT gates another";
-        return check_add(arena, results, check);
+        check.message = is_first
+                            ? "the baseline holds no results; --allow-empty-baseline lets this pass"
+                            : "the run and the baseline have no gated metric in common; time and "
+                              "allocations are gated, and --threshold METRIC=PCT gates another";
+        return is_first && rules->allows_empty_baseline ? STATUS_OK
+                                                        : check_add(arena, results, check);
     }
-    ARRAY_EACH (threshold, rules->thresholds) {
-        check.metric = threshold->metric;
+    ARRAY_EACH (threshold, rules->gate.thresholds) {
+        check.metric = threshold->subject;
         check.message = "a threshold names this metric, but no benchmark has it on both sides";
-        if (threshold->is_named && !was_compared(comparisons, threshold->metric))
+        if (threshold->is_named && !was_compared(comparisons, threshold))
             TRY(check_add(arena, results, check));
     }
     return STATUS_OK;
@@ -67,55 +79,9 @@ enum status check_against_baselines(struct arena *arena, const struct run *run,
                                     const struct check_rules *rules, struct check_results *results)
 {
     comparison_array comparisons = {0};
-    TRY(compare_runs(arena, &rules->baselines, run, &rules->thresholds, &comparisons));
+    TRY(compare_runs(arena, &rules->baselines, run, &rules->gate, &comparisons));
     ARRAY_EACH (comparison, comparisons)
         if (comparison->is_gated && comparison->verdict != VERDICT_FAILED)
             TRY(add_comparison(arena, rules, comparison, results));
     return require_evidence(arena, rules, &comparisons, results);
-}
-
-static double count_profiles(const struct run *whole, struct slice sample_type)
-{
-    uint32_t count = 0, position;
-    ARRAY_EACH (source, whole->sources)
-        if ((*source)->profile &&
-            profile_find_sample_type((*source)->profile, sample_type, &position))
-            count += MAX((*source)->summed_count, 1);
-    return MAX(count, 1);
-}
-
-static enum status add_growth(struct arena *arena, const struct profiled *base,
-                              const struct profiled *run, struct slice sample_type,
-                              struct check_results *results)
-{
-    uint32_t position;
-    if (!profile_find_sample_type(base->profile, sample_type, &position) ||
-        !profile_find_sample_type(run->profile, sample_type, &position))
-        return STATUS_OK;
-    /* A store holds many runs of the baseline: their mean is what compares. */
-    double base_run_count =
-        count_profiles(base->whole, sample_type) / count_profiles(run->whole, sample_type);
-    struct naming_options naming = {
-        .splits_inlines = profiles_count_apart(base->profile, run->profile, sample_type)};
-    struct profile_diff diff;
-    TRY(profile_diff_build(&diff, arena, base->profile, run->profile, sample_type, naming,
-                           base_run_count));
-    uint32_t kept = 0;
-    ARRAY_EACH (function, diff.functions)
-        if (function->delta > 0 && kept < GROWTH_ROWS)
-            diff.functions.items[kept++] = *function;
-    diff.functions.count = kept;
-    return kept > 0 ? ARRAY_PUSH(arena, results->growth, diff) : STATUS_OK;
-}
-
-enum status check_find_growth(struct arena *arena, const struct profiled *base,
-                              const struct profiled *run, struct check_results *results)
-{
-    struct slice main_type;
-    if (!find_common_sample_type(base->profile, run->profile, &main_type))
-        return STATUS_OK;
-    if (!is_heap_type(main_type))
-        TRY(add_growth(arena, base, run, main_type, results));
-    TRY(add_growth(arena, base, run, SLICE("alloc_space"), results));
-    return add_growth(arena, base, run, SLICE("alloc_objects"), results);
 }

@@ -2,55 +2,33 @@
 
 #include <math.h>
 
-#define TIMED_THRESHOLD 0.10
-#define COUNTED_THRESHOLD 0.01
+#include "analyze/effect.h"
+
+/* Counts that lie this many times their range apart need no more samples. */
+#define RANGES_APART 4
 /* Wall time over CPU time, for a benchmark that keeps one processor busy. */
 #define CPU_BOUND_MIN 0.9
 #define CPU_BOUND_MAX 1.25
 
 struct comparer {
     struct arena *arena;
-    const threshold_array *thresholds;
+    const struct gate *gate;
     struct pairing pairing;
     comparison_array *comparisons;
 };
-
-enum status thresholds_parse(struct arena *arena, const text_array *texts, const char *origin,
-                             threshold_array *thresholds)
-{
-    ARRAY_EACH (text, *texts) {
-        struct threshold threshold = {0};
-        struct slice value;
-        threshold.is_named = slice_cut_last(slice_of(*text), '=', &threshold.metric, &value);
-        if (!threshold.is_named) {
-            value = threshold.metric;
-            threshold.metric = SLICE("time");
-        }
-        value = slice_trim(value);
-        value.length -= slice_ends_with(value, "%");
-        if (!slice_to_double(slice_trim(value), &threshold.fraction) || threshold.fraction < 0 ||
-            threshold.metric.length == 0)
-            return FAIL(STATUS_USAGE, "%s: '%s' is no threshold; give one such as 5%% or time=5%%",
-                        origin, *text);
-        threshold.fraction /= 100;
-        TRY(ARRAY_PUSH(arena, *thresholds, threshold));
-    }
-    return STATUS_OK;
-}
 
 static void choose_rule(const struct comparer *comparer, struct comparison *comparison)
 {
     enum allocation_metric metric;
     bool is_allocation = allocation_metric_find(comparison->metric, &metric);
     comparison->is_timed = slice_is(comparison->unit, "ns") || comparison->is_higher_better;
-    comparison->is_gated = is_allocation || slice_is(comparison->metric, "time");
-    comparison->threshold = comparison->is_timed ? TIMED_THRESHOLD : COUNTED_THRESHOLD;
-    ARRAY_EACH (threshold, *comparer->thresholds) {
-        if (slice_equal(threshold->metric, comparison->metric)) {
-            comparison->is_gated = true;
-            comparison->threshold = threshold->fraction;
-        }
-    }
+    const struct gate *gate = comparer->gate;
+    const struct threshold *own = gate_find_threshold(gate, comparison->name, comparison->metric);
+    comparison->is_gated = own || is_allocation || slice_is(comparison->metric, "time");
+    comparison->threshold = own                     ? own->fraction
+                            : !comparison->is_timed ? COUNTED_THRESHOLD
+                            : gate->design          ? PAIRED_THRESHOLD
+                                                    : TIMED_THRESHOLD;
 }
 
 static double relative_change(double base, double run)
@@ -58,12 +36,13 @@ static double relative_change(double base, double run)
     return base == 0 ? NAN : (run - base) / fabs(base);
 }
 
-/* A change must clear every baseline, so their drift widens the bar. */
+/* A change must clear every usual baseline, so their drift widens the bar. */
 static void measure_direction(const struct comparer *comparer, struct comparison *comparison,
                               const struct benchmark *run)
 {
-    const double_array *medians = &benchmarks_find(&comparer->pairing.base_medians, run)->samples;
-    double lowest = medians->items[0], highest = medians->items[medians->count - 1];
+    double_array medians = usual_medians(
+        &benchmarks_find(&comparer->pairing.base_medians, run)->samples, comparison->threshold);
+    double lowest = medians.items[0], highest = medians.items[medians.count - 1];
     double value = comparison->run.median;
     double upper = highest + fabs(highest) * comparison->threshold;
     double lower = lowest - fabs(lowest) * comparison->threshold;
@@ -73,6 +52,29 @@ static void measure_direction(const struct comparer *comparer, struct comparison
     comparison->limit = is_flipped ? lower : upper;
     comparison->drift =
         fabs(relative_change(comparison->base.median, is_flipped ? lowest : highest));
+}
+
+static double range_of(const double_array *sorted)
+{
+    return sorted->items[sorted->count - 1] - sorted->items[0];
+}
+
+/* Ranks assume nothing, but a stray sample costs them the same however large the change is. */
+static enum status test_samples(const struct comparer *comparer, const struct benchmark *base,
+                                const struct benchmark *run, struct comparison *comparison)
+{
+    const struct pairing *pairing = &comparer->pairing;
+    double range = MAX(range_of(&base->samples), range_of(&run->samples));
+    bool is_far = fabs(comparison->run.median - comparison->base.median) > RANGES_APART * range;
+    comparison->is_varying = comparison->is_timed || (range > 0 && !is_far);
+    comparison->is_single_run = benchmarks_find(&pairing->base_medians, run)->samples.count == 1 &&
+                                benchmarks_find(&pairing->run_medians, run)->samples.count == 1;
+    TRY(mann_whitney(&base->samples, &run->samples, &comparison->p));
+    comparison->deciding_p = comparison->p;
+    if (comparison->direction != 0)
+        comparison->deciding_p =
+            fmin(comparison->p, excess_p(&base->samples, &run->samples, comparison->threshold));
+    return STATUS_OK;
 }
 
 /* Either series may be null. */
@@ -92,7 +94,8 @@ static enum status measure(const struct comparer *comparer, const struct benchma
                                       .verdict = VERDICT_UNCHANGED};
     comparison->change = relative_change(comparison->base.median, comparison->run.median);
     comparison->p = comparison->limit = comparison->drift = comparison->cpu_change = NAN;
-    comparison->deciding_p = comparison->level = NAN;
+    comparison->deciding_p = comparison->level = comparison->luck = NAN;
+    comparison->change_low = comparison->change_high = NAN;
     choose_rule(comparer, comparison);
     comparison->is_gated |= series->samples.count == 0;
     if (!run || !base || series->samples.count == 0) {
@@ -102,24 +105,26 @@ static enum status measure(const struct comparer *comparer, const struct benchma
         return STATUS_OK;
     }
     measure_direction(comparer, comparison, run);
-    TRY(mann_whitney(&base->samples, &run->samples, &comparison->p));
-    comparison->deciding_p = comparison->p;
-    return STATUS_OK;
+    return test_samples(comparer, base, run, comparison);
 }
 
 static enum status add_comparison(struct comparer *comparer, const struct benchmark *base,
                                   const struct benchmark *run)
 {
     struct comparison comparison;
+    if (gate_skips(comparer->gate, (run ? run : base)->name))
+        return STATUS_OK;
     TRY(measure(comparer, base, run, &comparison));
     return ARRAY_PUSH(comparer->arena, *comparer->comparisons, comparison);
 }
 
 /* A benchmark that failed is named once, as failed. One that had failed in the baseline has nothing
- * to lose, unless it is gone. */
+ * to lose, unless it is gone. What the newest baseline lacks too was removed before. */
 static bool is_removed(const struct pairing *pairing, const struct benchmark *base)
 {
     struct benchmark key = {.package = base->package, .name = base->name};
+    if (!benchmarks_find(&pairing->newest, base))
+        return false;
     if (base->samples.count == 0)
         return !benchmarks_find(&pairing->run_names, &key);
     return !benchmarks_find(&pairing->run, base) && !benchmarks_find(&pairing->run, &key);
@@ -176,6 +181,7 @@ static enum status judge_by_cpu(const struct comparer *comparer, struct comparis
     TRY(measure(comparer, waiting->base_cpu, waiting->run_cpu, &cpu));
     cpu.threshold = time->threshold;
     measure_direction(comparer, &cpu, waiting->run_cpu);
+    TRY(test_samples(comparer, waiting->base_cpu, waiting->run_cpu, &cpu));
     /* hyperfine gives only a mean, which can clear a benchmark but cannot convict one. */
     bool has_samples = cpu.base.count >= time->base.count && cpu.run.count >= time->run.count;
     if ((cpu.direction == 0 && time->direction == 0) || (cpu.direction != 0 && !has_samples))
@@ -183,7 +189,7 @@ static enum status judge_by_cpu(const struct comparer *comparer, struct comparis
     time->is_judged_by_cpu = true;
     time->cpu_change = cpu.change;
     time->direction = cpu.direction;
-    time->deciding_p = cpu.p;
+    time->deciding_p = cpu.deciding_p;
     return STATUS_OK;
 }
 
@@ -208,14 +214,10 @@ static enum status allow_for_load(const struct comparer *comparer)
     return STATUS_OK;
 }
 
-static void judge(struct comparison *comparison, double timed_level)
+static void judge(struct comparison *comparison, double level)
 {
-    enum allocation_metric metric;
     double reachable = lowest_p(comparison->base.count, comparison->run.count);
-    /* Another counter may be noisy too; where there are samples to tell, they must agree. */
-    bool is_tested =
-        !allocation_metric_find(comparison->metric, &metric) && reachable <= SIGNIFICANCE;
-    comparison->level = comparison->is_timed ? timed_level : is_tested ? SIGNIFICANCE : 1;
+    comparison->level = comparison->is_varying ? level : 1;
     if (comparison->direction == 0)
         return;
     if (comparison->deciding_p <= comparison->level && reachable <= comparison->level) {
@@ -231,7 +233,7 @@ static enum status judge_family(struct comparer *comparer, bool is_gated)
 {
     double_array p_values = {0};
     ARRAY_EACH (comparison, *comparer->comparisons)
-        if (comparison->is_gated == is_gated && comparison->is_timed && !isnan(comparison->p))
+        if (comparison->is_gated == is_gated && comparison->is_varying && !isnan(comparison->p))
             TRY(ARRAY_PUSH(comparer->arena, p_values, comparison->deciding_p));
     double level = holm_level(&p_values);
     ARRAY_EACH (comparison, *comparer->comparisons)
@@ -241,13 +243,13 @@ static enum status judge_family(struct comparer *comparer, bool is_gated)
 }
 
 enum status compare_runs(struct arena *arena, const run_array *baselines, const struct run *run,
-                         const threshold_array *thresholds, comparison_array *comparisons)
+                         const struct gate *gate, comparison_array *comparisons)
 {
-    struct comparer comparer = {
-        .arena = arena, .thresholds = thresholds, .comparisons = comparisons};
+    struct comparer comparer = {.arena = arena, .gate = gate, .comparisons = comparisons};
     struct pairing *pairing = &comparer.pairing;
     TRY(pairing_build(pairing, arena, baselines, run));
-    struct benchmarks *tables[] = {&pairing->base, &pairing->base_medians, &pairing->run};
+    struct benchmarks *tables[] = {&pairing->base, &pairing->base_medians, &pairing->run,
+                                   &pairing->run_medians};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         ARRAY_EACH (series, tables[i]->series)
             sort_samples(&series->samples);
@@ -256,7 +258,16 @@ enum status compare_runs(struct arena *arena, const run_array *baselines, const 
     ARRAY_EACH (series, pairing->base.series)
         if (is_removed(pairing, series))
             TRY(add_comparison(&comparer, series, NULL));
-    TRY(allow_for_load(&comparer));
+    if (!gate->design) {
+        TRY(allow_for_load(&comparer));
+        TRY(allow_for_luck(arena, pairing, comparisons));
+    }
     TRY(judge_family(&comparer, true));
-    return judge_family(&comparer, false);
+    TRY(judge_family(&comparer, false));
+    if (!gate->design) {
+        note_sides(baselines, run, gate, comparisons);
+        return STATUS_OK;
+    }
+    TRY(pairing_build(pairing, arena, baselines, run));
+    return judge_pairs(arena, pairing, gate, comparisons);
 }

@@ -1,6 +1,7 @@
 /* Judges each measurement of a run against its baselines. `diff` and `check` share the verdicts. */
 #pragma once
 
+#include "analyze/gate.h"
 #include "analyze/pairing.h"
 #include "analyze/statistics.h"
 
@@ -17,20 +18,6 @@ enum verdict {
 
 const char *verdict_name(enum verdict verdict);
 
-/* --threshold [METRIC=]PCT. Without a metric it is for time. */
-struct threshold {
-    struct slice metric;
-    double fraction;
-    bool is_named; /* the metric was spelled out, so it must exist */
-};
-
-typedef ARRAY(struct threshold) threshold_array;
-
-/* Appends each of `texts`; the last one for a metric holds. A bad one is STATUS_USAGE, and `origin`
- * (a flag or a file) starts the message. */
-enum status thresholds_parse(struct arena *arena, const text_array *texts, const char *origin,
-                             threshold_array *thresholds);
-
 /* What does not apply is NaN. */
 struct comparison {
     struct slice package, name;
@@ -39,12 +26,14 @@ struct comparison {
     struct slice error;
     bool is_higher_better;
     bool is_gated;
-    bool is_timed; /* noisy, so that a change needs significance too */
+    bool is_timed;      /* noisy, so that a change needs significance too */
+    bool is_varying;    /* timed, or a count whose samples differ: it is tested too */
+    bool is_single_run; /* on each side, so that nothing shows how runs differ */
     struct estimate base, run;
     double change; /* of the median, as a fraction */
     double p;
     double threshold;
-    double limit; /* the worst baseline's median, and the threshold */
+    double limit; /* the worst usual baseline's median, and the threshold */
     double drift; /* how far the worst baseline is from all of them together, as a fraction */
     enum verdict verdict;
 
@@ -56,13 +45,40 @@ struct comparison {
     double deciding_p;
     double level;            /* that `deciding_p` had to reach */
     uint32_t samples_needed; /* on each side, when inconclusive */
+    double luck;             /* the deviation between runs, as a fraction, where that decided */
+
+    /* For samples that were taken in pairs. `change` and `p` are then those of the pairs. */
+    bool is_paired;
+    bool is_clear;                  /* more pairs would not change the verdict */
+    bool is_excused;                /* a harness set this time, so it is not gated */
+    double change_low, change_high; /* a 95% interval */
 };
+
+/* Worse by more than the threshold, but not proven. */
+static inline bool comparison_is_suspect(const struct comparison *comparison)
+{
+    return comparison->direction > 0 && comparison->verdict != VERDICT_REGRESSED &&
+           !comparison->is_excused;
+}
 
 typedef ARRAY(struct comparison) comparison_array;
 
 /* In the run's order, then what only the baselines have. */
 enum status compare_runs(struct arena *arena, const run_array *baselines, const struct run *run,
-                         const threshold_array *thresholds, comparison_array *comparisons);
+                         const struct gate *gate, comparison_array *comparisons);
+
+/* Steps of compare_runs(). For the first, the samples are still in the order they were taken. */
+enum status judge_pairs(struct arena *arena, const struct pairing *pairing, const struct gate *gate,
+                        comparison_array *comparisons);
+enum status allow_for_luck(struct arena *arena, const struct pairing *pairing,
+                           comparison_array *comparisons);
+void note_sides(const run_array *baselines, const struct run *run,
+                       const struct gate *gate, comparison_array *comparisons);
+/* The medians of a side's runs, without the few that had far worse or better luck than the rest. */
+double_array usual_medians(const double_array *sorted, double threshold);
+
+/* For putting the worst first: how much worse it got, as a fraction. */
+double comparison_severity(const struct comparison *comparison);
 
 /* "+19.4%", or "from 0". */
 struct quantity_text format_change(double fraction);

@@ -12,6 +12,13 @@ const char *verdict_name(enum verdict verdict)
     return names[verdict];
 }
 
+double comparison_severity(const struct comparison *comparison)
+{
+    if (isnan(comparison->change))
+        return comparison->direction > 0 || comparison->run.count == 0 ? INFINITY : 0;
+    return comparison->is_higher_better ? -comparison->change : comparison->change;
+}
+
 struct quantity_text format_change(double fraction)
 {
     struct quantity_text result = {"from 0"};
@@ -52,7 +59,10 @@ static void put_measurements(struct output *text, const struct comparison *compa
     if (base->median == run->median)
         return;
     output_format(text, " (%s", format_change(comparison->change).text);
-    if (comparison->is_timed)
+    if (!isnan(comparison->change_low))
+        output_format(text, ", 95%% interval %s to %s", format_change(comparison->change_low).text,
+                      format_change(comparison->change_high).text);
+    if (comparison->is_varying)
         output_format(text, ", %s, n=%u+%u", format_p(comparison->p).text, base->count, run->count);
     output_char(text, ')');
 }
@@ -68,17 +78,39 @@ static void put_reason(struct output *text, const struct comparison *comparison)
     if (comparison->drift >= 0.0005)
         output_format(text, ", widened by %.1f%% of drift between the baselines",
                       comparison->drift * 100);
-    if (comparison->verdict == VERDICT_INCONCLUSIVE)
+    if (comparison->is_excused)
+        output_text(text, ", and not gated, since the harness decides how long it runs");
+    else if (comparison->verdict == VERDICT_INCONCLUSIVE && comparison->is_paired)
+        output_text(text, ", but too uncertain to judge: give more --max-time or --runs");
+    else if (comparison->verdict == VERDICT_INCONCLUSIVE)
         output_format(text,
                       ", with too few samples to judge: at least %u runs are needed on each side",
                       comparison->samples_needed);
+    else if (comparison->verdict == VERDICT_UNCHANGED && comparison->direction != 0 &&
+             !isnan(comparison->luck))
+        output_format(text, ", but not significant, as whole runs differ by %.1f%%",
+                      comparison->luck * 100);
     else if (comparison->verdict == VERDICT_UNCHANGED && comparison->direction != 0)
         output_format(text, ", but not significant (p must be %.2g or less)", comparison->level);
+}
+
+static void put_caution(struct output *text, const struct comparison *comparison)
+{
     double reach = fmax(estimate_reach(&comparison->base), estimate_reach(&comparison->run));
-    if (comparison->verdict == VERDICT_REGRESSED && comparison->is_timed &&
-        !comparison->is_judged_by_cpu && reach > fabs(comparison->change) / 3)
+    if (comparison->direction <= 0 || !comparison->is_timed || comparison->is_paired)
+        return;
+    if (comparison->verdict == VERDICT_REGRESSED && comparison->p > comparison->level &&
+        !comparison->is_judged_by_cpu)
+        output_format(text, "; by its size, with stray samples set aside, %s",
+                      format_p(comparison->deciding_p).text);
+    if (comparison->verdict == VERDICT_REGRESSED && !comparison->is_judged_by_cpu &&
+        reach > fabs(comparison->change) / 3)
         output_format(text, "; a median is uncertain by %.0f%%, so the machine may have been busy",
                       reach * 100);
+    if (comparison->verdict != VERDICT_UNCHANGED && comparison->is_single_run)
+        output_text(
+            text,
+            "; with one run on each side it may be the machine, which `profctl compare` can tell");
 }
 
 enum status comparison_explain(struct arena *arena, const struct comparison *comparison,
@@ -96,6 +128,7 @@ enum status comparison_explain(struct arena *arena, const struct comparison *com
     } else {
         put_measurements(&words, comparison);
         put_reason(&words, comparison);
+        put_caution(&words, comparison);
     }
     struct slice contents;
     TRY(output_contents(&words, &contents));

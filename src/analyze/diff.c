@@ -69,8 +69,7 @@ static int compare_changes(const void *a_change, const void *b_change)
 
 enum status profile_diff_build(struct profile_diff *diff, struct arena *arena,
                                const struct profile *base, const struct profile *run,
-                               struct slice sample_type, struct naming_options naming,
-                               double base_run_count)
+                               struct slice sample_type, struct naming_options naming)
 {
     struct table tables[2];
     struct slice units[2];
@@ -90,8 +89,7 @@ enum status profile_diff_build(struct profile_diff *diff, struct arena *arena,
     *diff =
         (struct profile_diff){.sample_type = sample_type, .unit = units[scales[1] <= scales[0]]};
     struct strings names = {0};
-    TRY(add_side(diff, arena, &names, &tables[0], true,
-                 (double)scales[0] / finer / base_run_count));
+    TRY(add_side(diff, arena, &names, &tables[0], true, (double)scales[0] / finer));
     TRY(add_side(diff, arena, &names, &tables[1], false, (double)scales[1] / finer));
     ARRAY_EACH (function, diff->functions)
         if (__builtin_sub_overflow(function->run, function->base, &function->delta) ||

@@ -105,12 +105,22 @@ static enum status add_values(struct arena *arena, struct benchmarks *table,
     return STATUS_OK;
 }
 
-static enum status add_table(struct arena *arena, struct benchmarks *to,
-                             const struct benchmarks *from)
+static enum status add_median(struct arena *arena, struct benchmarks *table,
+                              const struct benchmark *series, struct slice name)
 {
-    ARRAY_EACH (series, from->series)
-        TRY(add_values(arena, to, series, series->name, series->samples.items,
+    const double_array *samples = &series->samples;
+    double median = samples->count > 0 ? median_of(samples->items, samples->count) : 0;
+    return add_values(arena, table, series, name, &median, 1);
+}
+
+static enum status add_to_run(struct pairing *pairing, struct arena *arena,
+                              const struct benchmarks *table)
+{
+    ARRAY_EACH (series, table->series) {
+        TRY(add_values(arena, &pairing->run, series, series->name, series->samples.items,
                        series->samples.count));
+        TRY(add_median(arena, &pairing->run_medians, series, series->name));
+    }
     return STATUS_OK;
 }
 
@@ -182,9 +192,27 @@ static enum status add_baseline(struct pairing *pairing, struct arena *arena,
         struct slice name = name_in_run(&base, run, series, may_both_have_counts);
         const double_array *samples = &series->samples;
         TRY(add_values(arena, &pairing->base, series, name, samples->items, samples->count));
-        double median = samples->count > 0 ? median_of(samples->items, samples->count) : 0;
-        TRY(add_values(arena, &pairing->base_medians, series, name, &median, 1));
+        TRY(add_median(arena, &pairing->base_medians, series, name));
+        TRY(add_median(arena, &pairing->newest, series, name));
     }
+    return STATUS_OK;
+}
+
+/* Baselines come oldest first. One that holds only profiles says nothing of what was removed. */
+static enum status add_baseline_run(struct pairing *pairing, struct arena *arena,
+                                    const struct roster *roster, const struct run *whole,
+                                    struct run_sources sources)
+{
+    struct benchmarks metrics = {0}, earlier = pairing->newest;
+    pairing->newest = (struct benchmarks){0};
+    for (uint32_t i = sources.first; i < sources.end; i++) {
+        TRY(add_baseline(pairing, arena, roster, &whole->sources.items[i]->benchmarks));
+        TRY(add_baseline(pairing, arena, roster, &whole->sources.items[i]->row_benchmarks));
+    }
+    TRY(list_allocation_metrics(arena, whole, sources, &metrics));
+    TRY(add_baseline(pairing, arena, roster, &metrics));
+    if (pairing->newest.series.count == 0)
+        pairing->newest = earlier;
     return STATUS_OK;
 }
 
@@ -193,24 +221,19 @@ enum status pairing_build(struct pairing *pairing, struct arena *arena, const ru
 {
     *pairing = (struct pairing){0};
     ARRAY_EACH (source, run->sources) {
-        TRY(add_table(arena, &pairing->run, &(*source)->benchmarks));
-        TRY(add_table(arena, &pairing->run, &(*source)->row_benchmarks));
+        TRY(add_to_run(pairing, arena, &(*source)->benchmarks));
+        TRY(add_to_run(pairing, arena, &(*source)->row_benchmarks));
     }
-    for (struct run_sources sources = {0}; take_run(run, &sources);)
-        TRY(list_allocation_metrics(arena, run, sources, &pairing->run));
+    for (struct run_sources sources = {0}; take_run(run, &sources);) {
+        struct benchmarks metrics = {0};
+        TRY(list_allocation_metrics(arena, run, sources, &metrics));
+        TRY(add_to_run(pairing, arena, &metrics));
+    }
     struct roster roster;
     TRY(roster_build(&roster, arena, &pairing->run));
     pairing->run_names = roster.names;
-    ARRAY_EACH (baseline, *baselines) {
-        ARRAY_EACH (source, (*baseline)->sources) {
-            TRY(add_baseline(pairing, arena, &roster, &(*source)->benchmarks));
-            TRY(add_baseline(pairing, arena, &roster, &(*source)->row_benchmarks));
-        }
-        for (struct run_sources sources = {0}; take_run(*baseline, &sources);) {
-            struct benchmarks metrics = {0};
-            TRY(list_allocation_metrics(arena, *baseline, sources, &metrics));
-            TRY(add_baseline(pairing, arena, &roster, &metrics));
-        }
-    }
+    ARRAY_EACH (baseline, *baselines)
+        for (struct run_sources sources = {0}; take_run(*baseline, &sources);)
+            TRY(add_baseline_run(pairing, arena, &roster, *baseline, sources));
     return STATUS_OK;
 }

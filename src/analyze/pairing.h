@@ -13,7 +13,9 @@ typedef ARRAY(const struct run *) run_array;
 struct pairing {
     struct benchmarks base;         /* all baselines' samples together */
     struct benchmarks base_medians; /* one for each source that holds the series */
+    struct benchmarks newest;       /* the series of the newest baseline */
     struct benchmarks run;
+    struct benchmarks run_medians;
     struct benchmarks run_names; /* a series without a metric for each benchmark of the run */
 };
 

@@ -1,3 +1,5 @@
+#include <math.h>
+
 #include "cli/query.h"
 #include "cli/sides.h"
 #include "cli/workload.h"
@@ -6,43 +8,10 @@
 static const struct printers printers = {checks_write_text, checks_write_json};
 
 struct flags {
-    text_array baseline, threshold, max;
+    text_array baseline, threshold, max, skip;
     const char *max_allocated_bytes, *workload, *config;
-    bool allow_inconclusive, allow_missing, require_witness;
+    bool allow_inconclusive, allow_missing, allow_empty_baseline, require_witness;
 };
-
-/* A later rule for the same glob and metric replaces the earlier, so flags override the catalog. */
-static enum status add_bounds(struct arena *arena, const text_array *texts, const char *origin,
-                              struct check_rules *rules)
-{
-    ARRAY_EACH (text, *texts) {
-        struct bound bound;
-        TRY(bound_parse(arena, *text, origin, &bound));
-        uint32_t at = 0;
-        while (at < rules->bounds.count &&
-               !(slice_equal(rules->bounds.items[at].metric, bound.metric) &&
-                 slice_equal(slice_of(rules->bounds.items[at].glob), slice_of(bound.glob))))
-            at++;
-        if (at < rules->bounds.count)
-            rules->bounds.items[at] = bound;
-        else
-            TRY(ARRAY_PUSH(arena, rules->bounds, bound));
-    }
-    return STATUS_OK;
-}
-
-static enum status add_rules(struct arena *arena, const struct workload *settings,
-                             const char *origin, struct check_rules *rules)
-{
-    const char *limit = settings->max_allocated_bytes;
-    if (limit && !parse_quantity(slice_of(limit), DIMENSION_BYTES, &rules->max_allocated_bytes))
-        return FAIL(STATUS_USAGE, "%s: '%s' is no limit on allocated bytes; give one such as 4KiB",
-                    origin, limit);
-    rules->bounds_witness |= limit != NULL;
-    rules->requires_witness |= settings->requires_witness;
-    TRY(thresholds_parse(arena, &settings->thresholds, origin, &rules->thresholds));
-    return add_bounds(arena, &settings->bounds, origin, rules);
-}
 
 static enum status gather_rules(struct invocation *invocation, const struct run *run,
                                 struct check_rules *rules)
@@ -54,23 +23,23 @@ static enum status gather_rules(struct invocation *invocation, const struct run 
     const struct workload *workload;
     TRY(catalog_load(arena, flags->config, &catalog));
     TRY(workload_of_run(invocation, &catalog, flags->config != NULL, run, &name, &workload));
-    if (workload) {
-        enum status status = add_rules(arena, workload, catalog.path, rules);
-        TRY(status == STATUS_USAGE ? STATUS_INPUT : status);
-    }
-    struct workload given = {.max_allocated_bytes = flags->max_allocated_bytes,
-                             .requires_witness = flags->require_witness,
-                             .bounds = flags->max,
-                             .thresholds = flags->threshold};
-    TRY(add_rules(arena, &given, "check", rules));
+    struct workload given = {
+        .max_allocated_bytes = flags->max_allocated_bytes,
+        .requires_witness = flags->require_witness ? SETTING_ON : SETTING_UNSET,
+        .allows_empty_baseline = flags->allow_empty_baseline ? SETTING_ON : SETTING_UNSET,
+        .bounds = flags->max,
+        .thresholds = flags->threshold,
+        .skips = flags->skip};
+    TRY(rules_gather(invocation, &catalog, workload, &given, "time", rules));
     rules->allows_inconclusive = flags->allow_inconclusive;
     rules->allows_missing = flags->allow_missing;
     const struct selection_flags *base = &invocation->flags.base_selection;
-    const char *comparing = flags->threshold.count ? "threshold"
-                            : base->where.count    ? "base-where"
-                            : base->since          ? "base-since"
-                            : base->until          ? "base-until"
-                                                   : NULL;
+    const char *comparing = flags->threshold.count        ? "threshold"
+                            : flags->allow_empty_baseline ? "allow-empty-baseline"
+                            : base->where.count           ? "base-where"
+                            : base->since                 ? "base-since"
+                            : base->until                 ? "base-until"
+                                                          : NULL;
     if (comparing && rules->baselines.count == 0)
         return FAIL(STATUS_USAGE, "check: --%s needs --baseline RUN to compare with", comparing);
     if (rules->bounds_witness || rules->requires_witness || rules->bounds.count > 0 ||
@@ -123,15 +92,10 @@ static enum status check(struct invocation *invocation, struct loaded *sides)
     for (uint32_t at = rules.baselines.count; new.profile && !base.profile &&at > 0; at--) {
         TRY(side_select(invocation->base_query, &sides[at], &base));
         if (base.profile)
-            TRY(check_find_growth(&invocation->arena,
-                                  &(struct profiled){&sides[at].run, base.profile},
-                                  &(struct profiled){&sides->run, new.profile}, &results));
+            TRY(growth_find(&invocation->arena, &(struct profiled){&sides[at].run, base.profile},
+                            &(struct profiled){&sides->run, new.profile}, NAN, &results.growth));
     }
-    enum status status =
-        outcome_write(invocation, &printers, format, (struct writing){.checks = &results});
-    /* A reader that left early must not turn a failed gate into a quiet success. */
-    TRY(status == STATUS_CLOSED ? STATUS_OK : status);
-    return results.failure_count > 0 ? STATUS_CHECK_FAILED : STATUS_OK;
+    return verdict_write(invocation, &printers, format, (struct writing){.checks = &results});
 }
 
 static enum status run(struct invocation *invocation)
@@ -149,12 +113,15 @@ static const struct flag_group own_flags = FLAG_GROUP(
     "Rules",
     {"baseline", 0, "RUN", "fail on a regression since RUN; repeat it to allow for drift",
      OWN(baseline)},
-    {"threshold", 0, "[METRIC=]PCT", "the change to allow (default: time=10%, counts 1%)",
+    {"threshold", 0, "[[GLOB:]METRIC=]PCT", "the change to allow (default: time=10%, counts 1%)",
      OWN(threshold)},
     {"allow-inconclusive", 0, NULL, "pass a change that has too few samples to judge",
      OWN(allow_inconclusive)},
     {"allow-missing", 0, NULL, "pass a benchmark that vanished since the baseline",
      OWN(allow_missing)},
+    {"allow-empty-baseline", 0, NULL, "pass a baseline that holds no results yet",
+     OWN(allow_empty_baseline)},
+    {"skip", 0, "GLOB", "leave matching benchmarks out; repeatable", OWN(skip)},
     {"max-allocated-bytes", 0, "N", "hold the allocation witness to N bytes or less",
      OWN(max_allocated_bytes)},
     {"require-witness", 0, NULL, "need a positive witness, which any trace must cover",

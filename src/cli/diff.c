@@ -9,7 +9,7 @@ enum {
 };
 
 struct flags {
-    text_array threshold;
+    text_array threshold, skip;
 };
 
 static const struct printers printers = {diff_write_text, diff_write_json};
@@ -63,22 +63,21 @@ static enum status compare_profiles(struct invocation *invocation, struct answer
     writing->profile = new->profile;
     writing->view = (struct table_options){*naming, new->sample_type};
     return profile_diff_build(&diff->profiles, &invocation->arena, base->profile, new->profile,
-                              type, *naming, 1);
+                              type, *naming);
 }
 
 static enum status compare_benchmarks(struct invocation *invocation, const struct run *base,
-                                      const struct run *new, const threshold_array *thresholds,
+                                      const struct run *new, const struct gate *gate,
                                       struct diff *diff)
 {
-    TRY(compare_runs(&invocation->arena, &(run_array){&base, 1}, new, thresholds,
-                     &diff->comparisons));
-    ARRAY_EACH (threshold, *thresholds) {
+    TRY(compare_runs(&invocation->arena, &(run_array){&base, 1}, new, gate, &diff->comparisons));
+    ARRAY_EACH (threshold, gate->thresholds) {
         bool is_used = false;
         ARRAY_EACH (comparison, diff->comparisons)
-            is_used |= slice_equal(comparison->metric, threshold->metric);
+            is_used |= threshold_fit(threshold, comparison->name, comparison->metric) != FITS_NOT;
         if (!is_used)
             note(invocation->diagnostics, "--threshold: no benchmark has the metric '%.*s'",
-                 SLICE_FORMAT(threshold->metric));
+                 SLICE_FORMAT(threshold->subject));
     }
     return STATUS_OK;
 }
@@ -92,14 +91,15 @@ static enum status run(struct invocation *invocation)
     struct format own;
     const struct format *format;
     struct read_options options;
-    threshold_array thresholds = {0};
+    struct gate gate = {.skips = OWN_FLAGS(invocation)->skip,
+                        .diagnostics = invocation->diagnostics};
     TRY(outcome_format(invocation, &printers, (const char *const[]){"markdown", "html", NULL}, &own,
                        &format));
     bool is_json = invocation->flags.json || (format && format->write == printers.json);
     struct diff diff = {.function_limit =
                             count_or(invocation->flags.top, is_json ? 0 : DEFAULT_FUNCTIONS)};
-    TRY(thresholds_parse(&invocation->arena, &OWN_FLAGS(invocation)->threshold, "--threshold",
-                         &thresholds));
+    TRY(gate_add_thresholds(&invocation->arena, &gate, &OWN_FLAGS(invocation)->threshold, "time",
+                            "--threshold"));
     TRY(read_options_from_flags(invocation, &options));
     const char **paths = invocation->operands.items;
     TRY(side_load(invocation, options, &invocation->base_query, (text_array){paths, 1}, &base));
@@ -109,7 +109,7 @@ static enum status run(struct invocation *invocation)
 
     struct writing writing = {.diff = &diff};
     TRY(compare_profiles(invocation, &base_answer, &new_answer, &diff, &writing));
-    TRY(compare_benchmarks(invocation, &base.run, &new.run, &thresholds, &diff));
+    TRY(compare_benchmarks(invocation, &base.run, &new.run, &gate, &diff));
     if (diff.comparisons.count == 0 && !writing.profile)
         return FAIL(STATUS_INPUT,
                     "%s and %s hold nothing to compare; diff takes benchmark results, allocation "
@@ -122,8 +122,9 @@ static enum status run(struct invocation *invocation)
 
 static const struct flag_group own_flags = FLAG_GROUP(
     "Comparing",
-    {"threshold", 0, "[METRIC=]PCT", "the least change to name (default: time=10%, counts 1%)",
-     OWN(threshold)},
+    {"threshold", 0, "[[GLOB:]METRIC=]PCT",
+     "the least change to name (default: time=10%, counts 1%)", OWN(threshold)},
+    {"skip", 0, "GLOB", "leave matching benchmarks out; repeatable", OWN(skip)},
     {"top", 0, "N", "show N functions (default 40, and all in JSON; 0 shows all)", SHARED(top)},
     {"sample-type", 0, "TYPE", "the profiles' value to compare, e.g. alloc_space",
      SHARED(sample_type)});

@@ -1,5 +1,7 @@
 #include "cli/sides.h"
 
+#include "analyze/check.h"
+
 enum status side_load(struct invocation *invocation, struct read_options options,
                       const struct query *query, text_array paths, struct loaded *side)
 {
@@ -67,4 +69,13 @@ enum status outcome_write(struct invocation *invocation, const struct printers *
     writing.output = invocation->output;
     writing.scratch = &invocation->arena;
     return (invocation->flags.json ? printers->json : printers->text)(&writing);
+}
+
+enum status verdict_write(struct invocation *invocation, const struct printers *printers,
+                          const struct format *format, struct writing writing)
+{
+    enum status status = outcome_write(invocation, printers, format, writing);
+    /* A reader that left early must not turn a failed gate into a quiet success. */
+    TRY(status == STATUS_CLOSED ? STATUS_OK : status);
+    return writing.checks->failure_count > 0 ? STATUS_CHECK_FAILED : STATUS_OK;
 }

@@ -23,3 +23,6 @@ enum status outcome_format(const struct invocation *invocation, const struct pri
 /* Writes `format` where -o says. Standard output, unless that took it, gets text or JSON. */
 enum status outcome_write(struct invocation *invocation, const struct printers *printers,
                           const struct format *format, struct writing writing);
+/* The same for `writing.checks`, which then give the status. */
+enum status verdict_write(struct invocation *invocation, const struct printers *printers,
+                          const struct format *format, struct writing writing);

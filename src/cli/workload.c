@@ -65,8 +65,64 @@ enum status workload_of_run(struct invocation *invocation, const struct catalog 
         *workload = found ? found : *workload;
         *name = *name ? *name : *candidate;
     }
-    if (!*workload && is_catalog_named)
-        note(invocation->diagnostics, "%s: has no workload '%s'; name one with --workload",
+    if (!*workload && (catalog->defaults.name ? is_catalog_named && catalog->workloads.count > 0
+                                              : catalog->path != NULL))
+        note(invocation->diagnostics,
+             "%s: has no workload '%s', so no workload's rules hold; name one with --workload",
              catalog->path, *name);
     return STATUS_OK;
+}
+
+/* A later rule for the same glob and metric replaces the earlier, so flags override the catalog. */
+static enum status add_bounds(struct arena *arena, const text_array *texts, const char *origin,
+                              struct check_rules *rules)
+{
+    ARRAY_EACH (text, *texts) {
+        struct bound bound;
+        TRY(bound_parse(arena, *text, origin, &bound));
+        uint32_t at = 0;
+        while (at < rules->bounds.count &&
+               !(slice_equal(rules->bounds.items[at].metric, bound.metric) &&
+                 slice_equal(slice_of(rules->bounds.items[at].glob), slice_of(bound.glob))))
+            at++;
+        if (at < rules->bounds.count)
+            rules->bounds.items[at] = bound;
+        else
+            TRY(ARRAY_PUSH(arena, rules->bounds, bound));
+    }
+    return STATUS_OK;
+}
+
+static enum status add_rules(struct arena *arena, const struct workload *settings,
+                             const char *bare_metric, const char *origin, struct check_rules *rules)
+{
+    const char *limit = settings->max_allocated_bytes;
+    if (limit && !parse_quantity(slice_of(limit), DIMENSION_BYTES, &rules->max_allocated_bytes))
+        return FAIL(STATUS_USAGE, "%s: '%s' is no limit on allocated bytes; give one such as 4KiB",
+                    origin, limit);
+    rules->bounds_witness |= limit != NULL;
+    if (settings->requires_witness)
+        rules->requires_witness = settings->requires_witness == SETTING_ON;
+    if (settings->allows_empty_baseline)
+        rules->allows_empty_baseline = settings->allows_empty_baseline == SETTING_ON;
+    ARRAY_EACH (glob, settings->skips)
+        TRY(ARRAY_PUSH(arena, rules->gate.skips, *glob));
+    TRY(gate_add_thresholds(arena, &rules->gate, &settings->thresholds, bare_metric, origin));
+    return add_bounds(arena, &settings->bounds, origin, rules);
+}
+
+enum status rules_gather(struct invocation *invocation, const struct catalog *catalog,
+                         const struct workload *workload, const struct workload *given,
+                         const char *bare_metric, struct check_rules *rules)
+{
+    struct arena *arena = &invocation->arena;
+    rules->gate.diagnostics = invocation->diagnostics;
+    enum status status = add_rules(arena, &catalog->defaults, bare_metric, catalog->path, rules);
+    /* The defaults are for every run, and not every run has every metric. */
+    ARRAY_EACH (threshold, rules->gate.thresholds)
+        threshold->is_named = false;
+    if (workload && status == STATUS_OK)
+        status = add_rules(arena, workload, bare_metric, catalog->path, rules);
+    TRY(status == STATUS_USAGE ? STATUS_INPUT : status);
+    return add_rules(arena, given, bare_metric, invocation->command->name, rules);
 }

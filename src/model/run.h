@@ -53,6 +53,7 @@ struct source {
     const char *name;     /* the envelope's "source" */
     const char *format;   /* the reader's name */
     const char *workload; /* when the artifact itself names one, else null */
+    const char *processor; /* that it was measured on, when the artifact says so, else null */
     uint64_t hash;        /* of the artifact's plain bytes; set for a source with a profile */
     bool is_console;      /* stdout.txt or stderr.txt: its damage and its witness do not count */
     enum role role;

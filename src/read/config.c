@@ -3,6 +3,7 @@
 #include <cjson/cJSON.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/path.h"
@@ -121,61 +122,99 @@ static enum status read_rules(struct config *config, const cJSON *object, text_a
     return STATUS_OK;
 }
 
-static enum status read_command(struct config *config, const cJSON *list, text_array *command)
+static enum status read_strings(struct config *config, const cJSON *list, text_array *strings)
 {
     const cJSON *word = cJSON_IsArray(list) ? list->child : NULL;
     for (; word && cJSON_IsString(word); word = word->next) {
         const char *copy;
         TRY(copy_text(config, word->valuestring, &copy));
-        TRY(ARRAY_PUSH(config->arena, *command, copy));
+        TRY(ARRAY_PUSH(config->arena, *strings, copy));
     }
-    if (word || command->count == 0)
+    if (word || strings->count == 0)
         return reject_key(config, list, "wrong value for", "give a list of strings");
     return STATUS_OK;
 }
 
-static enum status read_workload(struct config *config, const cJSON *object,
+enum status shell_command(struct arena *arena, const char *script, text_array *command)
+{
+    *command = (text_array){0};
+    TRY(ARRAY_PUSH(arena, *command, "/bin/sh"));
+    TRY(ARRAY_PUSH(arena, *command, "-c"));
+    TRY(arena_format(arena, &script, "%s", script));
+    return ARRAY_PUSH(arena, *command, script);
+}
+
+static enum status read_setting(struct config *config, const cJSON *member,
+                                struct workload *workload)
+{
+    struct slice key = slice_of(member->string);
+    if (slice_is(key, "command"))
+        return read_strings(config, member, &workload->command);
+    if (slice_is(key, "build"))
+        return cJSON_IsString(member)
+                   ? shell_command(config->arena, member->valuestring, &workload->build)
+                   : read_strings(config, member, &workload->build);
+    if (slice_is(key, "skip"))
+        return cJSON_IsArray(member) && !member->child
+                   ? STATUS_OK
+                   : read_strings(config, member, &workload->skips);
+    if (slice_is(key, "max_allocated_bytes"))
+        return value_text(config, member, &workload->max_allocated_bytes);
+    if (slice_is(key, "max"))
+        return read_rules(config, member, &workload->bounds);
+    if (slice_is(key, "threshold"))
+        return read_rules(config, member, &workload->thresholds);
+    if (!cJSON_IsBool(member))
+        return reject_key(config, member, "wrong value for", "give true or false");
+    *(slice_is(key, "require_witness") ? &workload->requires_witness
+                                       : &workload->allows_empty_baseline) =
+        cJSON_IsTrue(member) ? SETTING_ON : SETTING_OFF;
+    return STATUS_OK;
+}
+
+/* The defaults take every key but the first. */
+static enum status read_workload(struct config *config, const cJSON *object, bool is_defaults,
                                  struct workload *workload)
 {
-    static const char *const keys[] = {"command", "max_allocated_bytes", "require_witness",
-                                       "max",     "threshold",           NULL};
+    static const char *const keys[] = {"command",
+                                       "build",
+                                       "max_allocated_bytes",
+                                       "require_witness",
+                                       "max",
+                                       "threshold",
+                                       "skip",
+                                       "allow_empty_baseline",
+                                       NULL};
     if (!cJSON_IsObject(object))
         return reject_key(config, object, "wrong value for", "give an object of settings");
     TRY(check_keys(
-        config, object, keys,
-        "the keys are command, max_allocated_bytes, require_witness, max and threshold"));
+        config, object, keys + is_defaults,
+        "the keys are build, max_allocated_bytes, require_witness, max, threshold, skip, "
+        "allow_empty_baseline, and in a workload command"));
     TRY(copy_text(config, object->string, &workload->name));
-    for (const cJSON *member = object->child; member; member = member->next) {
-        struct slice key = slice_of(member->string);
-        if (slice_is(key, "command"))
-            TRY(read_command(config, member, &workload->command));
-        else if (slice_is(key, "max_allocated_bytes"))
-            TRY(value_text(config, member, &workload->max_allocated_bytes));
-        else if (slice_is(key, "max"))
-            TRY(read_rules(config, member, &workload->bounds));
-        else if (slice_is(key, "threshold"))
-            TRY(read_rules(config, member, &workload->thresholds));
-        else if (cJSON_IsBool(member))
-            workload->requires_witness = cJSON_IsTrue(member);
-        else
-            return reject_key(config, member, "wrong value for", "give true or false");
-    }
+    for (const cJSON *member = object->child; member; member = member->next)
+        TRY(read_setting(config, member, workload));
     return STATUS_OK;
 }
 
 static enum status interpret_catalog(struct config *config, const cJSON *root, void *result)
 {
-    static const char *const keys[] = {"workloads", NULL};
+    static const char *const keys[] = {"workloads", "defaults", NULL};
     struct catalog *catalog = result;
     if (cJSON_IsObject(root))
-        TRY(check_keys(config, root, keys, "the only key is workloads"));
+        TRY(check_keys(config, root, keys, "the keys are workloads and defaults"));
+    const cJSON *defaults = cJSON_GetObjectItemCaseSensitive(root, "defaults");
     const cJSON *workloads = cJSON_GetObjectItemCaseSensitive(root, "workloads");
+    if (defaults)
+        TRY(read_workload(config, defaults, true, &catalog->defaults));
+    if (defaults && !workloads)
+        return STATUS_OK;
     if (!workloads || !cJSON_IsObject(workloads))
         return FAIL(STATUS_INPUT, "%s:1: expected {\"workloads\": {NAME: {...}}}", config->path);
     TRY(check_keys(config, workloads, NULL, ""));
     for (const cJSON *member = workloads->child; member; member = member->next) {
         struct workload workload = {0};
-        TRY(read_workload(config, member, &workload));
+        TRY(read_workload(config, member, false, &workload));
         TRY(ARRAY_PUSH(config->arena, catalog->workloads, workload));
     }
     return STATUS_OK;
@@ -213,6 +252,17 @@ const struct workload *catalog_find(const struct catalog *catalog, const char *n
         if (strcmp(workload->name, name) == 0)
             return workload;
     return NULL;
+}
+
+enum status catalog_home(struct arena *arena, const struct catalog *catalog, const char **home)
+{
+    struct slice directory;
+    char resolved[PATH_MAX];
+    *home = NULL;
+    TRY(arena_copy(arena, path_directory(slice_of(catalog->path)), &directory));
+    if (slice_is(directory, ".") || !realpath(directory.data, resolved))
+        return STATUS_OK;
+    return arena_format(arena, home, "%s", resolved);
 }
 
 enum status catalog_fail_unknown(const struct catalog *catalog, const char *name)

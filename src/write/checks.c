@@ -1,10 +1,10 @@
 #include "write/checks.h"
 
+#include "codec/markdown.h"
 #include "codec/markup.h"
 #include "write/diff.h"
-#include "write/grid.h"
 
-static bool has_several_packages(const struct check_results *results)
+bool checks_span_packages(const struct check_results *results)
 {
     struct slice package = {0};
     ARRAY_EACH (check, results->checks) {
@@ -15,20 +15,29 @@ static bool has_several_packages(const struct check_results *results)
     return false;
 }
 
-static void put_summary(struct output *output, const struct check_results *results)
+void checks_put_summary(struct output *output, const struct check_results *results)
 {
     uint32_t count = results->checks.count;
-    output_format(output, "%u of %u check%s %s\n",
+    output_format(output, "%u of %u check%s %s",
                   results->failure_count ? results->failure_count : count, count,
                   count == 1 ? "" : "s", results->failure_count ? "failed" : "passed");
+    uint32_t suspect_count = 0;
+    ARRAY_EACH (check, results->checks)
+        suspect_count += check_standing(check) == STANDING_SUSPECT;
+    if (suspect_count > 0)
+        output_format(output, "; %u %s suspect", suspect_count, suspect_count == 1 ? "is" : "are");
+    output_char(output, '\n');
 }
 
-static enum status write_growth(struct writing *writing, bool is_markdown)
+enum status checks_write_growth(struct writing *writing, bool is_markdown)
 {
     ARRAY_EACH (growth, writing->checks->growth) {
-        output_format(writing->output, "\n%s that grew most:\n%s",
+        output_format(writing->output, "\n%s that grew most%s",
                       is_heap_type(growth->sample_type) ? "Allocation sites" : "Functions",
-                      is_markdown ? "\n" : "");
+                      growth->workload ? " in " : "");
+        (is_markdown ? markdown_put_text : output_printable)(writing->output,
+                                                             slice_of(growth->workload));
+        output_text(writing->output, is_markdown ? ":\n\n" : ":\n");
         TRY(functions_write(writing, growth, 0, is_markdown));
     }
     return STATUS_OK;
@@ -47,6 +56,8 @@ static enum status write_line(struct writing *writing, const struct check *check
     output_text(output, ": ");
     if (check->comparison && check->verdict != VERDICT_UNCHANGED)
         output_format(output, "%s: ", verdict_name(check->verdict));
+    else if (check_standing(check) == STANDING_SUSPECT)
+        output_text(output, "suspect: ");
     output_printable(output, slice_of(check->message));
     output_char(output, '\n');
     return STATUS_OK;
@@ -56,14 +67,18 @@ static enum status write_line(struct writing *writing, const struct check *check
 enum status checks_write_text(struct writing *writing)
 {
     const struct check_results *results = writing->checks;
-    bool shows_packages = has_several_packages(results);
-    for (int wants_failures = 0; wants_failures <= 1; wants_failures++)
+    bool shows_packages = checks_span_packages(results);
+    if (results->headline) {
+        output_printable(writing->output, slice_of(results->headline));
+        output_text(writing->output, "\n\n");
+    }
+    for (enum standing standing = STANDING_PASSED; standing <= STANDING_FAILED; standing++)
         ARRAY_EACH (check, results->checks)
-            if (check->is_failure == wants_failures)
+            if (check_standing(check) == standing)
                 TRY(write_line(writing, check, shows_packages));
-    TRY(write_growth(writing, false));
+    TRY(checks_write_growth(writing, false));
     output_text(writing->output, results->growth.count > 0 ? "\n" : "");
-    put_summary(writing->output, results);
+    checks_put_summary(writing->output, results);
     return STATUS_OK;
 }
 
@@ -81,6 +96,8 @@ enum status checks_write_json(struct writing *writing)
     const struct check_results *results = writing->checks;
     struct json_writer json = json_begin(writing->output);
     json_put_bool(&json, "ok", results->failure_count == 0);
+    json_put_nonempty(&json, "method", slice_of(results->method));
+    json_put_nonempty(&json, "summary", slice_of(results->headline));
     json_open(&json, "checks", '[');
     ARRAY_EACH (check, results->checks) {
         json_open(&json, NULL, '{');
@@ -100,52 +117,12 @@ enum status checks_write_json(struct writing *writing)
     json_open(&json, "growth", '[');
     ARRAY_EACH (growth, results->growth) {
         json_open(&json, NULL, '{');
+        json_put_nonempty(&json, "workload", slice_of(growth->workload));
         functions_put_json(&json, growth, 0);
         json_close(&json, '}');
     }
     json_close(&json, ']');
     json_end(&json);
-    return STATUS_OK;
-}
-
-static enum status write_markdown_table(struct writing *writing, bool wants_failures)
-{
-    struct grid grid = {.arena = writing->scratch, .alignment = "llll"};
-    bool shows_packages = has_several_packages(writing->checks);
-    TRY(grid_add_row(&grid, (const char *[]){"Name", "Metric", "Verdict", "Details"}));
-    ARRAY_EACH (check, writing->checks->checks) {
-        struct slice name;
-        if (check->is_failure != wants_failures)
-            continue;
-        TRY(qualified_name(grid.arena, check->package, check->name, shows_packages, &name));
-        TRY(grid_add(&grid, name));
-        TRY(grid_add(&grid, check->metric));
-        TRY(grid_add(&grid, slice_of(verdict_name(check->verdict))));
-        TRY(grid_add(&grid, slice_of(check->message)));
-    }
-    output_char(writing->output, '\n');
-    grid_write(writing->output, &grid, true);
-    return STATUS_OK;
-}
-
-enum status markdown_write(struct writing *writing)
-{
-    const struct check_results *results = writing->checks;
-    if (writing->diff)
-        return diff_write_markdown(writing);
-    if (!results)
-        return FAIL(STATUS_USAGE, "only `check` and `diff` write Markdown");
-    output_text(writing->output, "### profctl: ");
-    put_summary(writing->output, results);
-    if (results->failure_count > 0)
-        TRY(write_markdown_table(writing, true));
-    TRY(write_growth(writing, true));
-    uint32_t passed_count = results->checks.count - results->failure_count;
-    if (passed_count == 0)
-        return STATUS_OK;
-    output_format(writing->output, "\n<details><summary>%u passed</summary>\n", passed_count);
-    TRY(write_markdown_table(writing, false));
-    output_text(writing->output, "\n</details>\n");
     return STATUS_OK;
 }
 
@@ -179,12 +156,12 @@ enum status junit_write(struct writing *writing)
 {
     const struct check_results *results = writing->checks;
     if (!results)
-        return FAIL(STATUS_USAGE, "only `check` writes JUnit XML");
+        return FAIL(STATUS_USAGE, "only `check` and `compare` write JUnit XML");
     struct output memory;
     struct writing inner = *writing;
     struct slice growth;
     output_init_memory(inner.output = &memory, writing->scratch);
-    TRY(write_growth(&inner, false));
+    TRY(checks_write_growth(&inner, false));
     TRY(output_contents(&memory, &growth));
     output_text(writing->output, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n");
     for (int is_inner = 0; is_inner <= 1; is_inner++)

@@ -9,3 +9,8 @@ enum status checks_write_json(struct writing *writing);
 /* Also writes `writing->diff`. */
 enum status markdown_write(struct writing *writing);
 enum status junit_write(struct writing *writing);
+
+/* Parts that the forms share. */
+bool checks_span_packages(const struct check_results *results);
+void checks_put_summary(struct output *output, const struct check_results *results);
+enum status checks_write_growth(struct writing *writing, bool is_markdown);

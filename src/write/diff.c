@@ -38,6 +38,8 @@ static enum status describe_verdict(struct arena *arena, const struct comparison
                                     const char **text)
 {
     *text = comparison->verdict == VERDICT_UNCHANGED ? "~" : verdict_name(comparison->verdict);
+    if (comparison->verdict == VERDICT_UNCHANGED && comparison_is_suspect(comparison))
+        *text = "~ (suspect)";
     if (comparison->verdict == VERDICT_INCONCLUSIVE)
         TRY(arena_format(arena, text, "%s: needs %u runs", *text, comparison->samples_needed));
     if (comparison->direction == 0 && !comparison->is_judged_by_cpu &&
@@ -108,7 +110,7 @@ static enum status write_metric(struct writing *writing, struct slice metric, bo
         TRY(add_comparison(&grid, comparison, shows_packages));
     }
     struct geometric_mean mean = geometric_mean_of(comparisons, metric);
-    if (mean.count > 1)
+    if (mean.count > 1 && !writing->diff->is_abridged)
         TRY(grid_add_row(&grid,
                          (const char *[]){"geomean", format_measurement(mean.base, unit).text, "",
                                           format_measurement(mean.run, unit).text, "",
@@ -141,12 +143,15 @@ static enum status add_function(struct grid *grid, struct function_change functi
     double difference = (double)function.run - (double)function.base;
     TRY(arena_format(grid->arena, &delta, "%s%s", difference > 0 ? "+" : "",
                      format_quantity(difference, unit).text));
+    const char *name = function.name.data;
+    if (function.file.length > 0)
+        TRY(arena_format(grid->arena, &name, "%s (%s:%d)", name, function.file.data,
+                         function.line));
     double change = function.base ? difference / fabs((double)function.base) : NAN;
     return grid_add_row(grid,
                         (const char *[]){format_quantity((double)function.base, unit).text,
                                          format_quantity((double)function.run, unit).text, delta,
-                                         format_change(difference != 0 ? change : 0).text,
-                                         function.name.data});
+                                         format_change(difference != 0 ? change : 0).text, name});
 }
 
 static uint32_t shown_count(const struct profile_diff *diff, uint64_t limit)
@@ -163,7 +168,8 @@ enum status functions_write(struct writing *writing, const struct profile_diff *
     TRY(grid_add_row(&grid, (const char *[]){"base", "new", "delta", "change", title}));
     for (uint32_t i = 0; i < shown_count(diff, limit); i++)
         TRY(add_function(&grid, diff->functions.items[i], diff->unit));
-    struct function_change total = {SLICE("(total)"), diff->base_total, diff->run_total, 0};
+    struct function_change total = {
+        .name = SLICE("(total)"), .base = diff->base_total, .run = diff->run_total};
     TRY(add_function(&grid, total, diff->unit));
     grid_write(writing->output, &grid, is_markdown);
     return STATUS_OK;
@@ -178,7 +184,7 @@ static enum status list_metrics(struct writing *writing, struct strings *metrics
     return STATUS_OK;
 }
 
-static enum status write_tables(struct writing *writing, bool is_markdown)
+enum status diff_write_tables(struct writing *writing, bool is_markdown)
 {
     const struct diff *diff = writing->diff;
     struct strings metrics = {0};
@@ -207,12 +213,7 @@ static enum status write_tables(struct writing *writing, bool is_markdown)
 
 enum status diff_write_text(struct writing *writing)
 {
-    return write_tables(writing, false);
-}
-
-enum status diff_write_markdown(struct writing *writing)
-{
-    return write_tables(writing, true);
+    return diff_write_tables(writing, false);
 }
 
 void functions_put_json(struct json_writer *json, const struct profile_diff *diff, uint64_t limit)
@@ -227,20 +228,23 @@ void functions_put_json(struct json_writer *json, const struct profile_diff *dif
         json_put_signed(json, "base", function->base);
         json_put_signed(json, "new", function->run);
         json_put_signed(json, "delta", function->delta);
+        json_put_nonempty(json, "file", function->file);
+        if (function->file.length > 0)
+            json_put_signed(json, "line", function->line);
         json_close(json, '}');
     }
     json_close(json, ']');
 }
 
-static void put_interval(struct json_writer *json, const char *key, const struct estimate *estimate)
+static void put_interval(struct json_writer *json, const char *key, double low, double high)
 {
-    if (isnan(estimate->low)) {
+    if (isnan(low)) {
         json_put_null(json, key);
         return;
     }
     json_open(json, key, '[');
-    json_put_double(json, NULL, estimate->low);
-    json_put_double(json, NULL, estimate->high);
+    json_put_double(json, NULL, low);
+    json_put_double(json, NULL, high);
     json_close(json, ']');
 }
 
@@ -250,13 +254,17 @@ void comparison_put_json(struct json_writer *json, const struct comparison *comp
     json_put_double(json, "base", comparison->base.median);
     json_put_double(json, "new", comparison->run.median);
     json_put_double(json, "change", comparison->change);
+    if (comparison->is_paired)
+        put_interval(json, "change_interval", comparison->change_low, comparison->change_high);
     json_put_double(json, "p", comparison->p);
-    put_interval(json, "base_interval", &comparison->base);
-    put_interval(json, "new_interval", &comparison->run);
+    put_interval(json, "base_interval", comparison->base.low, comparison->base.high);
+    put_interval(json, "new_interval", comparison->run.low, comparison->run.high);
     json_put_unsigned(json, "base_samples", comparison->base.count);
     json_put_unsigned(json, "new_samples", comparison->run.count);
     if (comparison->samples_needed > 0)
         json_put_unsigned(json, "samples_needed", comparison->samples_needed);
+    if (comparison_is_suspect(comparison))
+        json_put_bool(json, "suspect", true);
     if (comparison->is_judged_by_cpu)
         json_put_text(json, "judged_by", "cpu_time");
     json_put_nonempty(json, "error", comparison->error);

@@ -36,6 +36,7 @@ struct document {
     char head[HEAD_LINES_MAX * HEAD_LINE_BYTES];
     size_t head_length;
     struct output item;
+    struct slice rest; /* what follows its end on the line being read */
 };
 
 static enum prefix_match match_signature(struct slice head, const char **format)
@@ -88,6 +89,18 @@ static struct slice take_token(struct slice *text)
     return token;
 }
 
+/* pytest-benchmark names it among the facts of the machine. */
+static enum status find_processor(struct harness_scan *scan, struct slice key, struct slice rest)
+{
+    struct json value;
+    struct slice name;
+    if (!slice_is(key, "\"brand_raw\"") || scan->source->processor || !slice_take(&rest, ":") ||
+        (rest = slice_trim(rest)).length == 0 || !json_parse(take_token(&rest), &value, &(struct json_error){0}))
+        return STATUS_OK;
+    TRY(json_text(&scan->line_arena, value, &name));
+    return name.length == 0 ? STATUS_OK : arena_format(&scan->reading->run->arena, &scan->source->processor, "%.*s", SLICE_FORMAT(name));
+}
+
 static enum status consume(struct harness_scan *scan, struct document *document, struct slice text)
 {
     while (text.length > 0 && document->is_open) {
@@ -108,7 +121,10 @@ static enum status consume(struct harness_scan *scan, struct document *document,
         if (is_closer && is_in_item && document->depth == item_depth(document))
             TRY(read_item(scan, document));
         document->is_open = document->depth > 0;
+        if (first == '"' && document->is_recognized && !is_in_item)
+            TRY(find_processor(scan, token, text));
     }
+    document->rest = document->is_recognized ? slice_trim(text) : SLICE("");
     return STATUS_OK;
 }
 
@@ -190,12 +206,12 @@ static struct slice own_part(const struct document *document, struct slice text,
     if (!is_between_items || (is_indented && slice_starts_with(text, "{")))
         return text;
     size_t length = 0;
-    while (length < text.length && strchr("{}],", text.data[length]))
+    while (length < text.length && strchr("{}[],", text.data[length]))
         length++;
     return length == text.length || !document->is_indented ? text : slice_head(text, 0);
 }
 
-enum status document_continue(struct harness_scan *scan)
+static enum status continue_document(struct harness_scan *scan)
 {
     struct document *document = scan->document;
     struct slice text = slice_trim(scan->line.text);
@@ -220,7 +236,7 @@ enum status document_continue(struct harness_scan *scan)
     return text.length > 0 ? add_line(scan, text) : STATUS_OK;
 }
 
-enum status document_whole_line(struct harness_scan *scan)
+static enum status read_whole_line(struct harness_scan *scan)
 {
     struct slice text = scan->line.text;
     const char *format;
@@ -238,12 +254,12 @@ enum status document_whole_line(struct harness_scan *scan)
     return STATUS_OK;
 }
 
-enum status document_line(struct harness_scan *scan)
+static enum status begin_document(struct harness_scan *scan)
 {
     struct slice text = scan->line.text;
     char last = text.data[text.length - 1];
     if (last != '{' && last != '[')
-        return text.data[0] == '{' || text.data[0] == '[' ? document_whole_line(scan) : STATUS_OK;
+        return text.data[0] == '{' || text.data[0] == '[' ? read_whole_line(scan) : STATUS_OK;
     if (scan->document && scan->document->is_open)
         return STATUS_OK;
     /* The program may have left a line unfinished before the opening bracket. */
@@ -252,6 +268,39 @@ enum status document_line(struct harness_scan *scan)
         text = slice_skip(text, text.length - 1);
     TRY(open_document(scan, text.data[0]));
     return add_line(scan, text);
+}
+
+/* A harness that writes no line end leaves the next run's document on the line of its last bracket. */
+static enum status read_with_followers(struct harness_scan *scan, line_reader *read)
+{
+    struct slice whole = scan->line.text;
+    bool is_claimed = false;
+    for (;; read = begin_document) {
+        TRY(read(scan));
+        is_claimed |= scan->is_claimed;
+        if (!scan->document || scan->document->rest.length == 0)
+            break;
+        scan->line.text = scan->document->rest;
+        scan->document->rest = SLICE("");
+    }
+    scan->line.text = whole;
+    scan->is_claimed = is_claimed;
+    return STATUS_OK;
+}
+
+enum status document_continue(struct harness_scan *scan)
+{
+    return read_with_followers(scan, continue_document);
+}
+
+enum status document_whole_line(struct harness_scan *scan)
+{
+    return read_with_followers(scan, read_whole_line);
+}
+
+enum status document_line(struct harness_scan *scan)
+{
+    return read_with_followers(scan, begin_document);
 }
 
 enum status document_end(struct harness_scan *scan)

@@ -24,6 +24,7 @@ struct go_streams {
      */
     struct benchmarks failed_packages;
     bool has_benchmarks;
+    struct benchmarks directions; /* from "Unit" lines: a series for each metric that has one */
 };
 
 static void claim(struct harness_scan *scan, struct go_stream *stream)
@@ -154,7 +155,7 @@ static enum status read_numbers(struct harness_scan *scan, struct go_stream *str
                                 struct slice text, bool may_be_cut)
 {
     struct slice before, numbers = text;
-    if (!is_measurement(numbers, may_be_cut) || !slice_contains(text, "/")) {
+    if (!is_measurement(numbers, may_be_cut) || !(slice_contains(text, "/") || slice_contains(text, "\t"))) {
         /* The count is the run of digits before the tab that precedes the first value. */
         const char *unit = memmem(text.data, text.length, " ns/op", strlen(" ns/op"));
         if (!unit || !slice_cut_last(slice_between(text.data, unit), '\t', &before, &numbers))
@@ -175,7 +176,7 @@ static enum status read_named(struct harness_scan *scan, struct go_stream *strea
     struct slice name = slice_take_word(&rest);
     bool has_tab = slice_contains(rest, "\t");
     if (is_measurement(rest, may_be_cut) &&
-        (has_tab || stream->is_benchmarking || slice_contains(rest, "/op"))) {
+        (has_tab || stream->is_benchmarking || slice_contains(rest, "/op") || !slice_is(name, "Benchmark"))) {
         set_running(stream, name);
         return add_measurement(scan, stream, name, rest);
     }
@@ -217,6 +218,26 @@ static struct slice skip_to_name(struct slice text)
     return is_result ? named : text;
 }
 
+/* "Unit UNIT KEY=VALUE...", which holds for the whole output, wherever it stands. */
+static enum status read_unit(struct harness_scan *scan, struct slice rest)
+{
+    struct benchmark like = {.name = SLICE("unit"), .metric = slice_take_word(&rest)};
+    for (struct slice fact; (fact = slice_take_word(&rest)).length > 0;)
+        if ((like.is_higher_better = slice_is(fact, "better=higher")) || slice_is(fact, "better=lower"))
+            return benchmarks_add_sample(scan->scratch, &scan->go->directions, &like, 0);
+    return STATUS_OK;
+}
+
+static void apply_directions(struct harness_scan *scan)
+{
+    ARRAY_EACH (series, scan->source->benchmarks.series) {
+        struct benchmark key = {.name = SLICE("unit"), .metric = series->metric};
+        const struct benchmark *direction = benchmarks_find(&scan->go->directions, &key);
+        if (direction)
+            series->is_higher_better = direction->is_higher_better;
+    }
+}
+
 static enum status read_text(struct harness_scan *scan, struct go_stream *stream, struct slice text,
                              bool may_be_cut)
 {
@@ -231,6 +252,13 @@ static enum status read_text(struct harness_scan *scan, struct go_stream *stream
         return STATUS_OK;
     if (slice_is(word, "goos:"))
         claim(scan, stream);
+    if (slice_is(word, "Unit"))
+        return read_unit(scan, rest);
+    if (slice_is(word, "cpu:") && stream->is_benchmarking && !scan->source->processor)
+        return arena_format(&scan->reading->run->arena, &scan->source->processor, "%.*s", SLICE_FORMAT(slice_trim(rest)));
+    /* A package without benchmarks prints nothing else. */
+    if (slice_starts_with(text, "ok  \t"))
+        scan_claim(scan, stream->format);
     if (slice_is(word, "pkg:") && stream == &scan->go->plain) {
         TRY(arena_copy(scan->scratch, slice_trim(rest), &rest));
         return name_package(scan, stream, rest);
@@ -256,7 +284,7 @@ enum status go_line(struct harness_scan *scan)
         return scan->rejects_strays ? STATUS_OK : scan_reject(scan, "the event");
     if (!scan->go && !slice_starts_with(text, "Benchmark") && !slice_starts_with(text, "goos: ") &&
         !slice_starts_with(text, "pkg: ") && !slice_starts_with(text, "--- FAIL: Benchmark") &&
-        !slice_starts_with(text, "FAIL\t"))
+        !slice_starts_with(text, "FAIL\t") && !slice_starts_with(text, "ok  \t") && !slice_starts_with(text, "Unit "))
         return STATUS_OK;
     TRY(need_state(scan));
     return read_text(scan, &scan->go->plain, text, scan->line.is_unfinished);
@@ -318,6 +346,7 @@ enum status go_end(struct harness_scan *scan)
     ARRAY_EACH (stream, scan->go->streams)
         TRY(end_stream(scan, stream));
     TRY(end_stream(scan, &scan->go->plain));
+    apply_directions(scan);
     ARRAY_EACH (failure, scan->go->failed_packages.series)
         if (scan->go->has_benchmarks)
             TRY(benchmarks_add_failure(&scan->reading->run->arena, &scan->source->benchmarks,

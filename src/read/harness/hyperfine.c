@@ -20,6 +20,35 @@ static enum status check_exit_codes(struct harness_scan *scan, struct slice name
     return STATUS_OK;
 }
 
+/* The results of a scan may share a name. The first keeps it, and the others add their parameters,
+ * as "sort (size = 200)". */
+static enum status name_result(struct harness_scan *scan, struct json item, struct slice *name)
+{
+    struct json parameters = json_member(item, "parameters");
+    struct json_iterator members = json_iterate(parameters.text);
+    struct output full;
+    struct slice key, text;
+    const char *separator = " (";
+    bool is_owner;
+    TRY(json_text(&scan->line_arena, json_member(item, "command"), name));
+    output_init_memory(&full, &scan->line_arena);
+    output_slice(&full, *name);
+    for (struct json value; parameters.type == JSON_OBJECT && json_next(&members, &key, &value); separator = ", ") {
+        TRY(json_text(&scan->line_arena, value, &text));
+        output_text(&full, separator);
+        output_slice(&full, key);
+        output_text(&full, " = ");
+        output_slice(&full, value.type == JSON_STRING ? text : value.text);
+    }
+    if (full.length == name->length)
+        return STATUS_OK;
+    output_char(&full, ')');
+    TRY(output_contents(&full, &text));
+    TRY(scan_own_name(scan, *name, text, &is_owner));
+    *name = is_owner ? *name : text;
+    return STATUS_OK;
+}
+
 enum status hyperfine_item(struct harness_scan *scan, struct json item)
 {
     struct json command = json_member(item, "command"), times = json_member(item, "times");
@@ -29,7 +58,7 @@ enum status hyperfine_item(struct harness_scan *scan, struct json item)
     struct slice name;
     size_t count = 0;
     double median, user, system;
-    TRY(json_text(&scan->line_arena, command, &name));
+    TRY(name_result(scan, item, &name));
     TRY(scan_add_list(scan, name, SLICE("time"), times, second_ns, &count));
     if (count == 0 && !json_double(json_member(item, "median"), &median))
         return scan_reject(scan, "the time of a result");

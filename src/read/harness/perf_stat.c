@@ -8,12 +8,15 @@
 
 struct perf_stat {
     struct benchmarks parts;
+    struct strings estimated_events; /* that were named in a note */
 };
 
 static enum status add_count(struct harness_scan *scan, struct benchmark like, double value)
 {
     struct slice event, modifiers;
     slice_cut(like.metric, ':', &event, &modifiers);
+    if (slice_is(event, "duration_time") && value <= 0)
+        return scan_add_failure(scan, NAME, SLICE("its duration_time is 0, so no time was measured"));
     if (slice_is(event, "duration_time"))
         return scan_add(scan, NAME, SLICE("time"), value);
     if (slice_is(event, "task-clock"))
@@ -56,6 +59,18 @@ static enum status read_count(struct harness_scan *scan, struct slice count, str
     return STATUS_OK;
 }
 
+/* With more events than counters, perf counts each for part of the time and scales it up. */
+static enum status note_estimate(struct harness_scan *scan, struct slice event, double percent)
+{
+    uint32_t id;
+    if (percent <= 0 || percent >= 100 || strings_find(&scan->perf_stat->estimated_events, event, &id))
+        return STATUS_OK;
+    note(scan->source->damage.diagnostics,
+         "%s:%" PRIu64 ": %.*s was counted for only %.4g%% of the time, so it is an estimate; count fewer events at once",
+         scan->source->path, scan->line.number, SLICE_FORMAT(event), percent);
+    return strings_intern(scan->scratch, &scan->perf_stat->estimated_events, event, &id);
+}
+
 static bool is_word(struct slice text)
 {
     return text.length > 0 && (text.data[0] | 0x20) >= 'a' && (text.data[0] | 0x20) <= 'z';
@@ -74,12 +89,12 @@ static bool is_unit(const struct harness_scan *scan, struct slice unit)
 static enum status read_record(struct harness_scan *scan, struct csv_record *record)
 {
     uint64_t running_ns;
-    double value;
+    double value, share;
     struct slice *fields = record->fields;
     size_t end = record->count - 4;
     struct slice percent = fields[end + 1];
     if (!slice_to_decimal(fields[end], &running_ns) || percent.length < 4 ||
-        percent.data[percent.length - 3] != '.' || !slice_to_double(percent, &value) || value > 100)
+        percent.data[percent.length - 3] != '.' || !slice_to_double(percent, &share) || share > 100)
         return STATUS_OK;
     end -= slice_ends_with(fields[end - 1], "%");
     for (size_t at = 0; at + 3 <= end && at < 4; at++) {
@@ -89,9 +104,10 @@ static enum status read_record(struct harness_scan *scan, struct csv_record *rec
             continue;
         scan_claim(scan, "perf-stat");
         csv_join(record, at + 2, end - at - 3);
-        return slice_is(fields[0], "summary")
-                   ? STATUS_OK
-                   : read_count(scan, count, unit, fields[at + 2], at > 0);
+        if (slice_is(fields[0], "summary"))
+            return STATUS_OK;
+        TRY(read_count(scan, count, unit, fields[at + 2], at > 0));
+        return note_estimate(scan, fields[at + 2], share);
     }
     return STATUS_OK;
 }
@@ -133,5 +149,7 @@ enum status perf_stat_event(struct harness_scan *scan)
     if (!value.type || event.length == 0)
         return STATUS_OK;
     scan_claim(scan, "perf-stat-json");
-    return read_count(scan, value.type == JSON_STRING ? count : value.text, unit, event, !is_whole);
+    TRY(read_count(scan, value.type == JSON_STRING ? count : value.text, unit, event, !is_whole));
+    double share;
+    return json_double(json_member(object, "pcnt-running"), &share) ? note_estimate(scan, event, share) : STATUS_OK;
 }
