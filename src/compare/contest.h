@@ -1,0 +1,90 @@
+/* A contest compares two commands: it warms them up, picks a method, runs them in pairs until the
+ * answer is clear, and explains a regression from profiles. Each side's samples are a run, so the
+ * verdict is that of `check`. The contest owns its runs and paths; results go to the caller's arena.
+ */
+#pragma once
+
+#include "analyze/check.h"
+#include "compare/workspace.h"
+#include "run/load.h"
+
+#define INSTRUCTIONS_METRIC "instructions"
+
+enum method {
+    METHOD_AUTO,
+    METHOD_DUET,
+    METHOD_INTERLEAVED,
+    METHOD_INSTRUCTIONS,
+};
+
+extern const char *const method_names[];
+
+struct contest_options {
+    enum method method;
+    uint64_t run_count; /* 0 to stop when the answer is clear */
+    uint64_t time_limit_ns;
+    uint32_t contest_count; /* which share the chance of a false alarm */
+    bool wants_allocations;
+    bool wants_profiles; /* whatever the verdict */
+    struct read_options read;
+};
+
+struct contender {
+    /* Set these two, and zero the rest. */
+    text_array command;
+    const char *working_directory; /* absolute, or null for ours */
+
+    const char *directory; /* becomes its run directory */
+    struct launch launch;
+    struct run run;
+    struct source *samples; /* the one source of `run` */
+    struct loaded profiles;
+    struct output log; /* record.jsonl */
+};
+
+/* Set the first five fields, and zero the rest. Needs contest_deinit() always. */
+struct contest {
+    const struct contest_options *options;
+    struct workspace *workspace;
+    const char *name; /* the workload's, or null */
+    struct check_rules rules;
+    struct contender sides[SIDE_COUNT];
+
+    struct arena arena;
+    enum method method;
+    struct paired_design design;
+    bool prints_results;
+    const char *valgrind; /* its path, when it counts the instructions */
+    uint64_t pair_count;
+    struct answer answers[SIDE_COUNT]; /* the profiles, when there are any */
+};
+
+/* Fills `results`, which are empty so far. */
+enum status contest_hold(struct contest *contest, struct arena *arena, struct check_results *results);
+/* Copies a side's run directory. */
+enum status contest_keep(struct contest *contest, enum side side, const char *directory);
+void contest_deinit(struct contest *contest);
+
+/* The steps of contest_hold(). */
+
+/* Puts the side, and the workload, in front of the latest failure. */
+enum status contest_blame_side(const struct contest *contest, enum side side, enum status status);
+/* Runs one side alone, and requires that it succeeds. */
+enum status contest_run_alone(struct contest *contest, enum side side, struct launch *launch);
+/* Warms up, and sets `method`, `prints_results` and `design`. */
+enum status contest_choose_method(struct contest *contest);
+
+/* What a side printed in its latest run, in the arena of `console`. */
+enum status contender_read_printed(const struct contender *contender, struct run *console,
+                                   struct benchmarks *printed);
+/* Adds the side's latest run to its samples and its log. */
+enum status contest_take_sample(struct contest *contest, struct contender *contender);
+
+/* Runs a side under valgrind, and leaves the count in its launch. */
+enum status contest_count_with_valgrind(struct contest *contest, enum side side);
+/* The files that the side's latest such run left, one for each process. */
+enum status contest_list_counts(struct contest *contest, enum side side, text_array *paths);
+
+enum status contest_measure_allocations(struct contest *contest);
+/* Profiles both sides if `wants_cpu`, and loads what profiles there are into `answers`. */
+enum status contest_profile(struct contest *contest, bool wants_cpu);
