@@ -72,8 +72,8 @@ enum status judge_pairs(struct arena *arena, const struct pairing *pairing, cons
                         comparison_array *comparisons);
 enum status allow_for_luck(struct arena *arena, const struct pairing *pairing,
                            comparison_array *comparisons);
-void note_sides(const run_array *baselines, const struct run *run,
-                       const struct gate *gate, comparison_array *comparisons);
+void note_sides(const run_array *baselines, const struct run *run, const struct gate *gate,
+                comparison_array *comparisons);
 /* The medians of a side's runs, without the few that had far worse or better luck than the rest. */
 double_array usual_medians(const double_array *sorted, double threshold);
 

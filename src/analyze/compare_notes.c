@@ -23,7 +23,8 @@ static void note_spellings(const struct gate *gate, const comparison_array *comp
     }
 }
 
-static void note_processors(const struct gate *gate, const run_array *baselines, const struct run *run)
+static void note_processors(const struct gate *gate, const run_array *baselines,
+                            const struct run *run)
 {
     const char *ours = NULL;
     ARRAY_EACH (source, run->sources)
@@ -32,7 +33,9 @@ static void note_processors(const struct gate *gate, const run_array *baselines,
         ARRAY_EACH (source, (*baseline)->sources) {
             if (!ours || !(*source)->processor || strcmp((*source)->processor, ours) == 0)
                 continue;
-            note(gate->diagnostics, "%s was measured on '%s' and the new run on '%s', so times may differ for that alone; `profctl compare` runs both on one machine",
+            note(gate->diagnostics,
+                 "%s was measured on '%s' and the new run on '%s', so times may differ for that "
+                 "alone; `profctl compare` runs both on one machine",
                  (*source)->path, (*source)->processor, ours);
             return;
         }
@@ -47,8 +50,8 @@ static bool is_record(const struct run *run)
     return false;
 }
 
-void note_sides(const run_array *baselines, const struct run *run,
-                       const struct gate *gate, comparison_array *comparisons)
+void note_sides(const run_array *baselines, const struct run *run, const struct gate *gate,
+                comparison_array *comparisons)
 {
     note_spellings(gate, comparisons);
     note_processors(gate, baselines, run);

@@ -26,8 +26,9 @@ static enum status move_into_checkouts(struct workspace *workspace, struct plann
         progress(workspace->diagnostics, "building", side, SIDE_COUNT);
         if (planned->build.count > 0 && !is_built) {
             TRY(workspace_map(workspace, side, planned->build_directory, &directory));
-            TRY(contest_blame_side(&planned->contest, side,
-                                 workspace_run(workspace, directory, planned->build, "the build")));
+            TRY(contest_blame_side(
+                &planned->contest, side,
+                workspace_run(workspace, directory, planned->build, "the build")));
         }
         TRY(workspace_map(workspace, side, home, &contender->working_directory));
         TRY(workspace_supply(workspace, side, contender->command, home,
@@ -37,7 +38,7 @@ static enum status move_into_checkouts(struct workspace *workspace, struct plann
 }
 
 static enum status run_contests(struct invocation *invocation, struct workspace *workspace,
-                              struct plan *plan)
+                                struct plan *plan)
 {
     const struct flags *flags = OWN_FLAGS(invocation);
     TRY(flags->git ? workspace_check_out(workspace, flags->git) : STATUS_OK);

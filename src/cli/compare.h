@@ -12,7 +12,7 @@ struct flags {
 };
 
 struct planned {
-    struct contest contest;          /* its working directories are still the user's */
+    struct contest contest;      /* its working directories are still the user's */
     text_array build;            /* may be empty */
     const char *build_directory; /* absolute, or null for ours */
     struct check_results results;

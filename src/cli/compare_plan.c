@@ -12,7 +12,8 @@ enum {
     RUNS_MAX = 100000,
 };
 
-static enum status options_from_flags(struct invocation *invocation, struct contest_options *options)
+static enum status options_from_flags(struct invocation *invocation,
+                                      struct contest_options *options)
 {
     const struct flags *flags = OWN_FLAGS(invocation);
     unsigned method = METHOD_AUTO;
@@ -34,11 +35,11 @@ static enum status options_from_flags(struct invocation *invocation, struct cont
     if (flags->build && !flags->git)
         return FAIL(STATUS_USAGE, "--build needs --git BASE, which gives it two trees to build");
     *options = (struct contest_options){.method = flags->instructions ? METHOD_INSTRUCTIONS
-                                                                    : (enum method)method,
-                                      .run_count = count_or(flags->runs, 0),
-                                      .time_limit_ns = (uint64_t)limit_ns,
-                                      .wants_allocations = flags->alloc,
-                                      .read = {.diagnostics = invocation->diagnostics}};
+                                                                      : (enum method)method,
+                                        .run_count = count_or(flags->runs, 0),
+                                        .time_limit_ns = (uint64_t)limit_ns,
+                                        .wants_allocations = flags->alloc,
+                                        .read = {.diagnostics = invocation->diagnostics}};
     return symbolize_options_from_flags(invocation, &options->read.symbolize);
 }
 
@@ -94,8 +95,8 @@ static enum status choose_rules(struct invocation *invocation, const struct cata
 
 /* `workload` is null for commands that the user spelled out. */
 static enum status add_contest(struct invocation *invocation, struct plan *plan,
-                             const struct catalog *catalog, const struct workload *workload,
-                             const text_array words[SIDE_COUNT])
+                               const struct catalog *catalog, const struct workload *workload,
+                               const text_array words[SIDE_COUNT])
 {
     struct arena *arena = &invocation->arena;
     struct planned planned = {
@@ -127,7 +128,7 @@ static enum status add_workload(struct invocation *invocation, struct plan *plan
         if (planned->contest.name == workload->name)
             return FAIL(STATUS_USAGE, "the workload '%s' is named twice", workload->name);
     return add_contest(invocation, plan, catalog, workload,
-                     (text_array[]){workload->command, workload->command});
+                       (text_array[]){workload->command, workload->command});
 }
 
 static enum status plan_revisions(struct invocation *invocation, struct plan *plan,
@@ -164,7 +165,7 @@ static enum status plan_commands(struct invocation *invocation, struct plan *pla
     const struct workload *new = catalog_find(catalog, operands[SIDE_NEW]);
     if (base && new)
         return add_contest(invocation, plan, catalog, new,
-                         (text_array[]){base->command, new->command});
+                           (text_array[]){base->command, new->command});
     text_array words[SIDE_COUNT] = {0};
     for (enum side side = 0; side < SIDE_COUNT; side++)
         TRY(split_words(&invocation->arena, operands[side], &words[side]));

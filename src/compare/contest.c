@@ -31,9 +31,10 @@ enum status contest_blame_side(const struct contest *contest, enum side side, en
 
 enum status contest_run_alone(struct contest *contest, enum side side, struct launch *launch)
 {
-    TRY(contest_blame_side(contest, side, launch_all(&contest->workspace->launcher, &launch, 1, 0)));
-    return contest_blame_side(contest, side,
-                            launch_require_success(launch, contest->sides[side].command.items[0]));
+    TRY(contest_blame_side(contest, side,
+                           launch_all(&contest->workspace->launcher, &launch, 1, 0)));
+    return contest_blame_side(
+        contest, side, launch_require_success(launch, contest->sides[side].command.items[0]));
 }
 
 static enum status prepare_side(struct contest *contest, enum side side, uint32_t number)
@@ -50,8 +51,8 @@ static enum status prepare_side(struct contest *contest, enum side side, uint32_
         status = FAIL(status, "%s; a checkout has only what git holds and --build makes",
                       failure_message());
     TRY(contest_blame_side(contest, side, status));
-    TRY(arena_format(arena, &contender->directory, "%s/%u/%s", contest->workspace->directory, number,
-                     side_names[side]));
+    TRY(arena_format(arena, &contender->directory, "%s/%u/%s", contest->workspace->directory,
+                     number, side_names[side]));
     TRY(directory_make(contender->directory));
     TRY(path_join(arena, slice_of(contender->directory), SLICE(STDOUT_FILE_NAME),
                   &launch->output_paths[0]));
@@ -98,7 +99,8 @@ static enum status run_duet(struct contest *contest, enum side first)
 
 static enum status run_in_turn(struct contest *contest, enum side first)
 {
-    struct launch *base = &contest->sides[SIDE_BASE].launch, *new = &contest->sides[SIDE_NEW].launch;
+    struct launch *base = &contest->sides[SIDE_BASE].launch,
+                  *new = &contest->sides[SIDE_NEW].launch;
     for (enum side turn = 0; turn < SIDE_COUNT; turn++) {
         enum side side = turn ^ first;
         TRY(contest->valgrind && !base->counts_instructions
@@ -196,7 +198,8 @@ static void shorten_paths(const struct contest *contest, growth_array *growth)
 }
 
 /* The verdict stands without its explanation, so a profile that cannot be had is only a warning. */
-static enum status explain(struct contest *contest, struct arena *arena, struct check_results *results)
+static enum status explain(struct contest *contest, struct arena *arena,
+                           struct check_results *results)
 {
     const struct contest_options *options = contest->options;
     if (results->failure_count == 0 && !options->wants_profiles)
@@ -211,7 +214,8 @@ static enum status explain(struct contest *contest, struct arena *arena, struct 
     TRY(status);
     struct profiled base = {&contest->sides[SIDE_BASE].profiles.run,
                             contest->answers[SIDE_BASE].profile};
-    struct profiled new = {&contest->sides[SIDE_NEW].profiles.run, contest->answers[SIDE_NEW].profile};
+    struct profiled new = {&contest->sides[SIDE_NEW].profiles.run,
+                           contest->answers[SIDE_NEW].profile};
     const struct comparison *time = find_regression(results, true);
     if (base.profile && new.profile && results->failure_count > 0)
         TRY(growth_find(arena, &base, &new, time ? time->cpu_change : NAN, &results->growth));
@@ -219,7 +223,8 @@ static enum status explain(struct contest *contest, struct arena *arena, struct 
     return STATUS_OK;
 }
 
-enum status contest_hold(struct contest *contest, struct arena *arena, struct check_results *results)
+enum status contest_hold(struct contest *contest, struct arena *arena,
+                         struct check_results *results)
 {
     uint32_t number = contest->workspace->contest_count++;
     for (enum side side = 0; side < SIDE_COUNT; side++)

@@ -1,6 +1,7 @@
 /* A contest compares two commands: it warms them up, picks a method, runs them in pairs until the
  * answer is clear, and explains a regression from profiles. Each side's samples are a run, so the
- * verdict is that of `check`. The contest owns its runs and paths; results go to the caller's arena.
+ * verdict is that of `check`. The contest owns its runs and paths; results go to the caller's
+ * arena.
  */
 #pragma once
 
@@ -60,7 +61,8 @@ struct contest {
 };
 
 /* Fills `results`, which are empty so far. */
-enum status contest_hold(struct contest *contest, struct arena *arena, struct check_results *results);
+enum status contest_hold(struct contest *contest, struct arena *arena,
+                         struct check_results *results);
 /* Copies a side's run directory. */
 enum status contest_keep(struct contest *contest, enum side side, const char *directory);
 void contest_deinit(struct contest *contest);

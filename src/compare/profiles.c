@@ -40,8 +40,8 @@ static enum status require_success(struct contest *contest, enum side side,
                   &launch.output_paths[0]));
     TRY(path_join(&contest->arena, slice_of(recording->directory), SLICE(STDERR_FILE_NAME),
                   &launch.output_paths[1]));
-    return contest_blame_side(contest, side,
-                            launch_require_success(&launch, "while it was profiled, the command"));
+    return contest_blame_side(
+        contest, side, launch_require_success(&launch, "while it was profiled, the command"));
 }
 
 static enum status record_sides(struct contest *contest, struct record_options options,
@@ -75,7 +75,8 @@ static enum status record_sides(struct contest *contest, struct record_options o
 static enum status side_file(struct contest *contest, enum side side, const char *name,
                              const char **path)
 {
-    return path_join(&contest->arena, slice_of(contest->sides[side].directory), slice_of(name), path);
+    return path_join(&contest->arena, slice_of(contest->sides[side].directory), slice_of(name),
+                     path);
 }
 
 /* The latest totals stand in the source, and so do not count among its series. */
@@ -102,8 +103,8 @@ enum status contest_measure_allocations(struct contest *contest)
     bool varies = false;
     for (int round = 0; round < (varies ? VARYING_COUNT_RUNS : STEADY_COUNT_RUNS); round++) {
         SCOPED(watched_deinit) struct watched watched = {0};
-        TRY(record_sides(contest, (struct record_options){.wants_allocations = true, .run_count = 1},
-                         &watched));
+        TRY(record_sides(
+            contest, (struct record_options){.wants_allocations = true, .run_count = 1}, &watched));
         for (enum side side = 0; side < SIDE_COUNT; side++) {
             const char *from, *to;
             TRY(take_totals(&contest->sides[side], &watched.recordings[side].last_run.allocations,

@@ -49,13 +49,13 @@ enum role {
 
 /* One artifact. Its text and tables are owned by the run's arena. */
 struct source {
-    const char *path;     /* for messages */
-    const char *name;     /* the envelope's "source" */
-    const char *format;   /* the reader's name */
-    const char *workload; /* when the artifact itself names one, else null */
+    const char *path;      /* for messages */
+    const char *name;      /* the envelope's "source" */
+    const char *format;    /* the reader's name */
+    const char *workload;  /* when the artifact itself names one, else null */
     const char *processor; /* that it was measured on, when the artifact says so, else null */
-    uint64_t hash;        /* of the artifact's plain bytes; set for a source with a profile */
-    bool is_console;      /* stdout.txt or stderr.txt: its damage and its witness do not count */
+    uint64_t hash;         /* of the artifact's plain bytes; set for a source with a profile */
+    bool is_console;       /* stdout.txt or stderr.txt: its damage and its witness do not count */
     enum role role;
     bool is_stored;        /* it came out of a store */
     uint32_t summed_count; /* the stored profiles that its profile is the sum of; else 0 */

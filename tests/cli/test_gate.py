@@ -316,6 +316,8 @@ def test_runs_of_record_are_the_samples_and_explain_a_failure():
             "base": 640,
             "new": 1920,
             "delta": 1280,
+            "file": str(ROOT / "testdata/programs/growing.c"),
+            "line": 9,
         }
 
 

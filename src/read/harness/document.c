@@ -95,10 +95,13 @@ static enum status find_processor(struct harness_scan *scan, struct slice key, s
     struct json value;
     struct slice name;
     if (!slice_is(key, "\"brand_raw\"") || scan->source->processor || !slice_take(&rest, ":") ||
-        (rest = slice_trim(rest)).length == 0 || !json_parse(take_token(&rest), &value, &(struct json_error){0}))
+        (rest = slice_trim(rest)).length == 0 ||
+        !json_parse(take_token(&rest), &value, &(struct json_error){0}))
         return STATUS_OK;
     TRY(json_text(&scan->line_arena, value, &name));
-    return name.length == 0 ? STATUS_OK : arena_format(&scan->reading->run->arena, &scan->source->processor, "%.*s", SLICE_FORMAT(name));
+    return name.length == 0 ? STATUS_OK
+                            : arena_format(&scan->reading->run->arena, &scan->source->processor,
+                                           "%.*s", SLICE_FORMAT(name));
 }
 
 static enum status consume(struct harness_scan *scan, struct document *document, struct slice text)
@@ -270,7 +273,8 @@ static enum status begin_document(struct harness_scan *scan)
     return add_line(scan, text);
 }
 
-/* A harness that writes no line end leaves the next run's document on the line of its last bracket. */
+/* A harness that writes no line end leaves the next run's document on the line of its last bracket.
+ */
 static enum status read_with_followers(struct harness_scan *scan, line_reader *read)
 {
     struct slice whole = scan->line.text;

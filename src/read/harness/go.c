@@ -155,7 +155,8 @@ static enum status read_numbers(struct harness_scan *scan, struct go_stream *str
                                 struct slice text, bool may_be_cut)
 {
     struct slice before, numbers = text;
-    if (!is_measurement(numbers, may_be_cut) || !(slice_contains(text, "/") || slice_contains(text, "\t"))) {
+    if (!is_measurement(numbers, may_be_cut) ||
+        !(slice_contains(text, "/") || slice_contains(text, "\t"))) {
         /* The count is the run of digits before the tab that precedes the first value. */
         const char *unit = memmem(text.data, text.length, " ns/op", strlen(" ns/op"));
         if (!unit || !slice_cut_last(slice_between(text.data, unit), '\t', &before, &numbers))
@@ -176,7 +177,8 @@ static enum status read_named(struct harness_scan *scan, struct go_stream *strea
     struct slice name = slice_take_word(&rest);
     bool has_tab = slice_contains(rest, "\t");
     if (is_measurement(rest, may_be_cut) &&
-        (has_tab || stream->is_benchmarking || slice_contains(rest, "/op") || !slice_is(name, "Benchmark"))) {
+        (has_tab || stream->is_benchmarking || slice_contains(rest, "/op") ||
+         !slice_is(name, "Benchmark"))) {
         set_running(stream, name);
         return add_measurement(scan, stream, name, rest);
     }
@@ -223,7 +225,8 @@ static enum status read_unit(struct harness_scan *scan, struct slice rest)
 {
     struct benchmark like = {.name = SLICE("unit"), .metric = slice_take_word(&rest)};
     for (struct slice fact; (fact = slice_take_word(&rest)).length > 0;)
-        if ((like.is_higher_better = slice_is(fact, "better=higher")) || slice_is(fact, "better=lower"))
+        if ((like.is_higher_better = slice_is(fact, "better=higher")) ||
+            slice_is(fact, "better=lower"))
             return benchmarks_add_sample(scan->scratch, &scan->go->directions, &like, 0);
     return STATUS_OK;
 }
@@ -255,7 +258,8 @@ static enum status read_text(struct harness_scan *scan, struct go_stream *stream
     if (slice_is(word, "Unit"))
         return read_unit(scan, rest);
     if (slice_is(word, "cpu:") && stream->is_benchmarking && !scan->source->processor)
-        return arena_format(&scan->reading->run->arena, &scan->source->processor, "%.*s", SLICE_FORMAT(slice_trim(rest)));
+        return arena_format(&scan->reading->run->arena, &scan->source->processor, "%.*s",
+                            SLICE_FORMAT(slice_trim(rest)));
     /* A package without benchmarks prints nothing else. */
     if (slice_starts_with(text, "ok  \t"))
         scan_claim(scan, stream->format);
@@ -284,7 +288,8 @@ enum status go_line(struct harness_scan *scan)
         return scan->rejects_strays ? STATUS_OK : scan_reject(scan, "the event");
     if (!scan->go && !slice_starts_with(text, "Benchmark") && !slice_starts_with(text, "goos: ") &&
         !slice_starts_with(text, "pkg: ") && !slice_starts_with(text, "--- FAIL: Benchmark") &&
-        !slice_starts_with(text, "FAIL\t") && !slice_starts_with(text, "ok  \t") && !slice_starts_with(text, "Unit "))
+        !slice_starts_with(text, "FAIL\t") && !slice_starts_with(text, "ok  \t") &&
+        !slice_starts_with(text, "Unit "))
         return STATUS_OK;
     TRY(need_state(scan));
     return read_text(scan, &scan->go->plain, text, scan->line.is_unfinished);

@@ -27,16 +27,18 @@ static enum status name_result(struct harness_scan *scan, struct json item, stru
     struct json parameters = json_member(item, "parameters");
     struct json_iterator members = json_iterate(parameters.text);
     struct output full;
-    struct slice key, text;
+    struct slice label, text;
     const char *separator = " (";
     bool is_owner;
     TRY(json_text(&scan->line_arena, json_member(item, "command"), name));
     output_init_memory(&full, &scan->line_arena);
     output_slice(&full, *name);
-    for (struct json value; parameters.type == JSON_OBJECT && json_next(&members, &key, &value); separator = ", ") {
+    for (struct json key, value;
+         parameters.type == JSON_OBJECT && json_next(&members, &key, &value); separator = ", ") {
+        TRY(json_text(&scan->line_arena, key, &label));
         TRY(json_text(&scan->line_arena, value, &text));
         output_text(&full, separator);
-        output_slice(&full, key);
+        output_slice(&full, label);
         output_text(&full, " = ");
         output_slice(&full, value.type == JSON_STRING ? text : value.text);
     }

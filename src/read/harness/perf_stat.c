@@ -16,7 +16,8 @@ static enum status add_count(struct harness_scan *scan, struct benchmark like, d
     struct slice event, modifiers;
     slice_cut(like.metric, ':', &event, &modifiers);
     if (slice_is(event, "duration_time") && value <= 0)
-        return scan_add_failure(scan, NAME, SLICE("its duration_time is 0, so no time was measured"));
+        return scan_add_failure(scan, NAME,
+                                SLICE("its duration_time is 0, so no time was measured"));
     if (slice_is(event, "duration_time"))
         return scan_add(scan, NAME, SLICE("time"), value);
     if (slice_is(event, "task-clock"))
@@ -63,10 +64,12 @@ static enum status read_count(struct harness_scan *scan, struct slice count, str
 static enum status note_estimate(struct harness_scan *scan, struct slice event, double percent)
 {
     uint32_t id;
-    if (percent <= 0 || percent >= 100 || strings_find(&scan->perf_stat->estimated_events, event, &id))
+    if (percent <= 0 || percent >= 100 ||
+        strings_find(&scan->perf_stat->estimated_events, event, &id))
         return STATUS_OK;
     note(scan->source->damage.diagnostics,
-         "%s:%" PRIu64 ": %.*s was counted for only %.4g%% of the time, so it is an estimate; count fewer events at once",
+         "%s:%" PRIu64 ": %.*s was counted for only %.4g%% of the time, so it is an estimate; "
+                       "count fewer events at once",
          scan->source->path, scan->line.number, SLICE_FORMAT(event), percent);
     return strings_intern(scan->scratch, &scan->perf_stat->estimated_events, event, &id);
 }
@@ -151,5 +154,7 @@ enum status perf_stat_event(struct harness_scan *scan)
     scan_claim(scan, "perf-stat-json");
     TRY(read_count(scan, value.type == JSON_STRING ? count : value.text, unit, event, !is_whole));
     double share;
-    return json_double(json_member(object, "pcnt-running"), &share) ? note_estimate(scan, event, share) : STATUS_OK;
+    return json_double(json_member(object, "pcnt-running"), &share)
+               ? note_estimate(scan, event, share)
+               : STATUS_OK;
 }
