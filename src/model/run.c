@@ -51,6 +51,8 @@ void witness_offer(struct witness *witness, struct number bytes, uint64_t line)
 static struct witness source_witness(const struct source *source)
 {
     struct witness witness = source->row_witness;
+    if (strcmp(source->name, RECORD_FILE_NAME) == 0)
+        return witness; /* its results may be the console's */
     ARRAY_EACH (series, source->benchmarks.series)
         if (slice_is(series->metric, "allocated_bytes") && series->samples.count > 0)
             witness_offer(&witness,
@@ -65,9 +67,7 @@ struct witness run_witness(const struct run *run, const struct source **source)
     *source = NULL;
     ARRAY_EACH (candidate, run->sources) {
         struct witness witness = source_witness(*candidate);
-        /* The results in record.jsonl are the console's. */
-        if ((*candidate)->is_console || strcmp((*candidate)->name, RECORD_FILE_NAME) == 0 ||
-            !witness.is_known ||
+        if ((*candidate)->is_console || !witness.is_known ||
             (largest.is_known && number_compare(witness.bytes, largest.bytes) <= 0))
             continue;
         largest = witness;

@@ -60,7 +60,7 @@ static enum status add_failure(struct reading *reading, const struct benchmark *
                                   like->name, like->error);
 }
 
-static enum status read_printed(struct reading *reading, struct json item, uint64_t line)
+static enum status read_result(struct reading *reading, struct json item, uint64_t line)
 {
     struct benchmark like = {.is_higher_better =
                                  json_equals(json_member(item, "better"), "higher")};
@@ -76,8 +76,32 @@ static enum status read_printed(struct reading *reading, struct json item, uint6
         json_double(json_member(item, "median"), &median))
         return add_sample(reading, &like, median);
     damage_at_line(&reading->source->damage, line,
-                   "a printed result needs a \"name\", a \"metric\" and a \"median\"; skipped");
+                   "a result needs a \"name\", a \"metric\" and a \"median\"; skipped");
     return STATUS_OK;
+}
+
+/* The witness is kept as a row of bench.jsonl is, so that it outlasts ingestion. */
+static enum status read_results(struct reading *reading, struct json run, uint64_t line)
+{
+    static const char *const keys[] = {"printed", "written"};
+    struct source *source = reading->source;
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        struct json_iterator items = json_iterate(json_member(run, keys[i]).text);
+        for (struct json item; json_next(&items, NULL, &item);)
+            TRY(read_result(reading, item, line));
+    }
+    struct slice damage;
+    TRY(json_text(reading->scratch, json_member(run, "damage"), &damage));
+    if (damage.length > 0)
+        damage_flaw(&source->damage, line, "%.*s", SLICE_FORMAT(damage));
+    struct number bytes;
+    struct json witness = json_member(run, "witness");
+    if (!json_number(json_member(witness, "allocated_bytes"), &bytes) || bytes.real < 0)
+        return STATUS_OK;
+    struct row row = {"bench"};
+    witness_offer(&source->row_witness, bytes, line);
+    TRY(arena_copy(&reading->run->arena, witness.text, &row.json));
+    return ARRAY_PUSH(&reading->run->arena, source->rows, row);
 }
 
 static enum status read_run(struct runs *runs, struct json run, uint64_t line)
@@ -116,10 +140,7 @@ static enum status read_run(struct runs *runs, struct json run, uint64_t line)
             TRY(ARRAY_PUSH(reading->scratch, runs->allocations[i], totals.values[i]));
     if (allocations.type && json_member(run, "left_running").type)
         runs->partial_line = line;
-    struct json_iterator printed = json_iterate(json_member(run, "printed").text);
-    for (struct json item; json_next(&printed, NULL, &item);)
-        TRY(read_printed(reading, item, line));
-    return STATUS_OK;
+    return read_results(reading, run, line);
 }
 
 enum status record_read(struct reading *reading)
@@ -141,8 +162,14 @@ enum status record_read(struct reading *reading)
             damage_at_line(&source->damage, line.number,
                            "the schema is not " RECORD_SCHEMA "; is it from a newer profctl?");
     }
+    if (runs.partial_line != 0)
+        warning(source->damage.diagnostics,
+                "%s:%" PRIu64
+                ": the allocation metrics are left out, as they lack what a process did "
+                "after the command had ended; record with --wait",
+                source->path, runs.partial_line);
     /* A metric that some run could not measure has no median. */
-    uint32_t run_count = runs.allocations[METRIC_ALLOCATIONS].count;
+    uint32_t run_count = runs.partial_line ? 0 : runs.allocations[METRIC_ALLOCATIONS].count;
     for (size_t i = 0; i < ALLOCATION_METRIC_COUNT && run_count > 0; i++) {
         if (runs.allocations[i].count < run_count)
             continue;

@@ -5,6 +5,7 @@
 #include "base/time.h"
 #include "read/maps.h"
 #include "read/perf/tasks.h"
+#include "record/held_files.h"
 #include "record/sampler.h"
 
 enum {
@@ -38,7 +39,6 @@ static enum status describe_mappings(struct trial *trial, struct tasks *tasks,
 {
     SCRATCH_ARENA(scratch);
     struct slice text;
-    (void)trial;
     TRY(proc_load(&scratch, (pid_t)thread->tid, "maps", &text));
     *has_any = text.length > 0;
     for (struct slice line; slice_take_until(&text, '\n', &line);) {
@@ -51,6 +51,7 @@ static enum status describe_mappings(struct trial *trial, struct tasks *tasks,
         event.length = mapping.limit - mapping.start;
         event.file_offset = mapping.file_offset;
         event.inode = mapping.inode;
+        TRY(held_files_add(trial->recording->held_files, &scratch, (pid_t)thread->tid, &event));
         TRY(tasks_map(tasks, thread->process, &event));
     }
     return STATUS_OK;

@@ -5,16 +5,20 @@
 #include "record/sampler.h"
 
 static const struct capture *const captures[] = {
-    &console_capture,  /* stdout.txt and stderr.txt */
-    &ptrace_capture,   /* exit codes, and system calls where there are no tracepoints */
-    &runtimes_capture, /* the frames of interpreters and JIT compilers */
-    &sampler_capture,  /* the kernel's records, for those below */
-    &heap_capture,     /* heap.pb.gz */
-    &timer_capture,    /* samples where perf_event_open is denied */
-    &calls_capture,    /* system calls, from tracepoints */
-    &lookouts_capture, /* starts the thread of the lookouts that those above have added */
-    &cpu_capture,      /* cpu.pb.gz */
-    &events_capture,   /* events.parquet */
+    &console_capture,    /* stdout.txt and stderr.txt */
+    &ptrace_capture,     /* exit codes, and system calls where there are no tracepoints */
+    &runtimes_capture,   /* the frames of interpreters and JIT compilers */
+    &sampler_capture,    /* the kernel's records, for those below */
+    &heap_capture,       /* heap.pb.gz */
+    &timer_capture,      /* samples where perf_event_open is denied */
+    &commands_capture,   /* the label `command` */
+    &held_files_capture, /* the binaries of attached processes */
+    &wall_capture,       /* wall.pb.gz */
+    &calls_capture,      /* system calls, from tracepoints */
+    &lookouts_capture,   /* starts the thread of the lookouts that those above have added */
+    &cpu_capture,        /* cpu.pb.gz */
+    &events_capture,     /* events.parquet */
+    &results_capture,    /* what each of several runs printed and wrote */
 };
 
 static uint32_t bit_of(const struct capture *capture)

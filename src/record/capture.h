@@ -35,7 +35,7 @@ struct capture {
 
 extern const struct capture console_capture, ptrace_capture, runtimes_capture, sampler_capture,
     heap_capture, timer_capture, commands_capture, held_files_capture, cpu_capture, wall_capture,
-    calls_capture, events_capture;
+    calls_capture, events_capture, results_capture;
 
 /* Each does its step for every capture that is wanted and has not failed. */
 enum status captures_check(const struct record_options *options, struct recording *recording);

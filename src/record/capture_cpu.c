@@ -4,8 +4,9 @@
 
 #include "base/time.h"
 #include "record/capture.h"
+#include "record/commands.h"
+#include "record/missing_time.h"
 #include "record/overhead.h"
-#include "record/sampler.h"
 #include "record/saving.h"
 
 enum {
@@ -67,33 +68,6 @@ static uint64_t sampled_ns(const struct recording *recording, uint64_t period_ns
     return sum_ns;
 }
 
-/* The cause that explains the most, and its remedy. */
-static const char *explain(const struct record_options *options, const struct recording *recording,
-                           uint64_t missing_ns, uint64_t period_ns)
-{
-    if (options->uses_timer)
-        return "it was in short-lived or static processes, or in threads that are short-lived or "
-               "that block or handle SIGURG; allow perf_event_open";
-    uint64_t lost_ns = MIN(missing_ns, recording->lost_samples * period_ns);
-    uint64_t hidden_ns = sampler_sees_kernel(recording->sampler)
-                             ? 0
-                             : MIN(missing_ns - lost_ns, recording->cpu_use.kernel_ns);
-    uint64_t rest_ns = missing_ns - lost_ns - hidden_ns;
-    if (lost_ns >= MAX(hidden_ns, rest_ns))
-        return "its samples were lost; lower --frequency or --stack-bytes";
-    if (hidden_ns >= rest_ns)
-        return "it was spent in the kernel, which this user may not sample; set "
-               "kernel.perf_event_paranoid to 1, or record as root";
-    if (sampler_was_throttled(recording->sampler))
-        return "the kernel paused the sampling; lower --frequency, or raise "
-               "kernel.perf_event_max_sample_rate";
-    if (sampler_exit_count(recording->sampler) * period_ns * 2 >= rest_ns)
-        return "it was in threads or processes that ended before their next sample; raise "
-               "--frequency";
-    return "the kernel took no samples of it, as happens in a setuid program, or when a virtual "
-           "machine is kept from its CPU; record as root, or on a quieter host";
-}
-
 static enum status account(const struct record_options *options, struct recording *recording)
 {
     uint64_t period_ns = NANOSECONDS_PER_SECOND / options->frequency_hz;
@@ -108,7 +82,7 @@ static enum status account(const struct record_options *options, struct recordin
                      100.0 * (double)missing_ns / (double)used_ns,
                      format_quantity((double)missing_ns, SLICE("ns")).text,
                      format_quantity((double)used_ns, SLICE("ns")).text,
-                     explain(options, recording, missing_ns, period_ns)));
+                     explain_missing_time(options, recording, missing_ns)));
     warning(options->read.diagnostics, "%s: %s", recording->directory, text);
     return profile_add_comment(&recording->cpu, text);
 }
@@ -122,6 +96,7 @@ static enum status save(const struct record_options *options, struct recording *
     TRY(recording->lost_samples > 0 ? profile_add_comment(&recording->cpu, text) : STATUS_OK);
     TRY(account(options, recording));
     TRY(needs_preload(options) ? overhead_fold(&recording->cpu) : STATUS_OK);
+    TRY(commands_label(recording, &recording->cpu));
     return recording_save_profile(options, recording, &recording->cpu, CPU_FILE_NAME);
 }
 

@@ -32,26 +32,23 @@ enum status run_directory_path(struct recording *recording, const char *name, co
     return path_of(&recording->arena, recording, name, path);
 }
 
-bool run_directory_owns(const char *name)
+enum status run_directory_require_absent(struct recording *recording, const char *name)
 {
-    for (size_t i = 0; i < COUNT_OF(own_names); i++)
-        if (strcmp(own_names[i], name) == 0)
-            return true;
-    return false;
+    const char *path;
+    struct stat state;
+    TRY(run_directory_path(recording, name, &path));
+    if (lstat(path, &state) == 0)
+        return FAIL(STATUS_USAGE,
+                    "%s: holds an earlier run (%s); choose another -o, or give --force to "
+                    "replace it",
+                    recording->directory, name);
+    return STATUS_OK;
 }
 
 enum status run_directory_require_free(struct recording *recording)
 {
-    for (size_t i = 0; i < COUNT_OF(own_names); i++) {
-        const char *path;
-        struct stat state;
-        TRY(path_of(&recording->arena, recording, own_names[i], &path));
-        if (lstat(path, &state) == 0)
-            return FAIL(STATUS_USAGE,
-                        "%s: holds an earlier run (%s); choose another -o, or give --force to "
-                        "replace it",
-                        recording->directory, own_names[i]);
-    }
+    for (size_t i = 0; i < COUNT_OF(own_names); i++)
+        TRY(run_directory_require_absent(recording, own_names[i]));
     return STATUS_OK;
 }
 
@@ -122,31 +119,12 @@ enum status run_directory_open_streams(struct recording *recording, int streams[
     return STATUS_OK;
 }
 
-/* Quietly: ingest speaks of what is wrong with the output that stays. */
-static enum status read_printed(struct recording *recording, struct run *run,
-                                struct benchmarks *printed)
+static void put_medians(struct json_writer *json, const char *key, const struct benchmarks *table)
 {
-    struct read_options options = {.skips_profiles = true};
-    for (size_t i = 0; i < CONSOLE_COUNT; i++) {
-        struct artifact artifact = {0};
-        TRY(path_of(&run->arena, recording, own_names[i], &artifact.path));
-        enum status status = artifact_read(&artifact, &options, run);
-        artifact_close(&artifact);
-        TRY(status);
-    }
-    ARRAY_EACH (source, run->sources) {
-        ARRAY_EACH (series, (*source)->benchmarks.series)
-            TRY(benchmarks_add_series(&run->arena, printed, series));
-        ARRAY_EACH (series, (*source)->row_benchmarks.series)
-            TRY(benchmarks_add_series(&run->arena, printed, series));
-    }
-    return STATUS_OK;
-}
-
-static void put_printed(struct json_writer *json, const struct benchmarks *printed)
-{
-    json_open(json, "printed", '[');
-    ARRAY_EACH (series, printed->series) {
+    if (table->series.count == 0)
+        return;
+    json_open(json, key, '[');
+    ARRAY_EACH (series, table->series) {
         json_open(json, NULL, '{');
         json_put_string(json, "name", series->name);
         json_put_nonempty(json, "package", series->package);
@@ -161,6 +139,18 @@ static void put_printed(struct json_writer *json, const struct benchmarks *print
         json_close(json, '}');
     }
     json_close(json, ']');
+}
+
+static void put_results(struct json_writer *json, const struct run_results *results)
+{
+    put_medians(json, "printed", &results->printed);
+    put_medians(json, "written", &results->written);
+    if (results->witness.is_known) {
+        json_open(json, "witness", '{');
+        json_put_number(json, "allocated_bytes", results->witness.bytes);
+        json_close(json, '}');
+    }
+    json_put_nonempty(json, "damage", slice_of(results->damage));
 }
 
 static void put_files(struct json_writer *json, const struct recording *recording)
@@ -207,7 +197,7 @@ static void put_processes(struct json_writer *json, const struct recording *reco
 }
 
 static void put_run(struct output *output, const struct recording *recording,
-                    const struct benchmarks *printed)
+                    const struct run_results *results)
 {
     const struct execution *run = &recording->last_run;
     struct json_writer json = json_begin(output);
@@ -232,12 +222,11 @@ static void put_run(struct output *output, const struct recording *recording,
     }
     if (recording->run_count == 1)
         put_files(&json, recording);
-    if (printed->series.count > 0)
-        put_printed(&json, printed);
+    put_results(&json, results);
     json_end(&json);
 }
 
-static enum status append_run(struct recording *recording, const struct benchmarks *printed)
+enum status run_directory_log_run(struct recording *recording, const struct run_results *results)
 {
     const char *path;
     int descriptor;
@@ -245,17 +234,8 @@ static enum status append_run(struct recording *recording, const struct benchmar
     struct output output;
     TRY(open_file(recording, RECORD_FILE_NAME, 0, &path, &descriptor));
     output_init(&output, descriptor, path, buffer, sizeof buffer);
-    put_run(&output, recording, printed);
+    put_run(&output, recording, results);
     enum status status = output_flush(&output);
     close(descriptor);
     return status;
-}
-
-enum status run_directory_log_run(const struct record_options *options, struct recording *recording)
-{
-    SCRATCH_RUN(console);
-    struct benchmarks printed = {0};
-    if (options->run_count > 1)
-        TRY(read_printed(recording, &console, &printed));
-    return append_run(recording, &printed);
 }

@@ -83,7 +83,7 @@ bool proc_parse_state(struct slice stat, struct process_state *state)
         .id = (pid_t)fields[0],
         .parent = (pid_t)fields[PARENT],
         .is_zombie = (slice_is(letter, "Z") || slice_is(letter, "X")) && fields[THREADS] <= 1,
-        .is_running = slice_is(letter, "R"),
+        .letter = letter.length > 0 ? letter.data[0] : '?',
         .user_ns = fields[USER] * tick_ns,
         .kernel_ns = fields[KERNEL] * tick_ns,
         .children_ns = (fields[CHILDREN_USER] + fields[CHILDREN_KERNEL]) * tick_ns};

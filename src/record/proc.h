@@ -9,7 +9,7 @@ struct process_state {
     pid_t id, parent;
     char name[16];
     bool is_zombie; /* all its threads have ended */
-    bool is_running;
+    char letter;    /* of its first thread: R for running, Z for ended, and so on */
     uint64_t user_ns, kernel_ns;
     uint64_t children_ns; /* of those that it has waited for */
 };

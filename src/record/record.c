@@ -16,8 +16,8 @@ static enum status check_recording(const struct record_options *options,
 {
     recording->symbolize = options->read.symbolize;
     TRY(target_of(recording)->check(options, recording));
-    TRY(captures_check(options, recording));
-    return options->overwrites ? STATUS_OK : run_directory_require_free(recording);
+    TRY(options->overwrites ? STATUS_OK : run_directory_require_free(recording));
+    return captures_check(options, recording);
 }
 
 static void shuffle(size_t *order, size_t count)

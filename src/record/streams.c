@@ -172,8 +172,9 @@ static enum status choose_calls(struct arena *arena, struct stream_plan *streams
 static enum status choose_tracepoints(struct arena *arena, struct stream_plan *streams)
 {
     uint64_t fault_fields = streams[STREAM_FAULTS].attr.sample_type | PERF_SAMPLE_RAW;
+    /* The kernel's frames of a user's fault are those of the tracepoint, and say nothing. */
     TRY(use_tracepoint(arena, &streams[STREAM_FAULTS], "exceptions", "page_fault_user", RING_FAULTS,
-                       fault_fields));
+                       fault_fields & ~(uint64_t)(PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN)));
     TRY(use_tracepoint(arena, &streams[STREAM_KERNEL_FAULTS], "exceptions", "page_fault_kernel",
                        RING_FAULTS, fault_fields));
     TRY(use_tracepoint(arena, &streams[STREAM_IO_SUBMISSIONS], "io_uring", "io_uring_submit_req",

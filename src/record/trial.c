@@ -88,12 +88,13 @@ static enum status run_to_end(struct trial *trial)
     recording->last_run = (struct execution){0};
     TRY(start(trial, target));
     watch(trial, target);
+    trial->end_ns = clock_ns(CLOCK_MONOTONIC);
     TRY(target->finish(trial));
     bool is_kept = !trial->is_warmup || recording->last_run.wait_status != 0;
     recording->run_count += is_kept;
     recording->cpu.duration_ns += is_kept ? (int64_t)recording->last_run.metrics[PROCESS_TIME] : 0;
     captures_stop(trial);
-    return is_kept ? run_directory_log_run(trial->options, recording) : STATUS_OK;
+    return is_kept ? run_directory_log_run(recording, &trial->results) : STATUS_OK;
 }
 
 enum status trial_run(struct trial_tools *tools, struct recording *recording, bool is_warmup)

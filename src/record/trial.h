@@ -24,6 +24,14 @@ struct trial_tools {
     int64_t input_offset;
 };
 
+/* What one of several runs printed, and wrote into its folder. */
+struct run_results {
+    const char *folder;
+    struct benchmarks printed, written;
+    struct witness witness;
+    const char *damage; /* of the first file that has some, or null */
+};
+
 struct trial {
     struct trial_tools *tools;
     const struct record_options *options;
@@ -31,9 +39,9 @@ struct trial {
     bool is_warmup;
     struct arena arena;
 
-    struct spawn_plan plan; /* for a command */
-    pid_array processes;    /* the command's one, or those that are attached */
-    uint64_t start_ns;      /* on the monotonic clock */
+    struct spawn_plan plan;    /* for a command */
+    pid_array processes;       /* the command's one, or those that are attached */
+    uint64_t start_ns, end_ns; /* on the monotonic clock */
     /* A new turn starts as soon as one of these is readable; -1 for none. */
     int sampler_descriptor, target_descriptor;
     bool is_busy; /* it starts at once */
@@ -43,6 +51,7 @@ struct trial {
     struct shared_ledger ledger;
     struct tracer *tracer; /* null unless ptrace follows the command */
     struct console *console;
+    struct run_results results;
     uint64_t queued_ns; /* that the command's first thread spent waiting for a CPU */
 };
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from support import PROFCTL, ROOT, read_jsonl, run, tool
+from support import PROFCTL, ROOT, read_jsonl, report_rows, run, tool
 
 NOBODY = 65534
 FLAGS = ["-O2", "-g", "-fomit-frame-pointer", "-fno-builtin", "-pthread", "-w"]
@@ -84,3 +84,14 @@ def trace():
         row = json.loads(line)
         events.setdefault(row["event_type"], []).append(row)
     return events
+
+
+def label_totals(key, *arguments):
+    """{value of the label: its total} of the run."""
+    return report_rows("run", "--by", f"label:{key}", *arguments)
+
+
+def need_perf_events(stage):
+    if stage.summary("--force", "--cpu", "--", "true")["sampler"] == "timer":
+        pytest.skip("perf_event_open is denied here")
+    shutil.rmtree("run")

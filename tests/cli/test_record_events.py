@@ -1,5 +1,6 @@
 """`record --events` and `--syscalls`, on programs with known answers."""
 
+import errno
 import json
 import os
 from pathlib import Path
@@ -60,7 +61,9 @@ def test_a_trace_says_what_a_container_denies(stage):
     result = stage.record("--syscalls", "--", program, denied="perf_event_open")
     assert "no context switches" in result.stderr
     assert {"cpu_sample", "process_fork", "process_exit", "syscall_read_exit"} <= set(trace())
-    result = stage.record("--force", "--syscalls", "--", program, denied="ptrace", status=None)
+    result = stage.record(
+        "--force", "--syscalls", "--ptrace", "--", program, denied="ptrace", status=3
+    )
     assert "--syscalls needs ptrace" in result.stderr
     static = stage.build("split.c", "-static")
     result = stage.record("--force", "--cpu", "--", static, "1", denied="perf_event_open", status=3)
@@ -105,3 +108,30 @@ def test_the_calls_of_the_preloaded_library_are_not_the_programs(stage):
     assert max(row["count"] for row in events["syscall_read_enter"]) < 4096
     for name in "mmap", "munmap", "read":
         assert len(events[f"syscall_{name}_enter"]) == len(events[f"syscall_{name}_exit"])
+
+
+@pytest.mark.parametrize("route", [[], ["--ptrace"]])
+def test_positioned_vector_and_socket_calls_by_either_route(stage, route):
+    stage.record("--syscalls", *route, "--", stage.build("transfers.c"))
+    events = trace()
+    assert call(events, "pwrite64", fd=40, count=7000)[1] == 7000
+    assert call(events, "writev", fd=40)[1] == 3000
+    assert call(events, "pread64", fd=40, count=4000)[1] == 4000
+    assert call(events, "readv", fd=40)[1] == 500
+    assert call(events, "sendto", fd=41, count=600)[1] == 600
+    assert call(events, "recvfrom", fd=42, count=800)[1] == 600
+
+
+def test_tracepoints_need_no_ptrace_and_tell_more(stage):
+    program = stage.build("events.c")
+    if stage.record("--syscalls", "--", program, denied="ptrace", status=None).returncode != 0:
+        pytest.skip("tracepoints are denied here")
+    known = json.loads(Path("run/stdout.txt").read_text())
+    [fault] = having(trace()["page_fault"], address=known["memory"] + 5)
+    assert os.uname().machine != "x86_64" or fault["error_code"] == 0b110  # a write, by the user
+    stage.record("--force", "--events", "--", stage.build("transfers.c"))
+    if Path("run/stdout.txt").read_text() != "1\n":
+        pytest.skip("io_uring is denied here")
+    [done] = trace()["io_uring_complete"]
+    assert (done["io_uring_opcode"], done["io_uring_res"]) == (11, -errno.ETIME)
+    assert 30e6 <= done["ts_ns"] - done["submit_ts_ns"] < 60e9

@@ -1,5 +1,6 @@
 #include "read/perf/stacks.h"
 
+#include "read/perf/frame_pointer.h"
 #include "read/perf/session.h"
 
 enum {
@@ -145,6 +146,8 @@ static enum status unwind(struct stacks *stacks, const struct process *process,
         if (tasks->profile->locations.items[location].mapping == 0)
             break;
         TRY(find_rule(stacks, location, &rule));
+        if (!(machine->known >> machine->architecture->frame_pointer & 1))
+            TRY(frame_pointer_recover(stacks, process, location, rule, machine));
         TRY(ARRAY_PUSH(tasks->arena, stacks->frames, location));
         if (stacks->runtimes)
             TRY(step_for_runtimes(stacks, machine, rule, &step));

@@ -1,0 +1,107 @@
+#include "record/waits.h"
+
+#include <errno.h>
+
+#include "base/hash.h"
+#include "base/time.h"
+#include "read/perf/records.h"
+#include "record/proc.h"
+
+enum {
+    /* After a look we rest this many times as long, which bounds the cost of many threads. */
+    REST_FACTOR = 20
+};
+
+struct switched_thread {
+    pid_t process_id, thread_id;
+    uint64_t time_ns; /* of its latest switch */
+    bool is_blocked;
+};
+
+static enum status note_switch(struct waits *waits, struct switched_thread news)
+{
+    uint64_t position = waits->switched.count;
+    if (!map_get(&waits->position_by_thread, (uint64_t)news.thread_id, &position)) {
+        TRY(ARRAY_PUSH(&waits->arena, waits->switched, news));
+        return map_put(&waits->arena, &waits->position_by_thread, (uint64_t)news.thread_id,
+                       position);
+    }
+    if (waits->switched.items[position].time_ns <= news.time_ns)
+        waits->switched.items[position] = news;
+    return STATUS_OK;
+}
+
+enum status waits_add(struct waits *waits, pid_t process_id, pid_t thread_id)
+{
+    return note_switch(waits, (struct switched_thread){process_id, thread_id, 0, true});
+}
+
+/* Out of memory a wait goes unseen, which the profile then shows. */
+static void see(void *context, enum stream stream, struct slice record)
+{
+    struct perf_event_header header = record_header(record);
+    if (stream != STREAM_SWITCHES || header.type != PERF_RECORD_SWITCH)
+        return;
+    struct cursor trailer = record_body(record);
+    struct switched_thread news = {.process_id = (pid_t)cursor_u32(&trailer)};
+    news.thread_id = (pid_t)cursor_u32(&trailer);
+    news.time_ns = cursor_u64(&trailer);
+    news.is_blocked = header.misc & PERF_RECORD_MISC_SWITCH_OUT &&
+                      !(header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT);
+    note_switch(context, news);
+}
+
+bool waits_parse_call(struct slice text, struct blocked_thread *thread)
+{
+    struct slice rest, pc, stack_pointer;
+    return slice_to_signed(slice_take_word(&text), &thread->call) &&
+           slice_cut_last(slice_trim(text), ' ', &rest, &pc) && slice_to_hex(pc, &thread->pc) &&
+           slice_to_hex(slice_cut_last(rest, ' ', &rest, &stack_pointer) ? stack_pointer : rest,
+                        &thread->stack_pointer) &&
+           thread->pc != 0;
+}
+
+/* The thread may wake during the copy. Its switch record will tell, and the sample is then dropped.
+ */
+static void take_stack(struct waits *waits, struct backlog *backlog,
+                       const struct switched_thread *switched)
+{
+    char text[256];
+    struct blocked_thread thread = {switched->process_id, switched->thread_id,
+                                    .seen_ns = clock_ns(CLOCK_MONOTONIC)};
+    struct slice line = proc_read(thread.thread_id, "syscall", text, sizeof text);
+    waits->refusal_count += line.length == 0 && (errno == EPERM || errno == EACCES);
+    if (waits_parse_call(line, &thread))
+        backlog_add(backlog, stream_sample_waiting(&thread, waits->stack_bytes, &waits->buffer));
+}
+
+/* The pauses vary, so that the looks cannot fall in step with the program. */
+static uint64_t look(void *context, struct backlog *backlog, uint64_t now_ns)
+{
+    struct waits *waits = context;
+    if (now_ns < waits->next_ns)
+        return waits->next_ns;
+    uint64_t pause_ns = waits->period_ns / 2 + hash_integer(now_ns) % waits->period_ns;
+    uint64_t before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    ARRAY_EACH (switched, waits->switched) {
+        if (switched->is_blocked)
+            take_stack(waits, backlog, switched);
+        map_remove(&waits->position_by_thread, (uint64_t)switched->thread_id, &(uint64_t){0});
+    }
+    if (waits->switched.count > 0) {
+        uint64_t rest_ns = REST_FACTOR * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns);
+        pause_ns = MAX(pause_ns, rest_ns);
+    }
+    waits->switched.count = 0;
+    return waits->next_ns = now_ns + pause_ns;
+}
+
+struct lookout waits_lookout(struct waits *waits)
+{
+    return (struct lookout){waits, see, look};
+}
+
+void waits_deinit(struct waits *waits)
+{
+    arena_deinit(&waits->arena);
+}
