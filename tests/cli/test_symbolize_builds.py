@@ -213,3 +213,22 @@ def test_the_vdso_is_named_as_by_nm():
         r"(\w+) T (__\w+clock_gettime)", run("nm", "-D", "vdso.so").stdout
     ).groups()
     assert functions("[vdso]", int(start, 16)) == [name]
+
+
+def test_an_inlined_range_that_passes_its_function_claims_no_other():
+    """As TinyGo's linker leaves them. The later function comes first in gcc's DWARF."""
+    source = """
+        volatile int sink;
+        static inline __attribute__((always_inline)) void inner(void) { sink = 1; sink = 2; }
+        void first(void) { inner(); }
+        void second(void) { sink = 3; }
+        int main(void) {}
+    """
+    assembly = run("gcc", "-g", "-dA", "-S", write("app.c", source), "-o", "-").stdout
+    pattern = r"(DW_TAG_inlined_subroutine.*?\.quad\s+)\S+(\s+# DW_AT_high_pc)"
+    assembly, count = re.subn(pattern, r"\g<1>0x10000000\2", assembly, flags=re.S)
+    assert count == 1
+    run("gcc", write("app.s", assembly), "-o", "app")
+    code = symbols("app")
+    assert "inner" in functions("app", *code["first"])
+    assert set(functions("app", *code["second"], *code["main"])) == {"second", "main"}

@@ -224,3 +224,17 @@ def test_debians_own_node(errands, monkeypatch):
     profctl("wasm", *BOTH, errands, "descend", 100_000)
     profctl("wasm", *BOTH, errands, "trap", status=134)
     assert report_rows("mem.pb.gz")["malloc"] >= 77
+
+
+def test_tinygos_allocator_counts_and_a_note_says_how_to_see_its_callers():
+    result = profctl("wasm", "--inuse", "--memprofile", "mem.pb.gz", guest("collected.c", "-g0"))
+    assert "--inuse is left out" in result.stderr
+    assert report_rows("mem.pb.gz")["runtime.alloc"] == 120
+    pattern = re.search(r"--hide '(.*)'", profctl("report", "mem.pb.gz").stderr)[1]
+    callers = report_rows("mem.pb.gz", "--hide", pattern)
+    assert [name for name, value in callers.items() if value == 120 and "main" in name]
+
+
+def test_wzprofs_version_flag_needs_no_module():
+    assert profctl("wasm", "-version").stdout == profctl("--version").stdout
+    assert "too few operands" in profctl("wasm", status=2).stderr
