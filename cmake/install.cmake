@@ -16,6 +16,7 @@ endif()
 install(DIRECTORY include/profctl TYPE INCLUDE)
 install(DIRECTORY docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR}/docs)
 install(DIRECTORY sql DESTINATION ${CMAKE_INSTALL_DOCDIR} OPTIONAL)
+install(FILES ci/compare.py ci/gitlab.yml DESTINATION ${CMAKE_INSTALL_DATADIR}/profctl)
 install(FILES README.md TYPE DOC)
 install(FILES LICENSE TYPE DOC RENAME copyright)
 
