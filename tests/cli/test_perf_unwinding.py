@@ -166,19 +166,50 @@ ARM_PROGRAM = """
     function outer; str x30, [sp, -16]!; .cfi_def_cfa_offset 16; .cfi_offset x30, -16
     bl leaf; nop; .cfi_endproc; .size outer, 12
     function leaf; ret; .cfi_endproc; .size leaf, 4
+    function framed; stp x29, x30, [sp, -48]!; .cfi_def_cfa_offset 48; .cfi_offset x29, -48
+    .cfi_offset x30, -40; mov x29, sp; bl bare; nop; .cfi_endproc; .size framed, 16
+    .type bare, %function; bare: nop; nop; .size bare, 8
 """
 
 
-def test_aarch64_returns_through_the_link_register(tmp_path):
-    app = tmp_path / "app"
+def build_arm_program(app):
+    """Where each function is mapped."""
     flags = ["-nostdlib", "-shared", "-x", "assembler", "-", "-o", app]
     run(tool("aarch64-linux-gnu-gcc"), *flags, stdin=ARM_PROGRAM)
     symbols = re.findall(r"(\w+) t (\w+)", run(tool("aarch64-linux-gnu-nm"), app).stdout)
-    at = {name: 0x10000 + int(address, 16) for address, name in symbols}
+    return {name: 0x10000 + int(address, 16) for address, name in symbols}
+
+
+def test_aarch64_returns_through_the_link_register(tmp_path):
+    at = build_arm_program(app := tmp_path / "app")
     signed = at["_start"] + 4 | 0x2A << 48
     registers = {30: at["outer"] + 8, 31: 0x9000, 32: at["leaf"]}
     path = copied_sample("aarch64", app, registers, [signed, 0]).save(tmp_path / "perf.data")
     assert stack_counts(path, "--strict") == {("leaf", "outer", "_start"): 1}
+
+
+def test_aarch64_goes_on_after_a_frame_without_a_rule(tmp_path):
+    """The record lies at the bottom of its frame, below words that look like return addresses."""
+    at = build_arm_program(app := tmp_path / "app")
+    stale, registers = at["outer"] + 8, {29: 0x9000, 30: 0, 31: 0x9000, 32: at["bare"]}
+    words = [0x9020, at["framed"] + 12, stale, stale, 0, at["_start"] + 4, *[stale] * 4]
+    path = copied_sample("aarch64", app, registers, words).save(tmp_path / "a.data")
+    assert stack_counts(path, "--strict") == {("bare", "framed", "_start"): 1}
+    words[1] = at["outer"] + 8  # It keeps no record, so nothing says where its frame is.
+    path = copied_sample("aarch64", app, registers, words).save(tmp_path / "b.data")
+    assert "lack their outer frames" in profctl("report", path).stderr
+    assert [stack[:2] + stack[3:] for stack in stack_counts(path)] == [("bare", "outer")]
+
+
+def test_aarch64_passes_the_signal_frame_of_the_kernel(tmp_path):
+    """As in asm/sigcontext.h: siginfo, a ucontext with the registers 184 bytes in, and a record."""
+    at = build_arm_program(app := tmp_path / "app")
+    record, link = 0x9000 + 128 + 4560, at["outer"] + 8
+    words = [0] * ((128 + 4560) // 8) + [0, link, at["_start"] + 4, 0]
+    words[(128 + 184) // 8 + 30 : (128 + 184) // 8 + 33] = link, record + 16, at["leaf"]
+    registers = {29: record, 30: 0, 31: 0x9000, 32: at["bare"]}
+    path = copied_sample("aarch64", app, registers, words).save(tmp_path / "perf.data")
+    assert stack_counts(path, "--strict") == {("bare", "leaf", "outer", "_start"): 1}
 
 
 X86_PROGRAM = """

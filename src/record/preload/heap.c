@@ -206,18 +206,6 @@ static uint32_t count_operator_frames(const uint64_t *addresses, uint32_t depth)
     return count;
 }
 
-struct registers caller_of(void *frame)
-{
-#ifdef __x86_64__
-    const uint64_t *saved = frame;
-    return (struct registers){.pc = saved[1], .stack = (uint64_t)(saved + 2), .frame = saved[0]};
-#else
-    /* The frame record says nothing of the stack pointer, so frame pointers lead the way. */
-    const uint64_t *saved = frame;
-    return (struct registers){.pc = saved[1], .frame = saved[0]};
-#endif
-}
-
 struct ledger_stack *heap_site_of(void *frame)
 {
     uint64_t addresses[LEDGER_DEPTH_MAX];

@@ -83,8 +83,10 @@ static struct short_rule shorten(const struct frame_rule *full, uint64_t pc)
     for (uint32_t i = 0; i < full->saved_count; i++)
         if (full->saved[i].target == FRAME_REGISTER && full->saved[i].kind == RECOVER_AT_OFFSET)
             frame_offset = full->saved[i].offset;
-    struct short_rule rule = {(int32_t)base.offset, (int16_t)(frame_offset / 8),
-                              (int8_t)(return_offset / 8), (uint8_t)kind};
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wconversion" /* whether they fit is checked next */
+    struct short_rule rule = {base.offset, frame_offset / 8, return_offset / 8, kind};
+#pragma GCC diagnostic pop
     bool fits = rule.frame_slot * 8L == frame_offset && rule.return_slot * 8L == return_offset;
     return fits ? rule : (struct short_rule){.kind = FRAME_UNKNOWN};
 }

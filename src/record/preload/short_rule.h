@@ -18,9 +18,14 @@ enum frame_kind {
 struct short_rule {
     int32_t base_offset;
     /* In words from the caller's stack pointer; 0 while the value is still in its register. */
+#ifdef __x86_64__
     int16_t frame_slot;
     int8_t return_slot;
     uint8_t kind;
+#else /* where both may lie at the bottom of a large frame */
+    int32_t frame_slot : 14, return_slot : 15;
+    uint32_t kind : 3;
+#endif
 };
 
 struct short_rule short_rule_find(uint64_t pc);

@@ -8,6 +8,13 @@
 
 #include "record/preload/preload.h"
 #include "record/preload/short_rule.h"
+#include "symbolize/unwind/machine.h"
+
+#ifdef __x86_64__
+#define CODE_MASK UINT64_MAX
+#else
+#define CODE_MASK (UINT64_MAX >> 16) /* clears a pointer authentication code */
+#endif
 
 enum {
     CACHE_BITS = 14,
@@ -103,15 +110,23 @@ static inline bool step_by_frame_pointer(struct registers *at)
         return false;
 #ifdef __x86_64__
     at->stack = record + 16;
+    return true;
 #else
     at->stack = 0; /* unknown: the record may lie anywhere in its frame */
-    at->frame = at->frame > record ? at->frame : 0;
+    return at->frame == 0 || at->frame > record;
 #endif
-    return true;
 }
 
 static inline bool step_by_rule(struct registers *at, struct short_rule rule)
 {
+#ifdef __aarch64__
+    /* A rule that places the frame record gives back a stack pointer that was unknown. */
+    if (at->stack == 0 && rule.kind == FRAME_BY_STACK) {
+        if (rule.frame_slot == 0)
+            return false;
+        at->stack = at->frame - (uint64_t)(rule.frame_slot * 8L + rule.base_offset);
+    }
+#endif
     uint64_t base =
         (rule.kind == FRAME_BY_STACK ? at->stack : at->frame) + (uint64_t)(int64_t)rule.base_offset;
     if (rule.kind == FRAME_REALIGNED && (!load(base, &base) || !load(at->frame, &at->frame)))
@@ -131,6 +146,42 @@ bool unwind_one_frame(struct registers *at)
            rule.kind != FRAME_SIGNAL && step_by_rule(at, rule);
 }
 
+#ifdef __x86_64__
+struct registers caller_of(void *frame)
+{
+    const uint64_t *saved = frame;
+    return (struct registers){.pc = saved[1], .stack = (uint64_t)(saved + 2), .frame = saved[0]};
+}
+
+/* Where the interrupted registers are, if this is the kernel's frame below a handler; or else 0. */
+static inline uint64_t find_signal_context(struct registers at, struct short_rule rule)
+{
+    return rule.kind == FRAME_SIGNAL ? at.stack : 0;
+}
+#else
+/* Only the rule of the frame's owner gives the stack pointer. Our own records lead to its pc. */
+struct registers caller_of(void *frame)
+{
+    const uint64_t *record = __builtin_frame_address(0), *saved = frame;
+    while (record[0] != (uint64_t)frame)
+        record = (const uint64_t *)record[0];
+    struct registers at = {.pc = record[1] & CODE_MASK, .frame = (uint64_t)frame};
+    uint64_t stack = unwind_one_frame(&at) ? at.stack : 0;
+    return (struct registers){.pc = saved[1] & CODE_MASK, .stack = stack, .frame = saved[0]};
+}
+
+static inline uint64_t find_signal_context(struct registers at, struct short_rule rule)
+{
+    uint64_t saved[2], record[2];
+    bool is_signal_frame = (rule.kind == FRAME_UNKNOWN || rule.kind == FRAME_SIGNAL) &&
+                           at.stack != 0 && at.frame >= at.stack + AARCH64_SIGNAL_FRAME_MIN_BYTES;
+    for (unsigned i = 0; is_signal_frame && i < 2; i++)
+        is_signal_frame = load(at.stack + AARCH64_SIGNAL_X29_AT + 8 * i, &saved[i]) &&
+                          load(at.frame + 8 * i, &record[i]) && saved[i] == record[i];
+    return is_signal_frame ? at.stack + AARCH64_SIGNAL_CONTEXT_AT : 0;
+}
+#endif
+
 static bool is_context_readable(uint64_t address)
 {
     uint64_t word;
@@ -146,22 +197,21 @@ uint32_t unwind(struct registers from, bool is_return_address, uint64_t *address
     for (bool has_caller = true; has_caller && depth < LEDGER_DEPTH_MAX - 1;) {
         if (at.pc < PAGE_BYTES)
             break;
-#ifdef __aarch64__
-        at.pc &= (1ULL << 48) - 1; /* without its authentication code */
-#endif
+        at.pc &= CODE_MASK;
         if (stack_pointers)
             stack_pointers[depth] = at.stack ? at.stack : at.frame;
         addresses[depth++] = at.pc;
         struct short_rule rule = rule_for(at.pc - is_return_address);
-        is_return_address = rule.kind != FRAME_SIGNAL;
-        bool needs_frame_pointer = rule.kind == FRAME_UNKNOWN || at.stack == 0;
-        if (rule.kind == FRAME_OUTERMOST || (needs_frame_pointer && at.frame == 0))
+        uint64_t context = find_signal_context(at, rule);
+        is_return_address = context == 0;
+        bool needs_frame_pointer = rule.kind == FRAME_UNKNOWN || rule.kind == FRAME_SIGNAL;
+        if (rule.kind == FRAME_OUTERMOST || (needs_frame_pointer && at.frame == 0 && context == 0))
             return depth;
-        if (needs_frame_pointer || rule.kind != FRAME_SIGNAL) {
+        if (context == 0) {
             has_caller = needs_frame_pointer ? step_by_frame_pointer(&at) : step_by_rule(&at, rule);
             at.link = 0;
-        } else if ((has_caller = is_context_readable(at.stack))) {
-            at = registers_of_context((const void *)at.stack);
+        } else if ((has_caller = is_context_readable(context))) {
+            at = registers_of_context((const void *)context);
         }
         if (has_caller && at.pc == 0)
             return depth;

@@ -27,6 +27,17 @@ struct machine {
     uint64_t registers[MACHINE_REGISTERS_MAX];
     uint64_t stack_address;
     struct slice stack;
+    bool is_stack_pointer_a_bound; /* the true one may be higher */
+};
+
+/* AArch64's kernel describes its signal frame in no call-frame information. The frame is known by
+ * the frame record after it, which repeats the x29 and x30 that it saved. In bytes from its start:
+ */
+enum {
+    AARCH64_SIGNAL_CONTEXT_AT = 128,
+    AARCH64_SIGNAL_REGISTERS_AT = 312, /* x0 to x30, sp, pc */
+    AARCH64_SIGNAL_X29_AT = AARCH64_SIGNAL_REGISTERS_AT + 29 * 8,
+    AARCH64_SIGNAL_FRAME_MIN_BYTES = 4688,
 };
 
 static inline bool machine_get(const struct machine *machine, uint64_t number, uint64_t *value)

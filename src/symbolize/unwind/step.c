@@ -41,6 +41,28 @@ static enum step enter_caller(struct machine *machine, uint64_t pc, bool is_retu
     return machine->pc == 0 ? STEP_OUTERMOST : STEP_CALLER;
 }
 
+static bool is_signal_frame(const struct machine *machine, uint64_t stack_pointer, uint64_t frame,
+                            const uint64_t record[2])
+{
+    uint64_t x29, x30;
+    return machine->architecture == &architecture_aarch64 &&
+           frame - stack_pointer >= AARCH64_SIGNAL_FRAME_MIN_BYTES &&
+           machine_load(machine, stack_pointer + AARCH64_SIGNAL_X29_AT, &x29) &&
+           machine_load(machine, stack_pointer + AARCH64_SIGNAL_X29_AT + 8, &x30) &&
+           x29 == record[0] && x30 == record[1];
+}
+
+static enum step leave_signal_frame(struct machine *machine, uint64_t stack_pointer)
+{
+    uint64_t saved = stack_pointer + AARCH64_SIGNAL_REGISTERS_AT, value;
+    for (unsigned number = 0; machine_load(machine, saved + 8ULL * number, &value); number++) {
+        if (number == MACHINE_REGISTERS_MAX)
+            return enter_caller(machine, value, false);
+        machine_set(machine, number, value);
+    }
+    return STEP_COPY_ENDED;
+}
+
 static enum step follow_frame_pointer(struct machine *machine, uint64_t stack_pointer)
 {
     const struct architecture *architecture = machine->architecture;
@@ -54,6 +76,11 @@ static enum step follow_frame_pointer(struct machine *machine, uint64_t stack_po
     if (!machine_load(machine, frame, &caller_frame) ||
         !machine_load(machine, frame + architecture->word_bytes, &pc))
         return STEP_COPY_ENDED;
+    machine->is_stack_pointer_a_bound = false;
+    if (is_signal_frame(machine, stack_pointer, frame, (uint64_t[]){caller_frame, pc}))
+        return leave_signal_frame(machine, stack_pointer);
+    /* On AArch64 the record may lie anywhere in its frame. */
+    machine->is_stack_pointer_a_bound = architecture->has_link_register;
     machine->known = 0;
     machine_set(machine, architecture->frame_pointer, caller_frame);
     machine_set(machine, architecture->stack_pointer, frame + 2ULL * architecture->word_bytes);
@@ -82,6 +109,26 @@ static void restore_registers(struct machine *machine, const struct frame_rule *
             machine->known &= ~(1U << rule->saved[i].target);
 }
 
+/* A rule that counts from the stack pointer gives that back, if it places the frame record. */
+static bool mend_stack_pointer(struct machine *machine, const struct frame_rule *rule)
+{
+    const struct architecture *architecture = machine->architecture;
+    machine->is_stack_pointer_a_bound = false;
+    if (rule->frame_address.kind != RECOVER_REGISTER ||
+        rule->frame_address.base != architecture->stack_pointer)
+        return true;
+    for (const struct recovery *how = rule->saved; how < rule->saved + rule->saved_count; how++) {
+        uint64_t frame;
+        if (how->target != architecture->frame_pointer || how->kind != RECOVER_AT_OFFSET ||
+            !machine_get(machine, how->target, &frame))
+            continue;
+        machine_set(machine, architecture->stack_pointer,
+                    frame - (uint64_t)how->offset - (uint64_t)rule->frame_address.offset);
+        return true;
+    }
+    return false;
+}
+
 enum step unwind_step(struct machine *machine, const struct frame_rule *rule)
 {
     uint64_t stack_pointer, frame_address, pc;
@@ -91,6 +138,8 @@ enum step unwind_step(struct machine *machine, const struct frame_rule *rule)
         return follow_frame_pointer(machine, stack_pointer);
     if (rule->return_address.kind == RECOVER_NOTHING)
         return STEP_OUTERMOST;
+    if (machine->is_stack_pointer_a_bound && !mend_stack_pointer(machine, rule))
+        return STEP_LOST;
     if (!recover(machine, &rule->frame_address, NULL, &frame_address))
         return rule->is_signal_frame ? STEP_COPY_ENDED : STEP_LOST;
     if (!recover(machine, &rule->return_address, &frame_address, &pc))
