@@ -5,34 +5,22 @@ extern const struct command db_add_command, db_list_command, db_stats_command, d
     db_dashboard_command, db_merge_command, db_remove_command, db_label_command;
 extern const struct command doctor_command, manual_command, completion_command, symbolize_command;
 extern const struct command ingest_command, report_command, check_command, diff_command,
-    convert_command, formats_command, record_command, wasm_command;
+    compare_command, convert_command, formats_command, record_command, wasm_command;
 
 const struct command *const commands[] = {
-    &ingest_command,
-    &report_command,
-    &diff_command,
-    &check_command,
-    &convert_command,
-    &symbolize_command,
-    &record_command,
-    &wasm_command,
-    &db_add_command,
-    &db_list_command,
-    &db_stats_command,
-    &db_verify_command,
-    &db_compact_command,
-    &db_export_command,
-    &db_history_command,
-    &db_changes_command,
-    &db_dashboard_command,
-    &db_merge_command,
-    &db_remove_command,
-    &db_label_command,
-    &formats_command,
-    &doctor_command,
-    &completion_command,
-    &manual_command,
-    NULL,
+    &compare_command,    &ingest_command,
+    &report_command,     &diff_command,
+    &check_command,      &convert_command,
+    &symbolize_command,  &record_command,
+    &wasm_command,       &db_add_command,
+    &db_list_command,    &db_stats_command,
+    &db_verify_command,  &db_compact_command,
+    &db_export_command,  &db_history_command,
+    &db_changes_command, &db_dashboard_command,
+    &db_merge_command,   &db_remove_command,
+    &db_label_command,   &formats_command,
+    &doctor_command,     &completion_command,
+    &manual_command,     NULL,
 };
 
 const struct flag_group common_flags = FLAG_GROUP(
