@@ -3,7 +3,6 @@
 #pragma once
 
 #include "analyze/tree.h"
-#include "codec/json_write.h"
 #include "write/writer.h"
 
 enum status svg_write(struct writing *writing);
@@ -15,17 +14,14 @@ struct flame {
     const struct profile *profile;
     bool has_base;
     uint32_t type_count;
-    uint32_t sample_type;  /* the position of the one to show first */
-    struct call_tree tree; /* ordered by name */
+    uint32_t sample_type; /* the position of the one to show first */
+    struct naming_options naming;
 };
 
-/* Builds the flame graph, and has `draw` write it to `context`. */
+/* Settles what is drawn, and has `draw` write it to `context`. */
 enum status flame_draw(struct writing *writing,
                        enum status (*draw)(struct writing *, const struct flame *, void *context),
                        void *context);
 
-/* The name of the one source, or else of the workload. */
-struct slice flame_title(const struct writing *writing);
-
-/* The data of html/flame.js. */
-enum status flame_put_json(struct writing *writing, struct json_writer *json);
+/* The name of the one source, of both sides, or else of the workload. */
+enum status flame_title(const struct writing *writing, struct slice *title);

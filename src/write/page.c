@@ -4,6 +4,38 @@
 
 extern const char page_css[], page_js[];
 
+enum {
+    /* Smaller data stays readable, and is there without waiting. */
+    PLAIN_BYTES_MAX = 1 << 20
+};
+
+static void put_base64(struct output *output, struct slice bytes)
+{
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    for (size_t at = 0; at < bytes.length; at += 3) {
+        size_t count = MIN(bytes.length - at, 3);
+        uint32_t bits = 0;
+        for (size_t i = 0; i < count; i++)
+            bits |= (uint32_t)(uint8_t)bytes.data[at + i] << (16 - 8 * i);
+        for (size_t i = 0; i < 4; i++)
+            output_char(output, i <= count ? digits[bits >> (18 - 6 * i) & 63] : '=');
+    }
+}
+
+enum status page_pack(struct arena *arena, struct slice *json)
+{
+    SCOPED(compressor_close) struct compressor compressor = {0};
+    struct output packed;
+    if (json->length <= PLAIN_BYTES_MAX || json->data[0] == '"')
+        return STATUS_OK;
+    TRY(compressor_open(&compressor, arena, COMPRESSION_GZIP, json->length));
+    output_init_memory(&packed, arena);
+    output_char(&packed, '"');
+    put_base64(&packed, compressor_pack(&compressor, *json));
+    output_char(&packed, '"');
+    return output_contents(&packed, json);
+}
+
 static void put_element(struct output *output, const char *tag, const char *content)
 {
     if (!content)
@@ -32,11 +64,13 @@ static void put_header(struct output *output, struct slice title)
                 "</head>\n<body>\n<header>\n"
                 "<span class=\"logo\" aria-hidden=\"true\"><i></i><i></i><i></i></span><h1>");
     markup_put_text(output, title);
-    output_text(output, "</h1>\n<span id=\"subtitle\"></span>\n"
-                        "<nav id=\"tabs\" class=\"choices\" aria-label=\"Panels\"></nav>\n"
-                        "<button id=\"theme\" title=\"Light or dark (t)\"></button>\n</header>\n"
-                        "<noscript>This page needs JavaScript.</noscript>\n"
-                        "<div id=\"tooltip\" hidden></div>\n");
+    output_text(output,
+                "</h1>\n<span id=\"subtitle\"></span>\n"
+                "<nav id=\"tabs\" class=\"choices\" aria-label=\"Views\" hidden></nav>\n"
+                "<button id=\"theme\" title=\"Light or dark (t)\"></button>\n</header>\n"
+                "<noscript>This page needs JavaScript.</noscript>\n"
+                "<div id=\"tooltip\" role=\"tooltip\" hidden></div>\n"
+                "<main aria-busy=\"true\">\n<p id=\"progress\" role=\"status\">Loading…</p>\n");
     put_element(output, "script", page_js);
 }
 
@@ -63,6 +97,7 @@ enum status page_write(struct output *output, struct arena *scratch, struct slic
         output_init_memory(&memory, scratch);
         TRY(panels[i]->put_data(context, &(struct json_writer){.output = &memory}));
         TRY(output_contents(&memory, &data[i]));
+        TRY(page_pack(scratch, &data[i]));
     }
     put_head(output, title);
     for (size_t i = 0; i < count; i++)
@@ -71,6 +106,6 @@ enum status page_write(struct output *output, struct arena *scratch, struct slic
     for (size_t i = 0; i < count; i++)
         if (data[i].length > 0)
             put_panel(output, panels[i], data[i]);
-    output_text(output, "</body>\n</html>\n");
+    output_text(output, "</main>\n</body>\n</html>\n");
     return STATUS_OK;
 }

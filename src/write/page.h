@@ -11,9 +11,14 @@ struct panel {
     const char *title;
     const char *markup, *style; /* each may be null */
     const char *const *scripts; /* ends in null */
-    /* Writes the one JSON value that `start` is given. Writing nothing leaves the panel out. */
+    /* Writes the one JSON object or array that `start` is given. Writing nothing leaves the panel
+     * out. */
     enum status (*put_data)(void *context, struct json_writer *json);
 };
 
 enum status page_write(struct output *output, struct arena *scratch, struct slice title,
                        const struct panel *const *panels, size_t count, void *context);
+
+/* Turns a large document into a JSON string that holds its gzip in base 64, which page.js undoes.
+ * page_write() does this itself; a panel that must know its size does it first. */
+enum status page_pack(struct arena *arena, struct slice *json);

@@ -134,7 +134,11 @@ static void put_heading(const struct picture *picture, struct slice title, struc
 
 static enum status draw(struct writing *writing, const struct flame *flame, void *output)
 {
-    const struct call_tree *tree = &flame->tree;
+    struct call_tree built, *tree = &built;
+    struct slice title;
+    TRY(flame_title(writing, &title));
+    TRY(call_tree_build(tree, writing->scratch, flame->profile, &flame->naming));
+    TRY(call_tree_order(tree, writing->scratch, NULL));
     struct arena *arena = writing->scratch;
     struct value_type type = flame->profile->sample_types.items[flame->sample_type];
     struct picture picture = {
@@ -146,7 +150,7 @@ static enum status draw(struct writing *writing, const struct flame *flame, void
     TRY(ARENA_NEW(arena, picture.widths, tree->nodes.count));
     TRY(ARENA_NEW(arena, picture.starts, tree->nodes.count));
     lay_out(&picture);
-    put_heading(&picture, flame_title(writing), profile_text(flame->profile, type.type));
+    put_heading(&picture, title, profile_text(flame->profile, type.type));
     uint32_t node = 0;
     do {
         if (is_drawn(&picture, node))

@@ -1,6 +1,8 @@
 import os
 
+import browser
 import pytest
+from pages import Page
 
 
 @pytest.fixture(autouse=True)
@@ -18,3 +20,18 @@ def session_cache(tmp_path_factory):
     os.environ.setdefault("GOCACHE", os.path.expanduser("~/.cache/go-build"))
     os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
     os.environ.pop("DEBUGINFOD_URLS", None)
+
+
+@pytest.fixture(scope="session")
+def driver():
+    with browser.chromium() as started:
+        yield started
+
+
+@pytest.fixture
+def page(driver):
+    opened = Page(driver)
+    opened.resize(1280)
+    yield opened
+    opened.run("localStorage.clear()")
+    assert browser.complaints(driver) == []

@@ -3,6 +3,10 @@ interface Array<T> {
   findLast(test: (item: T) => boolean): T | undefined;
 }
 
+declare class DecompressionStream extends TransformStream {
+  constructor(format: "gzip");
+}
+
 interface CanvasRenderingContext2D {
   roundRect(x: number, y: number, width: number, height: number, radius: number): void;
 }

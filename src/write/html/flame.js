@@ -1,238 +1,260 @@
-// The flame graph's panel: joins the controls, the graph and the table.
+// A profile's page. Controls only change the view; render() then brings each part up to date.
 "use strict";
 
-const SAVED_FRAMES_MAX = 200;
-const SAVE_DELAY_MS = 300;
-
-class FlamePanel {
+class ProfilePage {
+  /** @param {PageData} data */
   constructor(data, section) {
+    /** @type {Change} */
+    const change = (changes, kind) => this.change(changes, kind);
     this.data = data;
-    this.ui = Object.fromEntries([...section.querySelectorAll("[id]")].map((e) => [e.id, e]));
+    this.section = section;
     this.tree = new CallTree(data);
-    this.isComparison = "base" in data.types[0];
-    this.isInverted = this.showsBase = false;
-    this.merged = 0; // the function whose calls are merged, or 0 for the whole profile
-    this.saving = 0;
-    this.graph = new FlameGraph(this.tree, {
-      hover: (event, frame) => page.showTooltip(event, ...(frame ? this.tooltipOf(frame) : [])),
-      select: (frame) => this.announce(frame),
-      zoom: (frame) => {
-        this.ui.reset.disabled = !frame.parent;
-        this.save();
-      },
+    this.names = new Names(this.tree.functions);
+    this.labels = new Labels(data);
+    this.graph = new FlameGraph(this.names, new Palette(this.tree, this.names), {
+      hover: (event, frame, crowded) =>
+        page.showTooltip(event, ...(frame ? this.tooltipOf(frame, crowded) : [])),
+      select: (frame) => change({ chosen: frame.id }, "detail"),
+      zoom: (frame) => this.zoom(frame),
     });
-    this.table = new TopTable(this.tree, {
-      choose: (id) => this.toggleSearchFor(this.tree.functions[id].name),
-      merge: (id) => this.merge(id),
-    });
+    this.table = new TopTable(this.names, change);
+    this.details = new Details(this.tree, this.names, change);
+    this.dialog = new LabelDialog(this.labels, change);
+    this.timeline = data.timeline && new Timeline(data, this.labels, change);
+    this.tabs = this.makeTabs();
+    this.address = new Address(data, this.names, this.labels, [...this.tabs.keys()]);
+    this.view = this.address.read();
+    this.results = new Map();
+    this.introduce();
     this.connectControls();
-    this.restore();
-    addEventListener("hashchange", () => this.restore());
+    this.render();
+    addEventListener("popstate", () => {
+      this.view = this.address.read();
+      this.render();
+    });
   }
 
-  // The view is kept in the address, by name, so that it outlives a reload and a new recording.
-  save() {
-    const { graph, ui } = this;
-    const type = ui.type.selectedIndex;
-    const state = [
-      ["type", type !== this.data.shownType && this.data.types[type].name],
-      ["inverted", this.isInverted && "1"],
-      ["base", this.showsBase && "1"],
-      ["merged", this.merged && this.tree.functions[this.merged].name],
-      ["search", ui.search.value],
-      ...graph.path.slice(0, SAVED_FRAMES_MAX).map((name) => ["zoom", name]),
-    ];
-    const hash = `#${new URLSearchParams(state.filter(([, value]) => value))}`;
-    // Browsers refuse a page that rewrites its address too often.
-    clearTimeout(this.saving);
-    if (hash === (location.hash || "#")) return;
-    this.saving = setTimeout(() => history.replaceState(null, "", hash), SAVE_DELAY_MS);
+  /** @param {Partial<View>} changes */
+  change(changes, kind = "step") {
+    this.view = { ...this.view, ...changes };
+    this.render();
+    this.address.write(this.view, kind === "step");
   }
 
-  restore() {
-    const state = new URLSearchParams(location.hash.slice(1));
-    const find = (list, key) => list.findIndex(({ name }) => name === state.get(key));
-    const type = find(this.data.types, "type");
-    this.isInverted = state.has("inverted");
-    this.showsBase = state.has("base") && this.isComparison;
-    this.merged = Math.max(find(this.tree.functions, "merged"), 0);
-    this.showType(type < 0 ? this.data.shownType : type, state.getAll("zoom"));
-    this.search(state.get("search") ?? "");
+  /** @param {Frame} frame */
+  zoom(frame) {
+    this.graph.selected = frame;
+    this.change({ zoom: frame.path, chosen: frame.id });
+  }
+
+  // Runs `make` unless its inputs are those of the last time.
+  /** @template T @param {() => T} make @returns {T} */
+  remember(name, inputs, make) {
+    const last = this.results.get(name);
+    if (last?.inputs.every((input, i) => input === inputs[i])) return last.result;
+    const result = make();
+    this.results.set(name, { inputs, result });
+    return result;
+  }
+
+  render() {
+    const { data, tree, names, labels, view, graph, table } = this;
+    names.isFull = view.full;
+    const selection = [view.type, view.base, String(view.where), String(view.stretch)];
+    const measure = this.remember("measure", selection, () => new Measure(tree, labels, view));
+    const search = this.remember("search", [view.search], () =>
+      view.search ? new Search(tree, names, view.search) : null,
+    );
+    const root = this.remember("root", [measure, view.inverted, view.merged], () =>
+      (view.inverted ? CallerFrame : CalleeFrame).root(tree, measure, view.merged),
+    );
+    const zoomed = root.follow(view.zoom);
+    this.showControls(zoomed);
+    this.remember("summary", [measure, view.merged, view.inverted, view.full], () =>
+      this.showSummary(measure),
+    );
+    this.remember("matches", [measure, search], () => {
+      page.byId("matches").value = words.matches(data, measure, search);
+    });
+    const order = [measure, view.sort, view.full];
+    this.remember("order", order, () => table.sort(measure, view.sort));
+    this.remember("rows", [...order, search], () => table.filter(search));
+    const chosen = view.chosen || (table.shown[0] ?? 0);
+    table.mark(chosen);
+    this.remember("details", [measure, chosen, view.full], () =>
+      this.details.show(measure, chosen),
+    );
+    this.remember("labels", [measure], () => this.dialog.show(measure, view.where));
+    this.remember("timeline", [measure, search, view.tab, String(view.sight)], () =>
+      this.timeline?.show(view, search),
+    );
+    graph.search = search;
+    graph.chosen = view.chosen || -1;
+    graph.emptyText = measure.isNarrowed ? "No sample is selected." : "No samples of this type.";
+    graph.show(root, zoomed);
+    const name = page.element("b", {}, names.functions[graph.selected.id].name);
+    page.byId("status").replaceChildren(name, " ", words.ofFrame(graph.selected));
+  }
+
+  makeTabs() {
+    const titles = { flame: "Flame graph", timeline: "Timeline", functions: "Functions" };
+    const tabs = new Map();
+    for (const [tab, title] of Object.entries(titles)) {
+      if (tab === "timeline" && !this.timeline) continue;
+      tabs.set(tab, page.element("button", { onclick: () => this.change({ tab }) }, title));
+      tabs.get(tab).dataset.tab = tab;
+    }
+    page.byId("tabs").append(...tabs.values());
+    page.byId("tabs").hidden = false;
+    return tabs;
+  }
+
+  // What does not change: how the profile was recorded, and how it was filtered.
+  introduce() {
+    const { commands, filters } = this.data;
+    const lines = [...new Set(commands.map((command) => command.map(words.quote).join(" ")))];
+    const show = (id, texts) => {
+      page.byId(id).hidden = texts.length === 0;
+      page.byId(id).append(...texts.map((text) => page.element("code", {}, text)));
+    };
+    show("command", lines);
+    show("filtered", filters);
+  }
+
+  /** @param {Measure} measure */
+  showSummary(measure) {
+    const { data, labels, view } = this;
+    const chips = [];
+    const chip = (kind, text, changes) => {
+      const onclick = () => this.change(changes);
+      const parts = [`${kind} `, page.element("b", {}, text)];
+      chips.push(page.element("button", { onclick, title: "Remove (Esc)" }, ...parts));
+    };
+    if (view.stretch) chip("Time", words.stretch(view.stretch), { stretch: null });
+    for (const [key, ids] of labels.byKey(view.where)) {
+      const where = view.where.filter((id) => !ids.includes(id));
+      chip(key, ids.map((id) => this.dialog.nameOf(id)).join(", "), { where });
+    }
+    if (view.merged) {
+      const kind = view.inverted ? "Callers of" : "Calls from";
+      chip(kind, this.names.of(view.merged), { merged: 0, zoom: [] });
+    }
+    const caveats = words.caveats(data, measure, view);
+    page.byId("chips").replaceChildren(...chips);
+    page.byId("flags").textContent = words.flags(data, labels, measure, view);
+    page.byId("selection").hidden = chips.length === 0;
+    page.byId("caveats").textContent = caveats.join(" ");
+    page.byId("caveats").hidden = caveats.length === 0;
+    page.setSubtitle(words.totals(data, measure));
+  }
+
+  /** @param {Frame} zoomed */
+  showControls(zoomed) {
+    const { view } = this;
+    this.section.dataset.tab = view.tab;
+    page.press(this.tabs.get(view.tab));
+    page.press(page.byId(view.inverted ? "inverted" : "top-down"));
+    page.press(page.byId(view.base ? "side-base" : "side-new"));
+    page.byId("full").ariaPressed = view.full;
+    page.byId("type").selectedIndex = view.type;
+    page.byId("reset").disabled = !zoomed.parent;
+    if (page.byId("search").value !== view.search) page.byId("search").value = view.search;
   }
 
   connectControls() {
-    const { ui, graph } = this;
-    ui.type.append(...this.data.types.map((type) => page.element("option", {}, type.name)));
-    ui.type.onchange = () => this.showType(ui.type.selectedIndex);
-    ui["top-down"].onclick = () => this.invert(false);
-    ui.inverted.onclick = () => this.invert(true);
-    ui["side-new"].onclick = () => this.showSide(false);
-    ui["side-base"].onclick = () => this.showSide(true);
-    ui.sides.hidden = ui.legend.hidden = !this.isComparison;
-    ui.reset.onclick = () => graph.zoom(graph.root);
-    ui.merge.onclick = () => this.merge(graph.selected.id);
-    ui.merged.onclick = () => this.merge(0);
-    ui.copy.onclick = () => navigator.clipboard?.writeText(graph.nameOf(graph.selected));
-    ui.help.onclick = () => ui.keys.showModal();
-    ui.search.oninput = () => this.search(ui.search.value);
-    ui.search.onkeydown = (event) => {
+    const { data, graph, names } = this;
+    const [types, search] = [page.byId("type"), page.byId("search")];
+    const on = (id, changes) => (page.byId(id).onclick = () => this.change(changes()));
+    for (const { name, rows, base } of data.types) {
+      const isEmpty = rows.values.length + (base?.values.length ?? 0) === 0;
+      types.append(page.element("option", {}, isEmpty ? `${name} (empty)` : name));
+    }
+    types.onchange = () => this.change({ type: types.selectedIndex });
+    on("top-down", () => ({ inverted: false, zoom: [] }));
+    on("inverted", () => ({ inverted: true, zoom: [] }));
+    on("side-new", () => ({ base: false }));
+    on("side-base", () => ({ base: true }));
+    on("full", () => ({ full: !this.view.full }));
+    on("reset", () => ({ zoom: [] }));
+    page.byId("full").hidden = names.stems.every((stem, id) => stem === names.functions[id].name);
+    page.byId("sides").hidden = page.byId("legend").hidden = !data.types[0].base;
+    page.byId("help").onclick = () => page.byId("keys").showModal();
+    for (const dialog of this.section.querySelectorAll("dialog")) {
+      dialog.addEventListener("click", ({ target }) => target === dialog && dialog.close());
+    }
+    search.oninput = () => this.change({ search: search.value }, "detail");
+    search.onkeydown = (event) => {
       if (event.key !== "Enter" && event.key !== "Escape") return;
       event.preventDefault();
       event.stopPropagation();
-      ui.graph.focus();
+      if (event.key === "Escape") this.change({ search: "" }, "detail");
+      search.blur();
+      (this.view.tab === "functions" ? this.table.body.rows[0] : graph.scroller)?.focus();
       if (event.key === "Enter") graph.selectMatch(1);
-      else this.search("");
     };
   }
 
-  showType(position, path = this.graph.path) {
-    const { data } = this;
-    const measure = (this.measure = new Measure(this.tree, data.types[position], this.showsBase));
-    this.ui.type.selectedIndex = position;
-    const facts = [`${measure.format(measure.value.cum[0])} ${measure.type.name}`];
-    if (this.isComparison) facts.push(this.changeOf(measure.value.cum[0], measure.base.cum[0]));
-    if (data.duration > 0) facts.push(`recorded for ${page.format(data.duration, "time")}`);
-    if (data.time) facts.push(data.time.replace("T", " ").replace("Z", " UTC"));
-    page.setSubtitle(facts.join(" · "));
-    this.showGraph(path);
-    this.table.show(measure);
-    this.countMatches();
+  /** @param {Frame} frame */
+  tooltipOf(frame, crowded) {
+    const { name, object, file } = this.names.functions[frame.id];
+    const notes = [[object, file].filter(Boolean).join(" · ")];
+    if (frame.id === FOLDED) notes.push("Small calls that were left out to keep the page fast");
+    if (crowded > 1) notes.push(`One of ${page.format(crowded)} frames too narrow to draw`);
+    const muted = (text) => page.element("span", { className: "muted" }, text);
+    return [name, words.ofFrame(frame), ...notes.map(muted)];
   }
 
-  showGraph(path) {
-    const { tree, measure, merged, ui } = this;
-    page.press(this.isInverted ? ui.inverted : ui["top-down"]);
-    page.press(this.showsBase ? ui["side-base"] : ui["side-new"]);
-    ui.merged.hidden = merged === 0;
-    ui.merged.firstChild.textContent = this.isInverted ? "Callers of" : "Calls from";
-    ui.merged.querySelector("b").textContent = tree.functions[merged].name;
-    const root = (this.isInverted ? CallerFrame : CalleeFrame).root(tree, measure, merged);
-    this.graph.show(root, this.isComparison, path);
-  }
-
-  // Asking again for the function that is merged brings the whole profile back.
-  merge(id) {
-    this.merged = id === this.merged ? 0 : id;
-    this.showGraph([]);
-  }
-
-  // Undoes one thing: the zoom, else the search, else the merge.
+  // Undoes one thing, from the narrowest to the widest.
   stepBack() {
-    const { graph } = this;
-    if (graph.zoomed.parent) graph.zoom(graph.root);
-    else if (graph.isMatch) this.search("");
-    else this.merge(0);
-  }
-
-  invert(isInverted) {
-    this.isInverted = isInverted;
-    this.showGraph([]);
-  }
-
-  showSide(showsBase) {
-    this.showsBase = showsBase && this.isComparison;
-    this.showType(this.ui.type.selectedIndex);
-  }
-
-  static escape(text) {
-    return text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
-  }
-
-  // Text that is no regex is searched as it is. Case matters only when there is a capital.
-  search(text) {
-    const flags = text === text.toLowerCase() ? "i" : "";
-    let regex;
-    try {
-      regex = new RegExp(text, flags);
-    } catch {
-      regex = new RegExp(FlamePanel.escape(text), flags);
-    }
-    const matches = ({ name }, id) => id > 0 && (name.includes(text) || regex.test(name));
-    this.ui.search.value = text;
-    this.graph.isMatch = text ? this.tree.functions.map(matches) : null;
-    this.graph.paint();
-    this.table.filter(this.graph.isMatch);
-    this.countMatches();
-    this.save();
-  }
-
-  toggleSearchFor(name) {
-    const exact = `^${FlamePanel.escape(name)}$`;
-    this.search(this.ui.search.value === exact ? "" : exact);
-  }
-
-  countMatches() {
-    const { measure } = this;
-    const { isMatch } = this.graph;
-    const nodes = isMatch ? this.tree.outermost((id) => isMatch[id]) : [];
-    const sum = nodes.reduce((sofar, node) => sofar + measure.width.cum[node], 0);
-    this.ui.matches.value = isMatch
-      ? `${measure.format(sum)} matched (${page.percent(sum, measure.total)})`
-      : "";
-  }
-
-  changeOf(value, base) {
-    const { measure } = this;
-    if (value === base) return "unchanged";
-    const share = base ? `${value > base ? "+" : ""}${page.percent(value - base, base)}` : "new";
-    return `${measure.formatChange(value - base)} (${share}) from ${measure.format(base)}`;
-  }
-
-  factsOf(frame) {
-    const { measure } = this;
-    const share = page.percent(frame.width, measure.total);
-    const facts = [`${measure.format(frame.value)}${this.showsBase ? "" : ` (${share})`}`];
-    if (frame.flat) facts.push(`${measure.format(frame.flat)} flat`);
-    if (this.isComparison) facts.push(this.changeOf(frame.value, frame.base));
-    return facts.join(" · ");
-  }
-
-  tooltipOf(frame) {
-    const { name, object, file } = this.tree.functions[frame.id];
-    const place = [object, file].filter(Boolean).join(" · ");
-    return [name, this.factsOf(frame), page.element("span", { className: "muted" }, place)];
-  }
-
-  announce(frame) {
-    const { ui } = this;
-    const name = page.element("b", {}, this.graph.nameOf(frame));
-    ui.status.replaceChildren(name, " ", page.element("span", {}, this.factsOf(frame)));
-    ui.copy.disabled = frame.id === 0;
-    ui.merge.disabled = frame.id === 0 || frame.id === this.merged;
+    const { view } = this;
+    if (this.graph.zoomed.parent) this.change({ zoom: [], chosen: 0 });
+    else if (view.search) this.change({ search: "" });
+    else if (view.merged) this.change({ merged: 0, zoom: [] });
+    else if (view.stretch) this.change({ stretch: null });
+    else if (view.where.length > 0) this.change({ where: [] });
+    else this.change({ sight: null, chosen: 0 });
   }
 
   draw() {
+    this.timeline?.draw();
     this.graph.draw();
   }
 
   key(event) {
-    const { graph, ui } = this;
-    if (this.table.key(event)) return true;
+    const { data, graph, view } = this;
+    if (this.table.key(event) || this.timeline?.key(event)) return true;
+    const isMove = event.key.startsWith("Arrow") || event.key === "Enter";
     if (event.key === "Enter" && event.target.matches("button")) return false;
+    if (isMove && (view.tab === "functions" || event.target.closest("#details"))) return false;
     if (graph.move(event.key)) {
-      ui.graph.focus();
+      graph.scroller.focus();
       return true;
     }
+    const tabs = [...this.tabs.keys()];
+    const chosen = this.details.id;
     const action = {
-      Enter: () => graph.zoom(graph.selected),
-      Backspace: () => graph.zoom(graph.zoomed.parent ?? graph.root),
+      Enter: () => this.zoom(graph.selected),
+      Backspace: () => this.zoom(graph.zoomed.parent ?? graph.root),
       Escape: () => this.stepBack(),
       "/": () => {
-        ui.search.focus();
-        ui.search.select();
+        page.byId("search").focus();
+        page.byId("search").select();
       },
-      m: () => this.merge(graph.selected.id),
-      c: () => ui.copy.click(),
-      "?": () => ui.keys.showModal(),
+      "?": () => page.byId("help").click(),
+      m: () => this.change({ merged: view.merged === chosen ? 0 : chosen, zoom: [] }),
+      c: () => page.byId("copy").click(),
+      f: () => this.dialog.open(),
+      l: () => this.change({ full: !view.full }),
       n: () => graph.selectMatch(1),
       N: () => graph.selectMatch(-1),
-      i: () => this.invert(!this.isInverted),
-      s: () => this.showType((ui.type.selectedIndex + 1) % this.data.types.length),
-      b: () => this.showSide(!this.showsBase),
+      i: () => this.change({ inverted: !view.inverted, zoom: [] }),
+      s: () => this.change({ type: (view.type + 1) % data.types.length }),
+      b: () => this.change({ base: !view.base && "base" in data.types[0] }),
+      v: () => this.change({ tab: tabs[(tabs.indexOf(view.tab) + 1) % tabs.length] }),
     }[event.key];
     action?.();
     return Boolean(action);
   }
 }
 
-page.panel("flame", (data, section) => new FlamePanel(data, section));
+page.panel("flame", (data, section) => new ProfilePage(data, section));

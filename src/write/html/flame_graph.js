@@ -2,165 +2,138 @@
 "use strict";
 
 const ROW_HEIGHT = 20;
-const NARROWEST_BOX = 0.6;
-const ZOOM_MS = 160;
 
-// A hue for each package, namespace or object, the commonest first; a shade for each function.
-class Palette {
-  static HUES = [26, 168, 212, 48, 280, 96, 340, 190, 250, 135];
-
-  constructor(tree) {
-    const groupOf = ({ name, object }) => {
-      const prefix = /^(?:[\w.~@-]+\/)*[\w-]+(?=::|\.(?!cold|part|isra|constprop|so)[A-Za-z(_])/;
-      return prefix.exec(name.slice(0, 200))?.[0] ?? object;
-    };
-    const groups = tree.functions.map(groupOf);
-    const counts = new Map();
-    for (const id of tree.functionOf) counts.set(groups[id], (counts.get(groups[id]) ?? 0) + 1);
-    const ranks = new Map([...counts].sort((a, b) => b[1] - a[1]).map(([g], rank) => [g, rank]));
-    this.shades = tree.functions.map(({ name }, id) => {
-      let hash = 0;
-      for (const character of name) hash = Math.imul(hash ^ character.codePointAt(0), 0x01000193);
-      const rank = ranks.get(groups[id]) ?? 0;
-      const turn = (((hash >>> 8) % 256) / 255 - 0.5) * (rank === 0 ? 38 : 14);
-      return [Palette.HUES[rank % Palette.HUES.length] + turn, (hash >>> 20) % 7];
-    });
-  }
-
-  prepare(isDark) {
-    if (this.isDark === isDark) return;
-    this.isDark = isDark;
-    this.faded = isDark ? "#2c303a" : "#eceae6";
-    this.match = isDark ? "#b8399c" : "#f59be0";
-    this.colours = this.shades.map(([hue, step]) => {
-      const isWarm = hue < 60;
-      return isDark
-        ? `hsl(${hue} ${isWarm ? 62 : 38}% ${33 + step}%)`
-        : `hsl(${hue} ${isWarm ? 92 : 55}% ${69 + step}%)`;
-    });
-    this.colours[0] = isDark ? "#3a3f4b" : "#dedbd6";
-  }
-
-  ofChange(value, base) {
-    const share = (value - base) / (Math.max(Math.abs(value), Math.abs(base)) || 1);
-    const strength = Math.sqrt(Math.min(Math.abs(share), 1));
-    const lightness = this.isDark ? 26 + 16 * strength : 88 - 20 * strength;
-    return `hsl(${share > 0 ? 2 : 212} ${strength * (this.isDark ? 62 : 90)}% ${lightness}%)`;
-  }
-}
+// Neighbours that are each too narrow to draw: `parent.children` from `first` up to `end`.
+/** @typedef {{parent: Frame, first: number, end: number, start: number, width: number}} Crowd */
 
 class FlameGraph {
-  // `listeners` has hover(event, frame), select(frame) and zoom(frame).
-  constructor(tree, listeners) {
-    this.tree = tree;
+  static NARROWEST_BOX = 1;
+  static ZOOM_MS = 160;
+
+  /**
+   * @param {Names} names @param {Palette} palette
+   * @param {{hover: Function, select: Function, zoom: Function}} listeners
+   */
+  constructor(names, palette, listeners) {
+    this.names = names;
+    this.palette = palette;
     this.listeners = listeners;
-    this.palette = new Palette(tree);
-    this.scroller = document.getElementById("graph");
-    this.extent = document.getElementById("graph-extent");
-    this.canvas = this.extent.querySelector("canvas");
-    this.isMatch = this.root = this.zoomed = this.selected = this.hovered = null;
-    this.window = null; // the range of values in sight
-    this.isComparison = false;
+    this.scroller = page.byId("graph");
+    this.extent = page.byId("graph-extent");
+    this.canvas = page.byId("canvas");
+    /** @type {Frame} */
+    this.root = this.zoomed = this.selected = this.hovered = null;
+    /** @type {Search} */
+    this.search = null;
+    this.chosen = 0; // a function, whose frames are outlined
+    this.emptyText = "";
+    this.window = [0, 0]; // the range of values in sight
+    /** @type {{frames: Frame[], crowds: Crowd[]}[]} */
     this.rows = [];
-    this.width = this.height = this.scrolled = 0;
-    new ResizeObserver(() => this.scroller.clientWidth > 0 && this.draw()).observe(this.scroller);
+    this.scale = this.width = this.scrolled = this.characterWidth = this.animation = 0;
+    new ResizeObserver(() => this.draw()).observe(this.scroller);
     this.scroller.onscroll = () => {
       this.hover(null, null);
       this.paint();
     };
-    this.canvas.onmousemove = (event) => this.hover(event, this.frameAt(event));
+    this.canvas.onmousemove = (event) => this.hover(event, ...this.frameAt(event));
     this.canvas.onmouseleave = (event) => this.hover(event, null);
     this.canvas.onclick = (event) => {
-      const frame = this.frameAt(event);
-      if (!frame) return;
+      const [frame] = this.frameAt(event);
       this.hover(event, null);
-      this.zoom(frame);
+      if (frame) listeners.zoom(frame);
     };
   }
 
-  // The names from below the root down to the zoomed frame.
-  get path() {
-    const names = [];
-    for (let at = this.zoomed; at?.parent; at = at.parent) names.push(this.nameOf(at));
-    return names.reverse();
-  }
-
-  nameOf(frame) {
-    return this.tree.functions[frame.id].name;
-  }
-
-  // Shows another tree, zoomed along `path` as far as it has those names.
-  show(root, isComparison, path) {
-    let frame = root;
-    for (const name of path) {
-      const child = frame.children.find((candidate) => this.nameOf(candidate) === name);
-      if (!child) break;
-      frame = child;
-    }
-    this.root = root;
-    this.isComparison = isComparison;
-    this.hovered = this.window = null;
-    this.zoom(frame);
-  }
-
-  zoom(frame) {
+  /** @param {Frame} root @param {Frame} zoomed */
+  show(root, zoomed) {
+    if (zoomed === this.zoomed) return this.paint();
     const from = this.window;
-    const to = [frame.start, frame.start + frame.width];
-    const isAnimated = from && !matchMedia("(prefers-reduced-motion: reduce)").matches;
+    const to = [zoomed.start, zoomed.start + zoomed.width];
+    const isAnimated =
+      root === this.root && !matchMedia("(prefers-reduced-motion: reduce)").matches;
     const begin = performance.now();
     const step = () => {
-      const done = isAnimated ? Math.min((performance.now() - begin) / ZOOM_MS, 1) : 1;
+      const done = isAnimated ? Math.min((performance.now() - begin) / FlameGraph.ZOOM_MS, 1) : 1;
       const left = (1 - done) ** 3;
-      this.window = done < 1 ? to.map((end, i) => end + (from[i] - end) * left) : to;
+      this.window = to.map((end, i) => end + (from[i] - end) * left);
       this.draw();
       if (done < 1) this.animation = requestAnimationFrame(step);
+      else this.reveal(zoomed, 3);
     };
     cancelAnimationFrame(this.animation);
-    this.zoomed = frame;
-    step();
-    this.select(frame);
-    this.listeners.zoom(frame);
+    this.root = root;
+    this.zoomed = this.selected = zoomed;
+    this.hovered = null;
+    return step();
+  }
+
+  // Scrolls so that the frame is in sight, with `rowsBelow` under it.
+  reveal(frame, rowsBelow) {
+    const { scroller } = this;
+    const top = frame.depth * ROW_HEIGHT;
+    const lowest = top + (1 + rowsBelow) * ROW_HEIGHT - scroller.clientHeight;
+    scroller.scrollTop = Math.min(Math.max(scroller.scrollTop, lowest), top - ROW_HEIGHT);
   }
 
   select(frame) {
     this.selected = frame;
-    const { scroller } = this;
-    const top = frame.depth * ROW_HEIGHT;
-    const lowest = top + 2 * ROW_HEIGHT - scroller.clientHeight;
-    scroller.scrollTop = Math.min(Math.max(scroller.scrollTop, lowest), top - ROW_HEIGHT);
-    this.paint();
+    this.reveal(frame, 1);
     this.listeners.select(frame);
   }
 
-  hover(event, frame) {
-    this.listeners.hover(event, frame);
+  hover(event, frame, crowd = null) {
+    this.listeners.hover(event, frame, crowd ? crowd.end - crowd.first : 0);
     if (frame === this.hovered) return;
     this.hovered = frame;
     this.canvas.style.cursor = frame ? "pointer" : "";
     this.paint();
   }
 
+  // In a crowd it is the largest frame under the pointer's pixel.
+  /** @returns {[Frame, Crowd]} */
   frameAt(event) {
     const row = this.rows[Math.floor((event.offsetY + this.scroller.scrollTop) / ROW_HEIGHT)];
     const position = this.window[0] + event.offsetX / this.scale;
-    return row?.find((f) => f.start <= position && position < f.start + f.width) ?? null;
+    const isWithin = (box, pixels) =>
+      box.start - pixels / this.scale <= position &&
+      position < box.start + box.width + pixels / this.scale;
+    const frame = row?.frames.find((candidate) => isWithin(candidate, 0));
+    const crowd = frame ? null : row?.crowds.find((candidate) => isWithin(candidate, 1));
+    if (!crowd) return [frame ?? null, null];
+    const members = crowd.parent.children.slice(crowd.first, crowd.end);
+    return [FlameGraph.widest(members.filter((member) => isWithin(member, 1))), crowd];
   }
 
-  // Finds the frames that are wide enough to see, row by row.
+  /** @param {Frame[]} frames */
+  static widest(frames) {
+    return frames.reduce((a, b) => (!a || b.width > a.width ? b : a), null);
+  }
+
+  // Finds what is in sight, row by row.
   draw() {
+    if (!this.root || this.scroller.clientWidth === 0) return;
     const [left, right] = this.window;
     this.scale = this.scroller.clientWidth / (right - left || 1);
-    const narrowest = NARROWEST_BOX / this.scale;
+    const narrowest = FlameGraph.NARROWEST_BOX / this.scale;
     this.rows = [];
-    for (let row = this.root.width > 0 ? [this.root] : []; row.length > 0; ) {
+    let row = { frames: this.root.width > 0 ? [this.root] : [], crowds: [] };
+    while (row.frames.length + row.crowds.length > 0) {
       this.rows.push(row);
-      const next = [];
-      for (const frame of row) {
-        for (const child of frame.children) {
-          if (child.width >= narrowest && child.start < right && child.start + child.width > left) {
-            next.push(child);
+      const next = { frames: [], crowds: [] };
+      for (const parent of row.frames) {
+        let crowd = null;
+        parent.children.forEach((child, position) => {
+          if (child.start >= right || child.start + child.width <= left) return;
+          if (child.width >= narrowest) {
+            next.frames.push(child);
+            crowd = null;
+            return;
           }
-        }
+          if (!crowd) next.crowds.push((crowd = { parent, first: position, start: child.start }));
+          crowd.end = position + 1;
+          crowd.width = child.start + child.width - crowd.start;
+        });
       }
       row = next;
     }
@@ -168,100 +141,122 @@ class FlameGraph {
     this.paint();
   }
 
-  boxOf(frame) {
-    const x = Math.max((frame.start - this.window[0]) * this.scale, 0);
-    const end = (frame.start + frame.width - this.window[0]) * this.scale;
-    const width = Math.min(end, this.width) - x;
-    const y = frame.depth * ROW_HEIGHT - this.scrolled;
-    return [x, y, width > 3 ? width - 1 : width, ROW_HEIGHT - 1];
+  /** @returns {[number, number, number, number]} */
+  boxOf({ start, width: value }, depth) {
+    const x = Math.max((start - this.window[0]) * this.scale, 0);
+    const width = Math.min((start + value - this.window[0]) * this.scale, this.width) - x;
+    const y = depth * ROW_HEIGHT - this.scrolled;
+    return [x, y, width > 3 ? width - 1 : Math.max(width, 1), ROW_HEIGHT - 1];
   }
 
+  /** @param {Frame} frame */
   colourOf(frame) {
-    const { palette, isMatch } = this;
-    if (isMatch && !isMatch[frame.id]) return palette.faded;
-    if (this.isComparison) return palette.ofChange(frame.value, frame.base);
-    return isMatch ? palette.match : palette.colours[frame.id];
+    const { palette, search } = this;
+    if (search && !search.isMatch[frame.id]) return palette.faded;
+    if (frame.measure.base) return palette.ofChange(frame.value, frame.base);
+    return search ? palette.match : palette.of(frame.id);
   }
 
-  // Sizes the canvas for the screen's density, and clears it.
-  prepareCanvas() {
-    const { canvas, scroller } = this;
-    const width = (this.width = scroller.clientWidth);
-    const height = (this.height = scroller.clientHeight);
-    this.scrolled = scroller.scrollTop;
-    const pixels = [width, height].map((size) => Math.round(size * devicePixelRatio));
-    if (canvas.width !== pixels[0] || canvas.height !== pixels[1]) {
-      [canvas.width, canvas.height] = pixels;
-    }
-    Object.assign(canvas.style, { width: `${width}px`, height: `${height}px` });
-    const context = canvas.getContext("2d");
-    context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
-    context.clearRect(0, 0, width, height);
-    context.font = `11.5px ${page.style("--mono")}`;
-    context.textBaseline = "middle";
-    this.characterWidth = context.measureText("m").width;
-    return context;
-  }
-
+  /** @param {CanvasRenderingContext2D} context @param {Frame} frame */
   paintFrame(context, frame, textColour) {
-    const [x, y, width, height] = this.boxOf(frame);
+    const [x, y, width, height] = this.boxOf(frame, frame.depth);
     context.fillStyle = this.colourOf(frame);
-    if (width < 8) return context.fillRect(x, y, width, height);
-    context.beginPath();
-    context.roundRect(x, y, width, height, 3);
-    context.fill();
+    context.globalAlpha = frame.depth < this.zoomed.depth ? 0.45 : 1;
+    if (width < 8) {
+      context.fillRect(x, y, width, height);
+    } else {
+      context.beginPath();
+      context.roundRect(x, y, width, height, 3);
+      context.fill();
+    }
+    context.globalAlpha = 1;
+    if (frame.id === this.chosen && width >= 3) this.outline(context, frame, 1);
     const room = Math.floor((width - 8) / this.characterWidth);
-    let name = this.nameOf(frame);
-    if (room < Math.min(name.length, 3)) return;
-    // An import path says less than what follows it.
-    if (name.length > room) name = name.slice(0, 1000).replace(/^(?:[\w.~@-]+\/)+/, "");
-    if (name.length > room) name = `${name.slice(0, room - 1)}…`;
+    if (room < 4 && room < this.names.of(frame.id).length) return;
     context.fillStyle = textColour;
-    context.fillText(name, x + 5, y + ROW_HEIGHT / 2, width - 7);
+    context.fillText(this.names.fit(frame.id, room), x + 5, y + ROW_HEIGHT / 2, width - 7);
+  }
+
+  /** @param {CanvasRenderingContext2D} context @param {Crowd} crowd */
+  paintCrowd(context, crowd, stripes) {
+    const { search, palette } = this;
+    const box = this.boxOf(crowd, crowd.parent.depth + 1);
+    const members = search ? crowd.parent.children.slice(crowd.first, crowd.end) : [];
+    context.fillStyle = palette.plain;
+    context.fillRect(...box);
+    context.fillStyle = palette.match;
+    let paintedUntil = -1;
+    for (const member of members) {
+      const x = (member.start - this.window[0]) * this.scale;
+      if (x < paintedUntil || !member.holds(search)) continue;
+      context.fillRect(x, box[1], 1, box[3]);
+      paintedUntil = x + 1;
+    }
+    context.fillStyle = stripes;
+    context.fillRect(...box);
+  }
+
+  outline(context, frame, lineWidth) {
+    const [x, y, width, height] = this.boxOf(frame, frame.depth);
+    context.lineWidth = lineWidth;
+    context.beginPath();
+    context.roundRect(x + 0.5, y + 0.5, Math.max(width - 1, 1), height - 1, 3);
+    context.stroke();
   }
 
   paint() {
+    const { scroller } = this;
+    if (!this.root || scroller.clientWidth === 0) return;
     this.palette.prepare(page.isDark());
-    const context = this.prepareCanvas();
-    const text = page.style("--text");
+    this.width = scroller.clientWidth;
+    this.scrolled = scroller.scrollTop;
+    const context = page.clearCanvas(this.canvas, this.width, scroller.clientHeight);
+    const text = (context.strokeStyle = context.fillStyle = page.style("--text"));
+    const stripes = Palette.stripes(context, page.style("--muted"));
+    context.font = `11.5px ${page.style("--mono")}`;
+    context.textBaseline = "middle";
+    this.characterWidth = context.measureText("m").width;
+    if (this.rows.length === 0) context.fillText(this.emptyText, 5, ROW_HEIGHT / 2);
     const first = Math.max(Math.floor(this.scrolled / ROW_HEIGHT), 0);
-    for (const row of this.rows.slice(first, first + Math.ceil(this.height / ROW_HEIGHT) + 1)) {
-      context.globalAlpha = row[0].depth < this.zoomed.depth ? 0.55 : 1;
-      for (const frame of row) this.paintFrame(context, frame, text);
+    const end = first + Math.ceil(scroller.clientHeight / ROW_HEIGHT) + 1;
+    for (const { frames, crowds } of this.rows.slice(first, end)) {
+      for (const crowd of crowds) this.paintCrowd(context, crowd, stripes);
+      for (const frame of frames) this.paintFrame(context, frame, text);
     }
-    context.globalAlpha = 1;
-    context.fillStyle = context.strokeStyle = text;
-    if (this.rows.length === 0) context.fillText("No samples of this type.", 5, ROW_HEIGHT / 2);
-    for (const frame of [this.hovered, this.selected]) {
-      if (!frame?.parent) continue;
-      const [x, y, width, height] = this.boxOf(frame);
-      context.lineWidth = frame === this.selected ? 2 : 1;
-      context.beginPath();
-      context.roundRect(x + 0.5, y + 0.5, Math.max(width - 1, 1), height - 1, 3);
-      context.stroke();
-    }
+    if (this.hovered?.parent) this.outline(context, this.hovered, 1);
+    if (this.selected.parent) this.outline(context, this.selected, 2);
   }
 
-  // Selects a neighbor of the selected frame. False for any other key.
+  // Selects a neighbour of the selected frame, even one too narrow to draw. False for other keys.
   move(key) {
-    const { selected } = this;
-    const row = this.rows[selected.depth] ?? [];
-    const widest = (a, b) => (!a || b.width > a.width ? b : a);
-    const below = this.rows[selected.depth + 1] ?? [];
-    const targets = {
-      ArrowUp: selected.parent,
-      ArrowDown: below.filter((frame) => frame.parent === selected).reduce(widest, null),
-      ArrowLeft: row.findLast((frame) => frame.start < selected.start),
-      ArrowRight: row.find((frame) => frame.start > selected.start),
+    const { selected, zoomed } = this;
+    const isInside = selected.depth > zoomed.depth;
+    const peers = (this.rows[selected.depth]?.frames ?? []).concat(
+      isInside ? selected.parent.children : [],
+    );
+    const nearest = (direction) => {
+      const distance = (frame) => direction * (frame.start - selected.start);
+      const ahead = peers.filter((frame) => distance(frame) > 0);
+      return ahead.reduce((a, b) => (!a || distance(b) < distance(a) ? b : a), null);
     };
-    if (targets[key]) this.select(targets[key]);
-    return key in targets;
+    const above = selected.depth < zoomed.depth;
+    const target = {
+      ArrowUp: () => selected.parent,
+      ArrowDown: () =>
+        FlameGraph.widest(above ? this.rows[selected.depth + 1].frames : selected.children),
+      ArrowLeft: () => nearest(-1),
+      ArrowRight: () => nearest(1),
+    }[key];
+    const frame = target?.();
+    if (frame) this.select(frame);
+    return Boolean(target);
   }
 
   // Selects the next or the previous matching frame that is in sight, from left to right.
   selectMatch(direction) {
     const order = (a, b) => direction * (a.start - b.start || a.depth - b.depth);
-    const matches = this.rows.flat().filter((frame) => this.isMatch?.[frame.id]).sort(order);
+    const frames = this.rows.flatMap((row) => row.frames);
+    const matches = frames.filter((frame) => this.search?.isMatch[frame.id]).sort(order);
     const next = matches.find((frame) => order(frame, this.selected) > 0) ?? matches[0];
     if (next) this.select(next);
   }

@@ -1,199 +1,156 @@
-// The call tree and its sums. Nothing here touches the document.
+// The call tree, and what can be read from it for any values. Nothing here touches the document.
 "use strict";
+
+const FOLDED = 1; // the function, and the site, that stands for folded nodes
 
 function compare(a, b) {
   return a < b ? -1 : Number(a > b);
 }
 
-// Nodes are in depth-first order, so a subtree is a range. Node 0, and function 0, is the root.
+function escapeRegex(text) {
+  return text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+}
+
+function toggled(items, item) {
+  return items.includes(item) ? items.filter((other) => other !== item) : [...items, item];
+}
+
+function addToGroup(groups, key, item) {
+  if (groups.has(key)) groups.get(key).push(item);
+  else groups.set(key, [item]);
+}
+
+/** @typedef {{flat: Float64Array, cum: Float64Array}} Sums */
+
+// A node is a function at one line. Nodes are in depth-first order, so a subtree is a range.
+// Node 0, and function 0, is the root.
 class CallTree {
+  /** @param {PageData} data */
   constructor(data) {
-    this.functions = [["all", "", ""], ...data.functions].map(([name, object, file]) => ({
-      name,
-      object,
-      file,
-    }));
-    const count = (this.count = data.nodes.length / 2 + 1);
-    this.functionOf = new Uint32Array(count);
-    this.parents = new Uint32Array(count);
-    const path = [0];
-    for (let node = 1; node < count; node++) {
-      const depth = data.nodes[2 * node - 2];
-      this.functionOf[node] = data.nodes[2 * node - 1];
-      this.parents[node] = path[depth - 1];
-      path[depth] = node;
+    const functions = [["all", "", ""], ["(folded)", "", ""]].concat(data.functions);
+    this.functions = functions.map(([name, object, file]) => ({ name, object, file }));
+    this.data = data;
+    const functionOfSite = new Uint32Array(2 + data.sites.length / 3);
+    functionOfSite[FOLDED] = FOLDED;
+    for (let site = 2, id = 0; site < functionOfSite.length; site++) {
+      functionOfSite[site] = id += data.sites[3 * (site - 2)];
     }
-    this.sizes = Uint32Array.from(this.accumulate(new Uint8Array(count).fill(1)));
+    const count = (this.count = data.nodeSites.length);
+    const functionOf = (this.functionOf = new Uint32Array(count));
+    const parents = (this.parents = new Uint32Array(count));
+    const sizes = (this.sizes = new Uint32Array(count).fill(1));
+    for (let node = 1; node < count; node++) {
+      let parent = node - 1;
+      for (let climb = data.nodeClimbs[node]; climb > 0; climb--) parent = parents[parent];
+      parents[node] = parent;
+      functionOf[node] = functionOfSite[data.nodeSites[node]];
+    }
+    for (let node = count - 1; node > 0; node--) sizes[parents[node]] += sizes[node];
   }
 
   // From each node's own value to its subtree's.
+  /** @returns {Sums} */
   accumulate(flat) {
-    const cum = Float64Array.from(flat);
-    for (let node = this.count - 1; node > 0; node--) cum[this.parents[node]] += cum[node];
-    return cum;
+    const { parents } = this;
+    const cum = flat.slice();
+    for (let node = this.count - 1; node > 0; node--) cum[parents[node]] += cum[node];
+    return { flat, cum };
   }
 
   // Each function's values. A recursive one counts at its outermost call only.
+  /** @param {Sums} values */
   sumByFunction(values) {
+    const { functionOf, sizes, count } = this;
     const flat = new Float64Array(this.functions.length);
     const cum = new Float64Array(this.functions.length);
     const countedUntil = new Uint32Array(this.functions.length);
-    for (let node = 1; node < this.count; node++) {
-      const id = this.functionOf[node];
+    for (let node = 1; node < count; node++) {
+      const id = functionOf[node];
       flat[id] += values.flat[node];
       if (node < countedUntil[id]) continue;
       cum[id] += values.cum[node];
-      countedUntil[id] = node + this.sizes[node];
+      countedUntil[id] = node + sizes[node];
     }
     return { flat, cum };
   }
 
-  // The matching nodes that lie below no other, so that each stack is in at most one of them.
-  outermost(matches) {
+  // The nodes of matching functions that lie below no other, so that no stack is in two of them.
+  /** @param {Uint8Array} isMatch */
+  outermost(isMatch) {
+    const { functionOf, sizes, count } = this;
     const nodes = [];
-    for (let node = 1; node < this.count; ) {
-      const isFound = matches(this.functionOf[node]);
+    for (let node = 1; node < count; ) {
+      const isFound = isMatch[functionOf[node]];
       if (isFound) nodes.push(node);
-      node += isFound ? this.sizes[node] : 1;
+      node += isFound ? sizes[node] : 1;
     }
     return nodes;
   }
 
   callsOf(id) {
-    return this.outermost((other) => other === id);
-  }
-}
-
-// One sample type. Widths sum magnitudes, so that negative values take room too.
-class Measure {
-  constructor(tree, type, showsBase) {
-    const both = (flat) => ({ flat, cum: tree.accumulate(flat) });
-    this.type = type;
-    this.value = both(type.flat);
-    this.base = type.base && both(type.base);
-    this.width = both((showsBase ? type.base : type.flat).map(Math.abs));
-    this.total = this.width.cum[0];
+    const isMatch = new Uint8Array(this.functions.length);
+    isMatch[id] = 1;
+    return this.outermost(isMatch);
   }
 
-  format(value) {
-    return page.format(value * this.type.scale, this.type.dimension);
-  }
-
-  formatChange(change) {
-    return (change > 0 ? "+" : "") + this.format(change);
-  }
-}
-
-// A box of the graph. Its children are made when they are first asked for, so the work follows
-// what is in sight and not the size of the profile.
-class Frame {
-  constructor(tree, measure, parent, id) {
-    this.tree = tree;
-    this.measure = measure;
-    this.parent = parent;
-    this.id = id;
-    this.depth = parent ? parent.depth + 1 : 0;
-    this.start = this.width = this.value = this.base = this.flat = 0;
-    this.made = null;
-  }
-
-  // `column` is "flat" or "cum".
-  count(node, column) {
-    const { width, value, base } = this.measure;
-    this.width += width[column][node];
-    this.value += value[column][node];
-    if (base) this.base += base[column][node];
-  }
-
-  makeChildren() {
-    return [];
-  }
-
-  get children() {
-    if (!this.made) {
-      this.made = this.makeChildren().filter((child) => child.width > 0);
-      let start = this.start;
-      for (const child of this.made) {
-        child.start = start;
-        start += child.width;
+  // A function's callers, callees and lines, each with a value for each of `sides`. As in
+  // `report --peek`, a stack counts once for each, and a call of itself is left out.
+  /** @param {Sums[]} sides */
+  describe(id, sides) {
+    const { functionOf, parents, sizes, count, data } = this;
+    const [callers, callees, lines] = [new Map(), new Map(), new Map()];
+    const add = (entries, key, node) => {
+      if (!entries.has(key)) {
+        entries.set(key, { key, flat: sides.map(() => 0), cum: sides.map(() => 0), until: 0 });
       }
+      const entry = entries.get(key);
+      sides.forEach(({ flat, cum }, side) => {
+        entry.flat[side] += flat[node];
+        entry.cum[side] += node < entry.until ? 0 : cum[node];
+      });
+      entry.until = Math.max(entry.until, node + sizes[node]);
+    };
+    for (let node = 1; node < count; node++) {
+      const own = functionOf[node];
+      const caller = functionOf[parents[node]];
+      if (own === id && id !== FOLDED) add(lines, data.nodeSites[node], node);
+      if (own === id && caller !== id && caller !== 0) add(callers, caller, node);
+      if (own !== id && caller === id) add(callees, own, node);
     }
-    return this.made;
+    const used = (entries) => [...entries.values()].filter(({ cum }) => cum.some(Boolean));
+    const withPlace = (entry) => {
+      const at = 3 * (entry.key - 2);
+      return { ...entry, file: data.files[data.sites[at + 1]], line: data.sites[at + 2] };
+    };
+    return { callers: used(callers), callees: used(callees), lines: used(lines).map(withPlace) };
   }
 }
 
-// From the top down, a frame is one node; below a function whose calls are merged, several.
-class CalleeFrame extends Frame {
-  constructor(tree, measure, parent, id) {
-    super(tree, measure, parent, id);
-    this.nodes = [];
-  }
-
-  // Function 0 gives the whole profile.
-  static root(tree, measure, id) {
-    const root = new CalleeFrame(tree, measure, null, id);
-    for (const node of id ? tree.callsOf(id) : [0]) root.add(node);
-    return root;
-  }
-
-  add(node) {
-    this.count(node, "cum");
-    this.flat += this.measure.value.flat[node];
-    this.nodes.push(node);
-  }
-
-  makeChildren() {
-    const { tree, measure } = this;
-    const children = new Map();
+// The functions that a search finds, and where they are in the tree.
+class Search {
+  // Text that is no regex is searched as it is. Case matters only when there is a capital.
+  /** @param {CallTree} tree @param {Names} names */
+  constructor(tree, names, text) {
+    const flags = text === text.toLowerCase() ? "i" : "";
+    let regex;
+    try {
+      regex = new RegExp(text, flags);
+    } catch {
+      regex = new RegExp(escapeRegex(text), flags);
+    }
+    const holds = (name) => regex.test(name) || name.includes(text);
+    this.isMatch = new Uint8Array(tree.functions.length);
+    for (let id = FOLDED + 1; id < tree.functions.length; id++) {
+      const { name } = tree.functions[id];
+      const stem = names.stems[id];
+      this.isMatch[id] = Number(holds(name) || (stem !== name && holds(stem)));
+    }
+    this.nodes = tree.outermost(this.isMatch);
+    this.isInStack = new Uint8Array(tree.count); // by node: it or a caller matches
+    this.isBelow = new Uint8Array(tree.count); // by node: it or a callee is one of `nodes`
     for (const node of this.nodes) {
-      for (let child = node + 1; child < node + tree.sizes[node]; child += tree.sizes[child]) {
-        const id = tree.functionOf[child];
-        if (!children.has(id)) children.set(id, new CalleeFrame(tree, measure, this, id));
-        children.get(id).add(child);
-      }
+      this.isInStack.fill(1, node, node + tree.sizes[node]);
+      for (let at = node; !this.isBelow[at]; at = tree.parents[at]) this.isBelow[at] = 1;
     }
-    const nameOf = (frame) => tree.functions[frame.id].name;
-    const frames = [...children.values()];
-    return this.nodes.length > 1 ? frames.sort((a, b) => compare(nameOf(a), nameOf(b))) : frames;
-  }
-}
-
-// In the inverted graph a frame stands for many stacks, each read toward the root.
-class CallerFrame extends Frame {
-  constructor(tree, measure, parent, id) {
-    super(tree, measure, parent, id);
-    this.column = parent ? parent.column : "flat";
-    this.stacks = []; // pairs: the node that holds a stack's values, and the one to read next
-  }
-
-  // Function 0 starts each stack at its leaf; any other, at that function's outermost call.
-  static root(tree, measure, id) {
-    const root = new CallerFrame(tree, measure, null, id);
-    if (id) {
-      root.column = "cum";
-      for (const node of tree.callsOf(id)) root.add(node, tree.parents[node]);
-      return root;
-    }
-    for (let node = 0; node < tree.count; node++) {
-      if (measure.value.flat[node] || measure.base?.flat[node]) root.add(node, node);
-    }
-    return root;
-  }
-
-  add(node, next) {
-    this.count(node, this.column);
-    if (next !== 0) this.stacks.push(node, next);
-  }
-
-  makeChildren() {
-    const { tree, measure, stacks } = this;
-    const children = new Map();
-    for (let i = 0; i < stacks.length; i += 2) {
-      const id = tree.functionOf[stacks[i + 1]];
-      if (!children.has(id)) children.set(id, new CallerFrame(tree, measure, this, id));
-      children.get(id).add(stacks[i], tree.parents[stacks[i + 1]]);
-    }
-    this.stacks = [];
-    return [...children.values()].sort((a, b) => b.width - a.width);
   }
 }

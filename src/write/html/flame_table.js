@@ -1,125 +1,178 @@
-// The top table. Rows join the document as they are scrolled to.
+// The table of functions. Rows join the document as they are scrolled to.
 "use strict";
 
-const ROWS_AT_ONCE = 100;
+/** @typedef {{key: string, title: string, kind: string, value: Function, cell: Function}} Column */
+
+// The cells that the table and a function's details share.
+const cells = {
+  /** @param {Measure} measure */
+  amount: (measure, value) =>
+    page.element("td", { title: measure.formatExactly(value) }, measure.format(value)),
+
+  /** @param {Measure} measure */
+  share(measure, value) {
+    const cell = page.element("td", { className: "share" }, measure.share(value));
+    cell.style.setProperty("--share", measure.share(Math.abs(value)));
+    return cell;
+  },
+
+  signed: (change, text) =>
+    page.element("td", { className: change > 0 ? "more" : change < 0 ? "less" : "" }, text),
+
+  /** @param {Measure} measure */
+  change(measure, change) {
+    const cell = cells.signed(change, measure.formatChange(change));
+    cell.title = measure.formatExactly(change);
+    return cell;
+  },
+
+  // The name may wrap after each scope, so that none of it is cut off.
+  /** @param {Names} names */
+  name(names, id) {
+    const text = names.isFull ? names.of(id) : names.stems[id];
+    const parts = text.length > 2000 ? [text] : text.split(/(?<=::|[./])/);
+    const nodes = parts.flatMap((part) => [part, page.element("wbr")]);
+    if (!names.isFull) nodes.push(page.element("span", { className: "muted" }, names.hintOf(id)));
+    return page.element("td", { className: "name", title: names.functions[id].name }, ...nodes);
+  },
+};
 
 class TopTable {
-  // `listeners` has choose(id) and merge(id).
-  constructor(tree, listeners) {
-    this.tree = tree;
-    this.listeners = listeners;
-    this.position = 0;
-    this.isAscending = false;
-    this.hasObjects = new Set(tree.functions.slice(1).map(({ object }) => object)).size > 1;
-    this.scroller = document.getElementById("top");
+  static ROWS_AT_ONCE = 50;
+
+  /** @param {Names} names @param {Change} change */
+  constructor(names, change) {
+    this.names = names;
+    this.change = change;
+    const objects = new Set(names.functions.slice(FOLDED + 1).map(({ object }) => object));
+    this.hasObjects = objects.size > 1;
+    this.scroller = page.byId("top");
     this.head = this.scroller.querySelector("thead tr");
     this.body = this.scroller.querySelector("tbody");
-    this.isMatch = null;
-    this.scroller.onscroll = () => {
-      const { scrollTop, clientHeight, scrollHeight } = this.scroller;
-      if (scrollTop + 2 * clientHeight > scrollHeight) this.addRows();
-    };
+    /** @type {Column[]} */
+    this.columns = [];
+    /** @type {number[]} */
+    this.ids = this.shown = [];
+    this.chosen = 0;
+    this.scroller.onscroll = () => this.fill();
+    new ResizeObserver(() => this.fill()).observe(this.scroller);
   }
 
-  show(measure) {
-    const { tree } = this;
-    const now = tree.sumByFunction(measure.value);
-    const base = measure.base && tree.sumByFunction(measure.base);
-    const amount = (title, values) => ({ title, values, text: (v) => measure.format(v) });
-    const share = (title, values) => ({
-      title,
-      values,
-      kind: "share",
-      text: (value) => page.percent(value, measure.total),
+  // A column of the kind "wide" is left out of a narrow window.
+  /** @param {Measure} measure @returns {Column[]} */
+  columnsOf(measure) {
+    const { names } = this;
+    const numbers = ["flat", "cum"].flatMap((key) => {
+      const title = key === "flat" ? "Flat" : "Cum";
+      const now = (id) => measure.functions[key][id];
+      const base = (id) => measure.baseFunctions[key][id];
+      const delta = (id) => now(id) - base(id);
+      const column = (suffix, heading, kind, value, cell) => ({
+        key: key + suffix,
+        title: heading,
+        kind,
+        value,
+        cell: (id) => cell(measure, value(id), id),
+      });
+      const amount = column("", title, "wide", now, cells.amount);
+      if (!measure.base) return [amount, column("-share", `${title} %`, "", now, cells.share)];
+      const kind = key === "flat" ? "" : "wide";
+      const ratio = (id) => (delta(id) ? delta(id) / Math.abs(base(id)) : 0);
+      const ratioCell = (_, value, id) => cells.signed(value, words.ratio(now(id), base(id)));
+      return [
+        column("-change", `${title} change`, kind, delta, cells.change),
+        column("-ratio", `${title} change %`, kind, ratio, ratioCell),
+        column("-base", `Base ${key}`, "widest", base, cells.amount),
+        amount,
+      ];
     });
-    const change = (title, key) => ({
-      title,
-      values: now[key].map((value, id) => value - base[key][id]),
-      kind: "change",
-      text: (value) => measure.formatChange(value),
-    });
-    const words = (title, key) => ({
-      title,
-      values: tree.functions.map((entry) => entry[key]),
-      kind: `text ${key}`,
-      isText: true,
-      text: (value) => value,
-    });
-    const numbers = base
-      ? [change("Flat change", "flat"), amount("Base flat", base.flat), amount("Flat", now.flat),
-         change("Cum change", "cum"), amount("Base cum", base.cum), amount("Cum", now.cum)]
-      : [amount("Flat", now.flat), share("Flat %", now.flat),
-         amount("Cum", now.cum), share("Cum %", now.cum)];
-    this.columns = [...numbers, words("Function", "name")];
-    if (this.hasObjects) this.columns.push(words("Object", "object"));
-    this.total = measure.total;
-    this.cum = now.cum;
-    this.ids = [...tree.functions.keys()].filter((id) => numbers.some((c) => c.values[id] !== 0));
-    this.head.replaceChildren(...this.columns.map((column, at) => this.headerCell(column, at)));
-    this.head.append(page.element("th", { className: "action", ariaLabel: "Actions" }));
-    this.sort(this.position, this.isAscending);
-  }
-
-  headerCell({ title, kind = "", isText = false }, position) {
-    const onclick = () =>
-      this.sort(position, position === this.position ? !this.isAscending : isText);
-    return page.element("th", { className: kind }, page.element("button", { onclick }, title));
+    const objectOf = (id) => names.functions[id].object;
+    const objectCell = (id) => page.element("td", { title: objectOf(id) }, objectOf(id));
+    const texts = [
+      { key: "name", title: "Function", kind: "name", value: (id) => names.of(id),
+        cell: (id) => cells.name(names, id) },
+      { key: "object", title: "Object", kind: "object widest", value: objectOf, cell: objectCell },
+    ];
+    return [...numbers, ...texts.slice(0, this.hasObjects ? 2 : 1)];
   }
 
   // Numbers sort by magnitude, so that a large fall stands beside a large rise.
-  sort(position, isAscending) {
-    this.position = position;
-    this.isAscending = isAscending;
-    const { values, isText } = this.columns[position];
-    const keys = isText ? values : values.map(Math.abs);
-    const sign = isAscending ? 1 : -1;
-    this.ids.sort((a, b) => sign * compare(keys[a], keys[b]) || this.cum[b] - this.cum[a] || a - b);
-    for (const cell of this.head.children) cell.removeAttribute("aria-sort");
-    const direction = isAscending ? "ascending" : "descending";
-    this.head.children[position].setAttribute("aria-sort", direction);
-    this.filter(this.isMatch);
+  /** @param {Measure} measure */
+  sort(measure, order) {
+    const { functions, baseFunctions } = measure;
+    this.columns = this.columnsOf(measure);
+    const sorted = this.columns.find(({ key }) => key === order.replace(/^-/, ""));
+    const column = sorted ?? this.columns[0];
+    const isReversed = Boolean(sorted) && order.startsWith("-");
+    const isText = typeof column.value(0) === "string";
+    const isUsed = (sums, id) => sums && (sums.cum[id] !== 0 || sums.flat[id] !== 0);
+    const all = [...this.names.functions.keys()];
+    const keys = all.map((id) => (isText ? column.value(id) : -Math.abs(column.value(id))));
+    const sign = isReversed ? -1 : 1;
+    const { cum } = functions;
+    this.ids = all.filter((id) => isUsed(functions, id) || isUsed(baseFunctions, id));
+    this.ids.sort((a, b) => sign * compare(keys[a], keys[b]) || cum[b] - cum[a] || a - b);
+    const focused = [...this.head.children].indexOf(document.activeElement.parentNode);
+    this.head.replaceChildren(
+      ...this.columns.map((each) => {
+        const sort = each === column && !isReversed ? `-${each.key}` : each.key;
+        const onclick = () => this.change({ sort }, "detail");
+        const button = page.element("button", { onclick }, each.title);
+        const cell = page.element("th", { className: each.kind, scope: "col" }, button);
+        if (each === column) cell.ariaSort = isText === isReversed ? "descending" : "ascending";
+        return cell;
+      }),
+    );
+    this.head.children[focused]?.firstChild.focus();
   }
 
-  filter(isMatch) {
+  /** @param {Search} search */
+  filter(search) {
     const hadFocus = this.body.contains(document.activeElement);
-    this.isMatch = isMatch;
-    this.shown = isMatch ? this.ids.filter((id) => isMatch[id]) : this.ids;
+    this.shown = search ? this.ids.filter((id) => search.isMatch[id]) : this.ids;
     this.body.replaceChildren();
     this.scroller.scrollTop = 0;
     this.addRows();
+    page.byId("top-empty").hidden = this.shown.length > 0;
     const first = this.body.rows[0];
     if (first) first.tabIndex = 0;
     if (hadFocus) first?.focus();
   }
 
-  addRows() {
-    const count = this.body.children.length;
-    for (const id of this.shown.slice(count, count + ROWS_AT_ONCE)) {
-      const { name } = this.tree.functions[id];
-      const cells = this.columns.map((column) => this.cell(column, column.values[id]));
-      const merge = page.element("button", { tabIndex: -1, title: "Merge its calls (m)" }, "Merge");
-      const onclick = ({ target }) => this.listeners[target === merge ? "merge" : "choose"](id);
-      cells.push(page.element("td", { className: "action" }, merge));
-      this.body.append(page.element("tr", { tabIndex: -1, title: name, onclick }, ...cells));
-    }
+  mark(chosen) {
+    this.chosen = chosen;
+    this.body.querySelector("[aria-current]")?.removeAttribute("aria-current");
+    const row = this.body.rows[this.shown.indexOf(chosen)];
+    if (row) row.ariaCurrent = "true";
   }
 
-  cell({ kind = "", text }, value) {
-    const cell = page.element("td", { className: kind }, text(value));
-    if (kind === "share") {
-      cell.style.setProperty("--share", page.percent(Math.abs(value), this.total));
+  fill() {
+    const { scrollTop, clientHeight, scrollHeight } = this.scroller;
+    if (scrollTop + 2 * clientHeight > scrollHeight) this.addRows();
+  }
+
+  addRows() {
+    const count = this.body.rows.length;
+    for (const id of this.shown.slice(count, count + TopTable.ROWS_AT_ONCE)) {
+      const row = page.element("tr", { tabIndex: -1 });
+      row.onclick = () => this.change({ chosen: id }, "detail");
+      row.ondblclick = () => this.change({ merged: id, zoom: [] });
+      for (const { kind, cell } of this.columns) {
+        row.append(cell(id));
+        row.lastChild.classList.add(...kind.split(" ").filter(Boolean));
+      }
+      this.body.append(row);
     }
-    if (kind === "change" && value !== 0) cell.classList.add(value > 0 ? "more" : "less");
-    return cell;
+    this.mark(this.chosen);
   }
 
   // For a key pressed on a row. False when it means nothing there.
   key({ key, target }) {
     if (target.parentNode !== this.body) return false;
-    if (key === "Enter") target.click();
-    if (key === "m") target.querySelector("button").click();
-    if (key === "ArrowUp") target.previousSibling?.focus();
-    if (key === "ArrowDown") target.nextSibling?.focus();
-    return key === "Enter" || key === "m" || key.startsWith("Arrow");
+    const next = { ArrowUp: target.previousSibling, ArrowDown: target.nextSibling }[key];
+    const row = key === "Enter" ? target : next;
+    row?.focus();
+    row?.click();
+    return key === "Enter" || key.startsWith("Arrow");
   }
 }

@@ -1,164 +1,90 @@
-/* Events are counted in slots of equal length, so the page's size does not follow the trace's. */
 #include "write/timeline/timeline.h"
 
 #include "analyze/events.h"
 #include "base/sort.h"
-#include "write/writer.h"
-
-extern const char timeline_html[], timeline_css[], timeline_js[];
 
 enum {
-    PROCESSES_MAX = 200,
-    SLOTS_MAX = 4096,
-    SLOTS_IN_ALL = 100000,
+    /* Past this many, a thread's neighbouring waits are joined. */
+    WAITS_MAX = 40000,
 };
 
-enum lane {
-    LANE_CPU,
-    LANE_OFF_CPU, /* in nanoseconds, summed over the threads */
-    LANE_SYSCALLS,
-    LANE_IO_URING,
-    LANE_FAULTS,
-    LANE_SWITCHES,
-    LANE_OTHER,
-    LANE_COUNT,
-    LANE_NONE,
-};
-
-struct timeline {
-    struct event_summary summary;
-    uint64_t slot_ns;
-    size_t slot_count;
-    uint64_t **slots; /* for each process that is shown, lane after lane */
-};
-
-static enum lane lane_of(const struct event *event)
+static void put_processes(const struct event_summary *summary, struct json_writer *json)
 {
-    switch (event->type) {
-    case EVENT_CPU_SAMPLE:
-        return LANE_CPU;
-    case EVENT_IO_URING_COMPLETE:
-        return LANE_IO_URING;
-    case EVENT_PAGE_FAULT:
-        return LANE_FAULTS;
-    case EVENT_SCHED_SWITCH:
-        return LANE_SWITCHES;
-    case EVENT_PROCESS_FORK:
-    case EVENT_PROCESS_EXIT:
-    case EVENT_FOREIGN:
-        return LANE_OTHER;
-    default:
-        return (event->type - EVENT_FIRST_SYSCALL) % 2 == 0 ? LANE_SYSCALLS : LANE_NONE;
-    }
-}
-
-static enum status choose_processes(struct timeline *timeline, struct arena *arena)
-{
-    const struct event_summary *summary = &timeline->summary;
-    uint32_t count = summary->processes.count, shown = MIN(count, PROCESSES_MAX);
-    struct {
-        uint64_t rank, position;
-    } * busiest;
-    TRY(ARENA_NEW(arena, busiest, count));
-    for (uint32_t i = 0; i < count; i++) {
-        busiest[i].rank = UINT32_MAX - summary->processes.items[i].event_count;
-        busiest[i].position = i;
-    }
-    TRY(sort_by_key(arena, busiest, count, sizeof *busiest));
-    timeline->slot_ns = summary->duration_ns / MIN(SLOTS_IN_ALL / shown, SLOTS_MAX) + 1;
-    timeline->slot_count = summary->duration_ns / timeline->slot_ns + 1;
-    TRY(ARENA_NEW(arena, timeline->slots, count));
-    for (uint32_t i = 0; i < shown; i++)
-        TRY(ARENA_NEW(arena, timeline->slots[busiest[i].position],
-                      LANE_COUNT * timeline->slot_count));
-    return STATUS_OK;
-}
-
-static void add(const struct timeline *timeline, uint64_t process, enum lane lane, uint64_t time_ns,
-                uint64_t value)
-{
-    if (timeline->slots[process])
-        timeline->slots[process][lane * timeline->slot_count + time_ns / timeline->slot_ns] +=
-            value;
-}
-
-static void fill_slots(const struct timeline *timeline)
-{
-    const struct event_summary *summary = &timeline->summary;
-    uint64_t process;
-    ARRAY_EACH (event, summary->trace->events)
-        if (lane_of(event) != LANE_NONE &&
-            map_get(&summary->process_positions, event->tgid, &process))
-            add(timeline, process, lane_of(event),
-                event->ts_ns - summary->trace->events.items[0].ts_ns, 1);
-    ARRAY_EACH (wait, summary->waits) {
-        for (uint64_t at = wait->start_ns, length; at < wait->end_ns; at += length) {
-            length = MIN(timeline->slot_ns - at % timeline->slot_ns, wait->end_ns - at);
-            add(timeline, wait->process, LANE_OFF_CPU, at, length);
-        }
-    }
-}
-
-/* A lane is a flat list of pairs: a slot that is not empty, and its value. */
-static void put_process(struct json_writer *json, const struct timeline *timeline,
-                        uint32_t position)
-{
-    const struct traced_process *process = &timeline->summary.processes.items[position];
-    const uint64_t *value = timeline->slots[position];
-    json_open(json, NULL, '{');
-    json_put_unsigned(json, "tgid", process->tgid);
-    json_put_string(json, "name", process->name);
-    json_put_unsigned(json, "depth", process->depth);
-    json_put_unsigned(json, "threads", process->thread_count);
-    json_put_unsigned(json, "start", process->first_ns);
-    json_put_unsigned(json, "end", process->last_ns);
-    if (process->has_exit_code)
-        json_put_signed(json, "exit", process->exit_code);
-    json_open(json, "lanes", '[');
-    for (enum lane lane = 0; lane < LANE_COUNT; lane++) {
-        json_open(json, NULL, '[');
-        for (size_t slot = 0; slot < timeline->slot_count; slot++, value++) {
-            if (*value == 0)
-                continue;
-            json_put_unsigned(json, NULL, slot);
-            json_put_unsigned(json, NULL, *value);
-        }
-        json_close(json, ']');
-    }
-    json_close(json, ']');
-    json_close(json, '}');
-}
-
-static enum status put_timeline(void *context, struct json_writer *json)
-{
-    const struct writing *writing = context;
-    struct timeline timeline;
-    if (!writing->trace)
-        return STATUS_OK;
-    TRY(events_summarize(&timeline.summary, writing->scratch, writing->trace));
-    if (timeline.summary.processes.count == 0)
-        return STATUS_OK;
-    TRY(choose_processes(&timeline, writing->scratch));
-    fill_slots(&timeline);
-    json_open(json, NULL, '{');
-    json_put_signed(json, "origin", writing->trace->skipped_ns);
-    json_put_unsigned(json, "slotLength", timeline.slot_ns);
-    json_put_unsigned(json, "slotCount", timeline.slot_count);
-    json_put_unsigned(json, "processCount", timeline.summary.processes.count);
     json_open(json, "processes", '[');
-    ARRAY_EACH (position, timeline.summary.tree)
-        if (timeline.slots[*position])
-            put_process(json, &timeline, *position);
+    ARRAY_EACH (position, summary->tree) {
+        const struct traced_process *process = &summary->processes.items[*position];
+        json_open(json, NULL, '{');
+        json_put_unsigned(json, "pid", process->tgid);
+        json_put_string(json, "name", process->name);
+        json_put_unsigned(json, "depth", process->depth);
+        if (process->has_exit_code)
+            json_put_signed(json, "exit", process->exit_code);
+        json_close(json, '}');
+    }
     json_close(json, ']');
-    json_close(json, '}');
+}
+
+/* Four numbers for each stretch: the thread, its start, its length, and the time waited in it. */
+static enum status put_waits(const struct event_summary *summary, int64_t origin_ns,
+                             struct arena *arena, struct json_writer *json)
+{
+    struct {
+        uint64_t pid;
+        const struct wait *wait;
+    } * order;
+    uint32_t count = summary->waits.count;
+    uint64_t joined_ns =
+        count > WAITS_MAX ? summary->duration_ns / MAX(WAITS_MAX / summary->threads.count, 1) : 0;
+    TRY(ARENA_NEW(arena, order, count));
+    for (uint32_t i = 0; i < count; i++) {
+        order[i].wait = &summary->waits.items[i];
+        order[i].pid = order[i].wait->pid;
+    }
+    TRY(sort_by_key(arena, order, count, sizeof *order));
+    json_put_bool(json, "hasJoinedWaits", joined_ns > 0);
+    json_open(json, "waits", '[');
+    for (uint32_t i = 0; i < count;) {
+        const struct wait *first = order[i].wait, *last;
+        uint64_t waited_ns = 0;
+        do {
+            last = order[i++].wait;
+            waited_ns += last->end_ns - last->start_ns;
+        } while (i < count && order[i].pid == first->pid &&
+                 order[i].wait->end_ns - first->start_ns < joined_ns);
+        json_put_unsigned(json, NULL, first->pid);
+        json_put_signed(json, NULL, (int64_t)(first->start_ns + (uint64_t)origin_ns));
+        json_put_unsigned(json, NULL, last->end_ns - first->start_ns);
+        json_put_unsigned(json, NULL, waited_ns);
+    }
+    json_close(json, ']');
     return STATUS_OK;
 }
 
-const struct panel timeline_panel = {
-    .id = "timeline",
-    .title = "Timeline",
-    .markup = timeline_html,
-    .style = timeline_css,
-    .scripts = (const char *const[]){timeline_js, NULL},
-    .put_data = put_timeline,
-};
+/* When the trace's first event was, on the profile's clock. */
+static int64_t find_origin_ns(const struct writing *writing)
+{
+    int64_t trace_ns = writing->trace->profile->time_ns, profile_ns = writing->profile->time_ns;
+    return trace_ns > 0 && profile_ns > 0 ? trace_ns - profile_ns : writing->trace->skipped_ns;
+}
+
+enum status timeline_put(const struct writing *writing, int64_t start_ns, struct arena *arena,
+                         struct json_writer *json)
+{
+    json_open(json, "timeline", '{');
+    json_open(json, "heap", '[');
+    ARRAY_EACH (point, writing->profile->heap_curve) {
+        json_put_signed(json, NULL, point->time_ns - start_ns);
+        json_put_signed(json, NULL, point->live_bytes);
+    }
+    json_close(json, ']');
+    if (writing->trace) {
+        struct event_summary summary;
+        TRY(events_summarize(&summary, arena, writing->trace));
+        put_processes(&summary, json);
+        /* A filter of stacks parts a switch out from its switch in. */
+        if (!writing->query || filter_is_empty(&writing->query->filter))
+            TRY(put_waits(&summary, find_origin_ns(writing) - start_ns, arena, json));
+    }
+    json_close(json, '}');
+    return STATUS_OK;
+}

@@ -1,7 +1,12 @@
-/* The panel of the HTML page that shows each process's events over time. */
+/* What the page's timeline needs besides the samples: the heap's size, and from a trace the
+ * processes and the times that each thread was off the CPU. See html/flame.d.ts. */
 #pragma once
 
-#include "write/page.h"
+#include "codec/json_write.h"
+#include "write/writer.h"
 
-/* Its context is the `struct writing`. Without a trace it is left out. */
-extern const struct panel timeline_panel;
+extern const char timeline_css[], timeline_js[], timeline_lanes_js[], timeline_rows_js[];
+
+/* Adds "timeline" to an open object. Its times count from `start_ns` on the profile's clock. */
+enum status timeline_put(const struct writing *writing, int64_t start_ns, struct arena *arena,
+                         struct json_writer *json);

@@ -1,205 +1,200 @@
-// A row for each process and a lane for each kind of event. Positions in time are slots.
+// The timeline: its axis, and selecting a stretch of time with the pointer or the keyboard.
 "use strict";
 
 class Timeline {
-  // In the order of `enum lane`.
-  static LANES = [
-    { name: "CPU samples", color: "#f76707" },
-    { name: "Off-CPU", color: "#868e96", dimension: "time" },
-    { name: "Syscalls", color: "#228be6" },
-    { name: "io_uring", color: "#12b886" },
-    { name: "Page faults", color: "#be4bdb" },
-    { name: "Switches", color: "#fab005" },
-    { name: "Other events", color: "#e64980" },
-  ];
-  static LANE_HEIGHT = 22;
-  static BAR_WIDTH = 3;
-  static FEWEST_SLOTS = 8;
+  static DRAG_PIXELS_MIN = 4;
 
-  constructor(data) {
+  /** @param {PageData} data @param {Labels} labels @param {Change} change */
+  constructor(data, labels, change) {
     this.data = data;
-    this.ui = (name) => document.getElementById(`timeline-${name}`);
-    this.rows = data.processes.map((process) => this.makeRow(process));
-    this.reset = /** @type {HTMLButtonElement} */ (this.ui("reset"));
-    this.reset.onclick = () => this.zoom(0, data.slotCount);
-    const [shown, all] = [data.processes.length, data.processCount];
-    this.ui("hint").textContent =
-      (shown < all ? `The ${shown} busiest of ${all} processes. ` : "") +
-      "Drag to zoom. Each kind of lane has one scale.";
-    [this.from, this.to] = [0, data.slotCount];
-  }
-
-  makeRow(process) {
-    const { element } = page;
-    const lanes = process.lanes
-      .map((pairs, kind) => ({ ...Timeline.LANES[kind], kind, pairs, total: element("span") }))
-      .filter((lane) => lane.pairs.length > 0);
-    const facts = [`pid ${process.tgid}`];
-    if (process.threads > 1) facts.push(`${process.threads} threads`);
-    if ("exit" in process) facts.push(`exit ${process.exit}`);
-    const label = element(
-      "div",
-      { className: "timeline-process" },
-      element("b", {}, process.name || "?"),
-      element("span", { className: "muted" }, facts.join(" · ")),
+    this.change = change;
+    this.lanes = new Lanes(data, labels);
+    this.rows = new TimelineRows(this.lanes, (label) =>
+      change({ where: toggled(this.view.where, label) }),
     );
-    label.style.paddingLeft = `${14 * Math.min(process.depth, 6)}px`;
-    const names = lanes.map((lane) =>
-      element("div", {}, element("span", { className: "muted" }, lane.name), lane.total),
-    );
-    const row = { process, lanes, canvas: element("canvas", { ariaHidden: true }) };
-    row.canvas.onpointerdown = (event) => this.startDrag(event);
-    row.canvas.onpointermove = (event) => this.hover(event, row);
-    row.canvas.onpointerup = (event) => this.endDrag(event);
-    row.canvas.onpointerleave = row.canvas.onpointercancel = () => this.leave();
-    const columns = [label, element("div", { className: "timeline-lanes" }, ...names), row.canvas];
-    this.ui("rows").append(element("div", { className: "timeline-row" }, ...columns));
-    return row;
+    /** @type {View} */
+    this.view = null;
+    /** @type {Search} */
+    this.search = null;
+    this.sight = this.lanes.whole;
+    this.width = 0;
+    this.anchor = null; // the time at which a drag began
+    this.card = page.byId("timeline");
+    this.card.hidden = false;
+    this.ticks = page.byId("timeline-ticks");
+    for (const row of [this.rows.all, this.rows.heap, ...this.rows.threads].filter(Boolean)) {
+      row.canvas.onpointerdown = (event) => this.startDrag(event);
+      row.canvas.onpointermove = (event) => this.follow(event, row);
+      row.canvas.onpointerup = (event) => this.endDrag(event);
+      row.canvas.onpointerleave = row.canvas.onpointercancel = () => this.cancelDrag();
+    }
+    page.byId("timeline-in").onclick = () => this.zoomIn();
+    page.byId("timeline-out").onclick = () => this.zoomOut();
+    page.byId("timeline-waiting").hidden = !this.lanes.hasWaits;
+    const notes = ["Drag to select a time; click a thread to select it."];
+    const { leftOutCount } = this.rows;
+    if (leftOutCount > 0) notes.push(`${page.format(leftOutCount)} quieter threads have no row.`);
+    if (data.timeline.hasJoinedWaits && !this.lanes.wall) {
+      notes.push("Waits that are close together are joined, so a selection's are estimates.");
+    }
+    page.byId("timeline-hint").textContent = notes.join(" ");
+    const refit = () => this.ticks.clientWidth !== this.width && this.draw();
+    new ResizeObserver(refit).observe(this.ticks);
   }
 
-  timeOf(slot) {
-    return this.data.origin + slot * this.data.slotLength;
-  }
-
-  xOf(slot) {
-    return ((slot - this.from) / (this.to - this.from)) * this.width;
-  }
-
-  slotAt(event) {
-    const share = (event.clientX - event.target.getBoundingClientRect().left) / this.width;
-    return this.from + Math.min(Math.max(share, 0), 1) * (this.to - this.from);
-  }
-
-  zoom(from, to) {
-    const { slotCount } = this.data;
-    const length = Math.min(Math.max(Math.round(to - from), Timeline.FEWEST_SLOTS), slotCount);
-    this.from = Math.min(Math.max(Math.round(from), 0), slotCount - length);
-    this.to = this.from + length;
+  /** @param {View} view @param {Search} search */
+  show(view, search) {
+    this.view = view;
+    this.search = search;
+    this.sight = view.sight ?? this.lanes.whole;
+    const type = this.lanes.typeFor(view.type);
+    page.byId("timeline-type").textContent = type === this.lanes.wall ? "running" : type?.name;
+    page.byId("timeline-type").hidden = !type;
+    page.byId("timeline-out").disabled = !view.sight;
     this.draw();
   }
 
+  draw() {
+    this.width = this.ticks.clientWidth;
+    if (this.width === 0) return;
+    this.rows.draw(this.view, this.search, this.sight, this.width);
+    this.drawAxis();
+    this.drawBrush(this.view.stretch);
+  }
+
+  xOf(time) {
+    const [from, to] = this.sight;
+    return Math.min(Math.max((time - from) / (to - from), 0), 1) * this.width;
+  }
+
+  timeAt(event) {
+    const [from, to] = this.sight;
+    const share = (event.clientX - this.ticks.getBoundingClientRect().left) / this.width;
+    return from + Math.min(Math.max(share, 0), 1) * (to - from);
+  }
+
+  // Ends become round numbers, and whole ticks, so that the flags for them select the same samples.
+  /** @returns {Stretch} */
+  round(from, to) {
+    const [start, end] = this.sight;
+    const pixel = 10 ** Math.floor(Math.log10((end - start) / this.width));
+    const step = Math.max(pixel, this.data.tick, 1);
+    const first = from <= start ? Math.floor(from / step) : Math.round(from / step);
+    const last = to >= end ? Math.ceil(to / step) : Math.round(to / step);
+    return [Math.max(first, 0) * step, Math.max(last, first + 1) * step];
+  }
+
+  // Selecting a time asks what happened then, which only a type with times can answer.
+  /** @param {"step" | "detail"} kind */
+  select(from, to, kind) {
+    const type = this.data.types.indexOf(this.lanes.typeFor(this.view.type));
+    this.change({ stretch: this.round(from, to), type: type < 0 ? this.view.type : type }, kind);
+  }
+
   startDrag(event) {
-    this.dragStart = this.slotAt(event);
+    if (event.button !== 0) return;
+    this.anchor = this.timeAt(event);
     event.target.setPointerCapture(event.pointerId);
   }
 
-  endDrag(event) {
-    const ends = [this.dragStart ?? this.slotAt(event), this.slotAt(event)].sort((a, b) => a - b);
-    this.leave();
-    if (this.xOf(ends[1]) - this.xOf(ends[0]) > 4) this.zoom(...ends);
+  /** @returns {Stretch} */
+  dragged(event) {
+    const time = this.timeAt(event);
+    return [Math.min(this.anchor, time), Math.max(this.anchor, time)];
   }
 
-  leave() {
-    this.dragStart = null;
-    this.ui("brush").hidden = true;
+  follow(event, row) {
+    const { barCount } = this.rows;
+    if (this.anchor !== null) {
+      this.drawBrush(this.dragged(event));
+      return page.showTooltip(event, words.stretch(this.round(...this.dragged(event))));
+    }
+    const time = this.timeAt(event);
+    const bar = Math.min(Math.floor((this.xOf(time) / this.width) * barCount), barCount - 1);
+    const length = page.format(Math.round((this.sight[1] - this.sight[0]) / barCount), "time");
+    const when = `${words.offset(this.round(time, time)[0])}, for ${length}`;
+    return page.showTooltip(event, when, ...row.describe(bar));
+  }
+
+  // A click without a drag selects everything again.
+  endDrag(event) {
+    if (this.anchor === null) return;
+    const [from, to] = this.dragged(event);
+    this.cancelDrag();
+    if (this.xOf(to) - this.xOf(from) >= Timeline.DRAG_PIXELS_MIN) this.select(from, to, "step");
+    else this.change({ stretch: null });
+  }
+
+  cancelDrag() {
+    this.anchor = null;
+    this.drawBrush(this.view.stretch);
     page.showTooltip();
   }
 
-  hover(event, row) {
-    const slot = Math.min(this.slotAt(event), this.to - 0.001);
-    const bar = Math.floor((slot - this.from) / this.step);
-    const start = this.from + bar * this.step;
-    const stretch = this.dragStart == null ? [start, start + this.step] : [this.dragStart, slot];
-    const ends = stretch.map((edge) => this.xOf(edge));
-    const brush = this.ui("brush");
-    brush.hidden = false;
-    brush.style.left = `${row.canvas.offsetLeft + Math.min(...ends)}px`;
-    brush.style.width = `${Math.abs(ends[1] - ends[0])}px`;
-    const time = (ns) => page.format(ns, "time");
-    page.showTooltip(
-      event,
-      `+${time(this.timeOf(start))}, for ${time(this.step * this.data.slotLength)}`,
-      ...row.lanes
-        .filter((lane) => lane.bars[bar] > 0)
-        .map((lane) => `${lane.name}: ${page.format(lane.bars[bar], lane.dimension)}`),
-    );
+  // The stretch of `length` around `middle`, moved to lie inside the recording.
+  /** @returns {Stretch} */
+  within(middle, length) {
+    const [start, end] = this.lanes.whole;
+    const size = Math.min(Math.max(Math.round(length), 10 * (this.data.tick || 1)), end - start);
+    const from = Math.min(Math.max(Math.round(middle - size / 2), start), end - size);
+    return [from, from + size];
   }
 
-  // Sums each lane's slots into bars. Returns the tallest bar of each kind of lane.
-  sumBars() {
-    const tallest = Timeline.LANES.map(() => 0);
-    for (const lane of this.rows.flatMap((row) => row.lanes)) {
-      lane.bars = new Float64Array(Math.ceil((this.to - this.from) / this.step));
-      for (let i = 0; i < lane.pairs.length; i += 2) {
-        const slot = lane.pairs[i];
-        if (slot >= this.from && slot < this.to) {
-          lane.bars[Math.floor((slot - this.from) / this.step)] += lane.pairs[i + 1];
-        }
-      }
-      tallest[lane.kind] = Math.max(tallest[lane.kind], ...lane.bars);
-      const total = lane.bars.reduce((sum, value) => sum + value, 0);
-      lane.total.textContent = page.format(total, lane.dimension);
-    }
-    return tallest;
+  zoom(middle, length) {
+    const sight = this.within(middle, length);
+    this.change({ sight: String(sight) === String(this.lanes.whole) ? null : sight });
   }
 
-  paint({ process, lanes, canvas }, tallest, lifeColor) {
-    const { LANE_HEIGHT } = Timeline;
-    const height = Math.max(lanes.length, 1) * LANE_HEIGHT;
-    canvas.style.height = `${height}px`;
-    canvas.width = this.width * devicePixelRatio;
-    canvas.height = height * devicePixelRatio;
-    const context = canvas.getContext("2d");
-    context.scale(devicePixelRatio, devicePixelRatio);
-    const born = this.xOf(process.start / this.data.slotLength);
-    const gone = this.xOf(process.end / this.data.slotLength);
-    context.fillStyle = lifeColor;
-    context.fillRect(born, 0, Math.max(gone - born, 1), height);
-    const barWidth = this.xOf(this.from + this.step);
-    lanes.forEach((lane, position) => {
-      context.fillStyle = lane.color;
-      lane.bars.forEach((value, bar) => {
-        if (value === 0) return;
-        const size = Math.max((value / tallest[lane.kind]) * (LANE_HEIGHT - 4), 2);
-        const [left, right] = [bar, bar + 1].map((edge) => Math.round(edge * barWidth));
-        context.fillRect(left, (position + 1) * LANE_HEIGHT - 1 - size, right - left, size);
-      });
-    });
+  // To the selection with a margin, and from there by halves.
+  zoomIn() {
+    const [from, to] = this.view.stretch ?? this.sight;
+    this.zoom((from + to) / 2, Math.min(1.2 * (to - from), (this.sight[1] - this.sight[0]) / 2));
+  }
+
+  zoomOut() {
+    const [from, to] = this.sight;
+    this.zoom((from + to) / 2, 3 * (to - from));
+  }
+
+  /** @param {Stretch | null} stretch */
+  drawBrush(stretch) {
+    const brush = page.byId("timeline-brush");
+    brush.hidden = !stretch;
+    if (!stretch) return;
+    brush.style.right = `${12 + this.width - this.xOf(stretch[1])}px`;
+    brush.style.width = `${this.xOf(stretch[1]) - this.xOf(stretch[0])}px`;
   }
 
   drawAxis() {
-    const [start, end] = [this.timeOf(this.from), this.timeOf(this.to)];
-    const least = Math.max(((end - start) * 90) / this.width, 1);
+    const [start, end] = this.sight;
+    const least = Math.max(((end - start) * 70) / this.width, 1);
     const decade = 10 ** Math.floor(Math.log10(least));
     const gap = decade * [1, 2, 5, 10].find((factor) => decade * factor >= least);
     const power = Math.min(Math.floor(Math.log10(end) / 3), 3);
     const [unit, size] = [["ns", "µs", "ms", "s"][power], 1000 ** power];
     const ticks = [];
     for (let count = Math.ceil(start / gap); count * gap < end && ticks.length < 100; count++) {
-      const tick = page.element("span", {}, `${Number(((count * gap) / size).toFixed(9))} ${unit}`);
-      tick.style.left = `${((count * gap - start) / (end - start)) * this.width}px`;
-      ticks.push(tick);
+      const text = `${Number(((count * gap) / size).toFixed(9))} ${unit}`;
+      const x = this.xOf(count * gap);
+      if (x + 7 * text.length > this.width) break;
+      ticks.push(page.element("span", {}, text));
+      ticks.at(-1).style.left = `${x}px`;
     }
-    this.ui("ticks").replaceChildren(...ticks);
+    this.ticks.replaceChildren(...ticks);
   }
 
-  draw() {
-    const slots = this.to - this.from;
-    this.width = Math.max(this.ui("ticks").clientWidth, 1);
-    this.step = Math.ceil((slots * Timeline.BAR_WIDTH) / this.width);
-    const tallest = this.sumBars();
-    const lifeColor = page.style("--raised");
-    for (const row of this.rows) this.paint(row, tallest, lifeColor);
-    this.drawAxis();
-    const isWhole = slots === this.data.slotCount;
-    const offset = (slot) => `+${(this.timeOf(slot) / 1e9).toFixed(9).replace(/\.?0+$/, "")}s`;
-    this.reset.disabled = isWhole;
-    const flags = `--since ${offset(this.from)} --until ${offset(this.to)}`;
-    this.ui("flags").textContent = isWhole ? "" : flags;
-  }
-
-  key(event) {
-    const quarter = (this.to - this.from) / 4;
-    const moves = {
-      Escape: [-this.from, this.data.slotCount],
-      ArrowLeft: [-quarter, -quarter],
-      ArrowRight: [quarter, quarter],
-      "+": [quarter, -quarter],
-      "-": [-2 * quarter, 2 * quarter],
-    }[event.key];
-    if (moves) this.zoom(this.from + moves[0], this.to + moves[1]);
-    return Boolean(moves);
+  // An arrow selects the first tenth; then arrows move the selection, or with Shift its end.
+  key({ key, shiftKey, target }) {
+    const zoom = { "+": () => this.zoomIn(), "-": () => this.zoomOut() }[key];
+    const direction = { ArrowLeft: -1, ArrowRight: 1 }[key];
+    if (zoom && this.width > 0) zoom();
+    if (!this.card.contains(target) || !direction) return Boolean(zoom);
+    const [start, end] = this.sight;
+    const step = (direction * (end - start)) / 20;
+    const [from, to] = this.view.stretch ?? [];
+    if (!this.view.stretch) this.select(start, start + 2 * Math.abs(step), "step");
+    else if (shiftKey) this.select(from, Math.min(to + step, this.lanes.whole[1]), "detail");
+    else this.select(...this.within((from + to) / 2 + step, to - from), "detail");
+    return true;
   }
 }
-
-page.panel("timeline", (data) => new Timeline(data));
