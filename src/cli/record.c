@@ -341,13 +341,12 @@ const struct command record_command = {
     .summary = "run a program and capture its time, CPU, allocations and events",
     .description =
         "Runs a command, or workloads of profctl.json, or attaches to a running process. It fills\n"
-        "a run directory and ingests it. "
-        "It needs no root and no recompiling, and exits with\n"
+        "a run directory and ingests it. It needs no root and no recompiling, and exits with\n"
         "the program's status.",
     .groups = GROUPS(&capture_flags, &run_flags, &binary_flags),
     .examples =
         EXAMPLES({"profctl record -o run --cpu --alloc -- ./app", "profile its CPU and its heap"},
-                 {"profctl record -o run --wall --pid 1234 --duration 10s",
+                 {"profctl record -o run --wall --pid $(pidof my-service) --duration 10s",
                   "see where a running service waits"},
                  {"profctl record -o ab --runs 10 old new", "run two workloads in turn, for diff"},
                  {"profctl record -o trace --syscalls -- make", "trace a process tree"}),

@@ -1,4 +1,5 @@
-/* cpu.pb.gz, held against the kernel's own count of the CPU time. */
+/* cpu.pb.gz. Its samples, which a trace has too, are held against the kernel's own count of the CPU
+ * time. */
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -20,7 +21,7 @@ enum {
 static bool is_wanted(const struct record_options *options, const struct recording *recording)
 {
     (void)recording;
-    return options->wants_cpu;
+    return options->wants_cpu || options->wants_events;
 }
 
 static bool is_cpu_alone(const struct record_options *options)
@@ -95,6 +96,8 @@ static enum status save(const struct record_options *options, struct recording *
     snprintf(text, sizeof text, "%" PRIu64 " samples were lost", recording->lost_samples);
     TRY(recording->lost_samples > 0 ? profile_add_comment(&recording->cpu, text) : STATUS_OK);
     TRY(account(options, recording));
+    if (!options->wants_cpu)
+        return STATUS_OK;
     TRY(needs_preload(options) ? overhead_fold(&recording->cpu) : STATUS_OK);
     TRY(commands_label(recording, &recording->cpu));
     return recording_save_profile(options, recording, &recording->cpu, CPU_FILE_NAME);

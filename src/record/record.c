@@ -91,6 +91,9 @@ enum status record_all(struct record_options *options, struct recording *recordi
     for (size_t i = 0; i < count; i++)
         TRY(check_recording(options, &recordings[i]));
     struct trial_tools tools = {.options = options};
+    /* A script's background job starts with it ignored, and an attach may have no other end. */
+    if (is_attached(&recordings[0]))
+        signal(SIGINT, SIG_DFL);
     TRY(relay_open(&tools.relay));
     enum status status = family_open(&tools.family, &tools.arena);
     if (status == STATUS_OK) {

@@ -118,8 +118,9 @@ struct slice stream_sample_stopped(struct event *event, uint32_t stack_bytes,
 struct slice stream_sample_waiting(const struct blocked_thread *thread, uint32_t stack_bytes,
                                    struct record_buffer *buffer)
 {
-    const uint64_t values[64] = {
-        [REGISTER_STACK_POINTER] = thread->stack_pointer, [REGISTER_PC] = thread->pc};
+    const uint64_t values[64] = {[REGISTER_FIRST_ARGUMENT] = thread->first_argument,
+                                 [REGISTER_STACK_POINTER] = thread->stack_pointer,
+                                 [REGISTER_PC] = thread->pc};
     bool is_narrow = (thread->stack_pointer | thread->pc) <= UINT32_MAX;
     struct sample_start start = {.id = STREAM_WAITS + 1,
                                  .process_id = (uint32_t)thread->process_id,

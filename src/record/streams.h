@@ -78,7 +78,7 @@ struct slice stream_sample_stopped(struct event *event, uint32_t stack_bytes,
 struct blocked_thread {
     pid_t process_id, thread_id;
     int64_t call; /* its system call's number, or -1 outside one */
-    uint64_t stack_pointer, pc;
+    uint64_t first_argument, stack_pointer, pc;
     uint64_t seen_ns; /* just before /proc was read */
 };
 

@@ -4,18 +4,21 @@
 
 #include "base/hash.h"
 #include "base/time.h"
+#include "model/calls.h"
 #include "read/perf/records.h"
 #include "record/proc.h"
 
 enum {
     /* After a look we rest this many times as long, which bounds the cost of many threads. */
-    REST_FACTOR = 20
+    REST_FACTOR = 20,
+    LOOKS_MAX = 100,
 };
 
 struct switched_thread {
     pid_t process_id, thread_id;
     uint64_t time_ns; /* of its latest switch */
     bool is_blocked;
+    uint8_t look_count;
 };
 
 static enum status note_switch(struct waits *waits, struct switched_thread news)
@@ -53,17 +56,24 @@ static void see(void *context, enum stream stream, struct slice record)
 
 bool waits_parse_call(struct slice text, struct blocked_thread *thread)
 {
-    struct slice rest, pc, stack_pointer;
-    return slice_to_signed(slice_take_word(&text), &thread->call) &&
-           slice_cut_last(slice_trim(text), ' ', &rest, &pc) && slice_to_hex(pc, &thread->pc) &&
-           slice_to_hex(slice_cut_last(rest, ' ', &rest, &stack_pointer) ? stack_pointer : rest,
-                        &thread->stack_pointer) &&
-           thread->pc != 0;
+    uint64_t words[CALL_ARGUMENTS + 2];
+    size_t count = 0;
+    text = slice_trim(text);
+    if (!slice_to_signed(slice_take_word(&text), &thread->call))
+        return false;
+    while (count < COUNT_OF(words) && slice_to_hex(slice_take_word(&text), &words[count]))
+        count++;
+    if (count != 2 && count != COUNT_OF(words))
+        return false;
+    thread->first_argument = count > 2 ? words[0] : 0;
+    thread->stack_pointer = words[count - 2];
+    thread->pc = words[count - 1];
+    return thread->pc != 0;
 }
 
 /* The thread may wake during the copy. Its switch record will tell, and the sample is then dropped.
- */
-static void take_stack(struct waits *waits, struct backlog *backlog,
+ * False when a later look may do better: it had not quite left its CPU, or the backlog was full. */
+static bool take_stack(struct waits *waits, struct backlog *backlog,
                        const struct switched_thread *switched)
 {
     char text[256];
@@ -71,8 +81,9 @@ static void take_stack(struct waits *waits, struct backlog *backlog,
                                     .seen_ns = clock_ns(CLOCK_MONOTONIC)};
     struct slice line = proc_read(thread.thread_id, "syscall", text, sizeof text);
     waits->refusal_count += line.length == 0 && (errno == EPERM || errno == EACCES);
-    if (waits_parse_call(line, &thread))
-        backlog_add(backlog, stream_sample_waiting(&thread, waits->stack_bytes, &waits->buffer));
+    if (!waits_parse_call(line, &thread))
+        return !slice_starts_with(line, "running");
+    return backlog_add(backlog, stream_sample_waiting(&thread, waits->stack_bytes, &waits->buffer));
 }
 
 /* The pauses vary, so that the looks cannot fall in step with the program. */
@@ -83,16 +94,19 @@ static uint64_t look(void *context, struct backlog *backlog, uint64_t now_ns)
         return waits->next_ns;
     uint64_t pause_ns = waits->period_ns / 2 + hash_integer(now_ns) % waits->period_ns;
     uint64_t before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    ARRAY_EACH (switched, waits->switched) {
-        if (switched->is_blocked)
-            take_stack(waits, backlog, switched);
-        map_remove(&waits->position_by_thread, (uint64_t)switched->thread_id, &(uint64_t){0});
+    uint32_t count = waits->switched.count;
+    waits->switched.count = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        struct switched_thread switched = waits->switched.items[i];
+        map_remove(&waits->position_by_thread, (uint64_t)switched.thread_id, &(uint64_t){0});
+        if (switched.is_blocked && !take_stack(waits, backlog, &switched) &&
+            ++switched.look_count < LOOKS_MAX)
+            note_switch(waits, switched);
     }
-    if (waits->switched.count > 0) {
+    if (count > 0) {
         uint64_t rest_ns = REST_FACTOR * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns);
         pause_ns = MAX(pause_ns, rest_ns);
     }
-    waits->switched.count = 0;
     return waits->next_ns = now_ns + pause_ns;
 }
 

@@ -54,7 +54,7 @@ def attached(stage, ids, *flags, status=0):
     with subprocess.Popen(
         [stage.home / "profctl", "record", "-o", "run", "--pid", str(ids), *flags],
         stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_IGN),  # as in a script's job
         **PIPES,
         **stage.options,
     ) as recorder:

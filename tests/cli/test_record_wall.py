@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from recording import each_user, home, label_totals, need_perf_events, stage  # noqa: F401
-from support import pprof, profctl_json, report_rows
+from support import pprof, profctl_json, report_rows, write
 
 # ruff: noqa: F811
 
@@ -61,6 +61,17 @@ def test_each_process_has_its_command_line(stage):
     found = label_totals("command")
     assert found["sh -c sleep 0.3; sleep 0.6; :"] > found["sleep 0.6"] > 0.59e9
     assert found["sleep 0.3"] > 0.29e9
+
+
+def test_a_parent_that_waits_in_vfork_has_its_callers(stage):
+    need_perf_events(stage)
+    source = "int main(void) { if (vfork() == 0) usleep(300000), _exit(0); return 0; }"
+    stage.record(
+        "--wall",
+        "--",
+        stage.build(write(Path("parent.c").absolute(), source), "-include", "unistd.h"),
+    )
+    assert report_rows("run", "--where", "syscall=vfork,clone", column="cum")["main"] > 0.29e9
 
 
 def test_cpu_alone_names_wall_when_the_program_mostly_waits(stage):

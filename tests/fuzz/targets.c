@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "formats/table.h"
+#include "process.h"
 #include "store.h"
 #include "unwind.h"
 
@@ -49,6 +50,8 @@ static const struct target others[] = {
     {"go-binary",
      "input",
      {"symbolize -e input -f -i 401020 40b000 420010 444444 455550" CONFINED}},
+    {"proc", .take = fuzz_proc_line},
+    {"loaded-image", .take = fuzz_loaded_image},
     {"frame-tables", .take = fuzz_frame_tables},
     {"frame-expression", .take = fuzz_frame_expression},
     {"wasm",

@@ -1,0 +1,111 @@
+"""What --wall and --syscalls cost, whether --wall is right, and the samples lost among many threads."""
+
+import json
+import os
+import random
+import re
+import shutil
+import statistics
+import subprocess
+from typing import Any
+
+from bench_record import build
+from harness import PROFCTL, Command, Results, tool
+
+ROUNDS = int(os.environ.get("ROUNDS", "30"))
+THREADS = 500
+CALLS = 40000
+AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
+
+
+def output_of(command: Command) -> str:
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+def record(user: Command, *arguments: str) -> dict[str, Any]:
+    shutil.rmtree("run", ignore_errors=True)
+    printed = output_of([*user, "./profctl", "record", "--json", "-o", "run", *arguments])
+    summary: dict[str, Any] = json.loads(printed)["workloads"][0]
+    return summary
+
+
+def measure_wall_cost(results: Results, name: str, user: Command) -> None:
+    programs = {
+        "computing": ["./split", "7000000"],
+        "a wait each 100 us": ["./rally", "1000", "60000"],
+        "nothing but waits": ["./rally", "10000", "0"],
+    }
+    for what, program in programs.items():
+        flags: list[list[str]] = [[], ["--wall"]]
+        rounds = [
+            {i: record(user, *flags[i], "--", *program) for i in random.sample(range(2), 2)}
+            for _ in range(ROUNDS)
+        ]
+        for key, metric in ("time_ns", "time"), ("cpu_time_ns", "CPU time"):
+            ratio = statistics.median(pair[1][key] / pair[0][key] for pair in rounds)
+            results.add(f"sampling: {name}, --wall / alone, {metric}, {what}", ratio, at_most=1.05)
+
+
+def waiting_error(summary: dict[str, Any]) -> float:
+    share: float = summary["waiting_ns"] / (summary["waiting_ns"] + summary["running_ns"])
+    return abs(100 * share - 75)
+
+
+def measure_split(results: Results, name: str, user: Command) -> None:
+    started = record(user, "--wall", "--", "./waits", "50", "10000")
+    with subprocess.Popen([*user, "./waits", "0", "10000"], stdout=subprocess.PIPE) as process:
+        try:
+            assert process.stdout and process.stdout.readline()
+            attached = record(user, "--wall", "--pid", str(process.pid), "--duration", "2s")
+        finally:
+            process.kill()
+    for how, summary in ("started", started), ("attached", attached):
+        label = f"sampling: {name}, --wall's error on a 3:1 split, {how}"
+        results.add(label, waiting_error(summary), " points", at_most=5)
+
+
+def lost_by_perf(user: Command, program: Command) -> float:
+    perf = [*user, tool("perf")]
+    output = f"perf-{len(user)}.data"
+    output_of([*perf, "record", "-qNB", "-o", output, "--call-graph=dwarf", "-F999", *program])
+    statistics_text = output_of([*perf, "report", "--stats", "-i", output])
+    # The counts of the event come last, after those of the records.
+    counts = dict(re.findall(r"(SAMPLE|LOST_SAMPLES) events: +(\d+)", statistics_text))
+    lost = int(counts.get("LOST_SAMPLES", 0))
+    return 100 * lost / (lost + int(counts["SAMPLE"]))
+
+
+def measure_losses(results: Results, name: str, user: Command) -> None:
+    program = ["./crowd", str(THREADS), "8000"]
+    theirs, ours = [], []
+    for _ in range(3):
+        theirs.append(lost_by_perf(user, program))
+        summary = record(user, "--cpu", "--", *program)
+        ours.append(100 * summary["lost"] / (summary["lost"] + summary["samples"]))
+    label = f"sampling: {name}, samples lost among {THREADS} threads"
+    results.add(f"{label}, perf", statistics.median(theirs), "%")
+    results.add(f"{label}, --cpu", statistics.median(ours), "%", at_most=statistics.median(theirs))
+
+
+def measure_calls(results: Results, name: str, user: Command) -> None:
+    program = ["dd", "if=/dev/zero", "of=/dev/null", "bs=1", f"count={CALLS // 2}"]
+    alone = record(user, "--", *program)["cpu_time_ns"]
+    for flags in ["--syscalls"], ["--syscalls", "--ptrace"]:
+        added_ns = record(user, "--no-samples", *flags, "--", *program)["cpu_time_ns"] - alone
+        label = f"sampling: {name}, the program's CPU time for a call, {' '.join(flags)}"
+        results.add(label, added_ns / CALLS / 1000, " us")
+
+
+def run(results: Results) -> None:
+    os.chmod(".", 0o777)
+    shutil.copy(PROFCTL, "profctl")
+    for program in "split", "rally", "waits", "crowd":
+        build(program)
+    users: dict[str, Command] = {"this user": []}
+    if os.getuid() == 0:
+        users = {"root": [], "nobody": AS_NOBODY}
+    for name, user in users.items():
+        measure_split(results, name, user)
+        measure_wall_cost(results, name, user)
+        measure_losses(results, name, user)
+    measure_calls(results, *next(iter(users.items())))
