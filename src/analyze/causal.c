@@ -57,16 +57,20 @@ static enum status add_visits(struct builder *builder, struct slice point, struc
 }
 
 static enum status read_row(struct builder *builder, struct json row, struct experiment *experiment,
-                            uint64_t *experiment_count)
+                            struct causal_profile *profile)
 {
     struct json type = json_member(row, "type");
     if (json_equals(type, "experiment")) {
         *experiment = (struct experiment){0};
         if (!json_double(json_member(row, "speedup"), &experiment->speedup) ||
-            !json_double(json_member(row, "duration"), &experiment->duration_ns) ||
-            experiment->duration_ns <= 0)
+            !json_double(json_member(row, "duration"), &experiment->duration_ns))
             return STATUS_OK;
-        ++*experiment_count;
+        /* Coz takes its delays from the elapsed time, unsigned, so the rest may wrap around. */
+        if (experiment->duration_ns <= 0 || experiment->duration_ns >= 0x1p63) {
+            profile->timeless_count++;
+            return STATUS_OK;
+        }
+        profile->experiment_count++;
         return json_text(builder->arena, json_member(row, "selected"), &experiment->location);
     }
     struct slice point;
@@ -124,7 +128,7 @@ enum status causal_build(struct causal_profile *profile, struct arena *arena, co
         ARRAY_EACH (row, (*source)->rows)
             if (strcmp(row->kind, "coz") == 0)
                 TRY(read_row(&builder, (struct json){row->json, JSON_OBJECT}, &experiment,
-                             &profile->experiment_count));
+                             profile));
     }
     for (uint32_t i = 0; i < builder.lines.count; i++) {
         struct causal_line line = builder.lines.items[i], *shared;

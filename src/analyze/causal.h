@@ -21,6 +21,7 @@ struct causal_line {
 
 struct causal_profile {
     uint64_t experiment_count;
+    uint64_t timeless_count;         /* experiments that were left out for their duration */
     uint32_t unjudged_count;         /* lines with no speed-up, or no baseline, to compare */
     ARRAY(struct causal_line) lines; /* steepest first */
 };

@@ -187,6 +187,11 @@ enum status show_causal(struct report *report)
         return FAIL(STATUS_USAGE, "Coz's experiments are shown as text or with --json; to keep "
                                   "them, use `profctl convert -o FILE.jsonl`");
     TRY(causal_build(&profile, &invocation->arena, report->run));
+    if (profile.timeless_count > 0)
+        warning(invocation->diagnostics,
+                "%s: %llu of the experiments are left out: their delays took all the time that "
+                "passed, so their duration is 0 or wrapped around",
+                invocation->operands.items[0], (unsigned long long)profile.timeless_count);
     if (profile.experiment_count == 0)
         return FAIL(STATUS_INPUT,
                     "%s: holds no experiments; Coz needs debug information that it can read, a "

@@ -1,11 +1,16 @@
 #include "codec/csv.h"
 
+#include <strings.h>
+
 /* The length of the quoted field at the front of `text`, or 0. */
 static size_t quoted_length(struct slice text, char separator)
 {
-    if (!slice_starts_with(text, "\""))
+    size_t start = 0;
+    while (start < text.length && text.data[start] == ' ' && separator != ' ')
+        start++;
+    if (!slice_starts_with(slice_skip(text, start), "\""))
         return 0;
-    for (size_t at = 1; at < text.length; at++) {
+    for (size_t at = start + 1; at < text.length; at++) {
         if (text.data[at] != '"')
             continue;
         if (++at == text.length || text.data[at] == separator)
@@ -42,6 +47,7 @@ void csv_join(struct csv_record *record, size_t at, size_t extra)
 
 struct slice csv_bare(struct slice field)
 {
+    field = slice_trim(field);
     bool is_quoted = field.length > 0 && quoted_length(field, '\0') == field.length;
     return is_quoted ? (struct slice){field.data + 1, field.length - 2} : field;
 }
@@ -49,7 +55,7 @@ struct slice csv_bare(struct slice field)
 enum status csv_text(struct arena *arena, struct slice field, struct slice *text)
 {
     struct slice bare = *text = csv_bare(field);
-    if (bare.length == field.length || !slice_contains(bare, "\""))
+    if (bare.length == slice_trim(field).length || !slice_contains(bare, "\""))
         return STATUS_OK;
     char *copy;
     TRY(ARENA_NEW(arena, copy, bare.length));
@@ -59,30 +65,62 @@ enum status csv_text(struct arena *arena, struct slice field, struct slice *text
     return STATUS_OK;
 }
 
-char csv_header_separator(struct slice line, const char *first, const char *second)
+bool csv_is(struct slice field, const char *word)
 {
-    bool is_quoted = slice_take(&line, "\"");
-    if (!slice_take(&line, first) || (is_quoted && !slice_take(&line, "\"")) || line.length == 0)
+    field = slice_trim(csv_bare(field));
+    return field.length == strlen(word) &&
+           (field.length == 0 || strncasecmp(field.data, word, field.length) == 0);
+}
+
+static bool splits_into(struct slice line, char separator, const char *const *columns)
+{
+    struct csv_record header;
+    if (separator == ' ' || !csv_split(line, separator, &header))
+        return false;
+    while (*columns && csv_column(&header, *columns) < header.count)
+        columns++;
+    return !*columns;
+}
+
+/* A writer may be given any separator, so it is what stands beside a known column. */
+char csv_header_separator(struct slice line, const char *const *columns)
+{
+    size_t length = strlen(columns[0]), at = 0;
+    while (at + length <= line.length && ((line.data[at] | 0x20) != (columns[0][0] | 0x20) ||
+                                          strncasecmp(line.data + at, columns[0], length) != 0))
+        at++;
+    if (at + length > line.length)
         return 0;
-    char separator = line.data[0];
-    line = slice_skip(line, 1);
-    slice_take(&line, "\"");
-    return separator != ' ' && slice_starts_with(line, second) ? separator : (char)0;
+    size_t after = at + length;
+    while (after < line.length && (line.data[after] == '"' || line.data[after] == ' '))
+        after++;
+    while (at > 0 && (line.data[at - 1] == '"' || line.data[at - 1] == ' '))
+        at--;
+    if (after == line.length && at == 0)
+        return 0;
+    char separator = line.data[after < line.length ? after : at - 1];
+    return splits_into(line, separator, columns) ? separator : (char)0;
 }
 
 size_t csv_column(const struct csv_record *header, const char *name)
 {
     size_t at = 0;
-    while (at < header->count && !slice_is(csv_bare(header->fields[at]), name))
+    while (at < header->count && !csv_is(header->fields[at], name))
         at++;
     return at;
+}
+
+struct slice csv_field(const struct csv_record *header, const struct csv_record *record,
+                       const char *name)
+{
+    size_t at = csv_column(header, name);
+    return at < header->count && at < record->count ? record->fields[at] : SLICE("");
 }
 
 struct slice csv_cell(const struct csv_record *header, const struct csv_record *record,
                       const char *name)
 {
-    size_t at = csv_column(header, name);
-    return at < header->count && at < record->count ? csv_bare(record->fields[at]) : SLICE("");
+    return slice_trim(csv_bare(csv_field(header, record, name)));
 }
 
 enum status csv_keep_header(struct arena *arena, struct slice line, char separator,
@@ -92,5 +130,56 @@ enum status csv_keep_header(struct arena *arena, struct slice line, char separat
         TRY(ARENA_NEW(arena, *header, 1));
     TRY(arena_copy(arena, line, &line));
     csv_split(line, separator, *header);
+    while ((*header)->count > 0 && csv_is((*header)->fields[(*header)->count - 1], ""))
+        (*header)->count--;
+    return STATUS_OK;
+}
+
+static size_t take_digits(struct slice *text)
+{
+    size_t count = 0;
+    while (count < text->length && is_digit(text->data[count]))
+        count++;
+    *text = slice_skip(*text, count);
+    return count;
+}
+
+static bool is_number_with(struct slice text, char mark)
+{
+    slice_take(&text, "-");
+    bool may_group = !slice_starts_with(text, "0");
+    size_t leading = take_digits(&text);
+    while (may_group && leading <= 3 && slice_take(&text, mark == '.' ? "," : "."))
+        if (take_digits(&text) != 3)
+            return false;
+    if (slice_take(&text, mark == '.' ? "." : ",") && take_digits(&text) == 0)
+        return false;
+    if (slice_take(&text, "e") || slice_take(&text, "E")) {
+        text = slice_skip(text, slice_starts_with(text, "+") || slice_starts_with(text, "-"));
+        take_digits(&text);
+    }
+    return leading > 0 && text.length == 0;
+}
+
+char csv_decimal_mark(struct slice field)
+{
+    field = slice_trim(csv_bare(field));
+    if (!slice_contains(field, ".") && !slice_contains(field, ","))
+        return 0;
+    bool has_point = is_number_with(field, '.'), has_comma = is_number_with(field, ',');
+    return (char)(has_point && has_comma ? '?' : has_point ? '.' : has_comma ? ',' : 0);
+}
+
+enum status csv_plain_number(struct arena *arena, char mark, struct slice *field)
+{
+    struct slice number = slice_trim(csv_bare(*field));
+    if ((mark == '.' && !slice_contains(number, ",")) || !is_number_with(number, mark))
+        return STATUS_OK;
+    char *plain;
+    TRY(ARENA_NEW(arena, plain, number.length));
+    *field = (struct slice){plain, 0};
+    for (const char *at = number.data; at < number.data + number.length; at++)
+        if (*at == mark || (*at != '.' && *at != ','))
+            plain[field->length++] = (char)(*at == mark ? '.' : *at);
     return STATUS_OK;
 }

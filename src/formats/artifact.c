@@ -3,6 +3,7 @@
 #include <assert.h>
 
 #include "base/path.h"
+#include "formats/foreign.h"
 #include "io/file.h"
 #include "read/rows.h"
 
@@ -81,15 +82,15 @@ static enum status choose_format(struct artifact *artifact, const struct read_op
                     artifact->input.path);
     if (is_wide && !artifact->is_operand)
         warning(options->diagnostics, "%s", failure_message());
+    struct foreign_format foreign;
+    if (artifact->is_operand && !is_wide && (!artifact->format || artifact->format->is_fallback) &&
+        foreign_identify(&probe, artifact->format != NULL, &foreign))
+        return FAIL(STATUS_INPUT, "%s: is %s; %s", artifact->input.path, foreign.name,
+                    foreign.remedy);
     if (artifact->format || !artifact->is_operand)
         return STATUS_OK;
     if (is_wide)
         return STATUS_INPUT;
-    if (slice_starts_with(probe.bytes, "\177ELF"))
-        return FAIL(STATUS_INPUT,
-                    "%s: is a binary; leave it out, since a profile names its own (see --sysroot), "
-                    "or profile it with `profctl record`",
-                    artifact->input.path);
     const char *cause = artifact->input.stream_damage;
     return FAIL(STATUS_INPUT, "%s:1: %s; see `profctl formats`, or name one with --from",
                 artifact->input.path, cause ? cause : "the content is in no known format");

@@ -1,4 +1,5 @@
-/* Folded stacks: "root;caller;leaf COUNT" on each line. */
+/* Folded stacks: "root;caller;leaf COUNT" on each line, or as difffolded.pl writes them,
+ * "root;caller;leaf BEFORE AFTER". */
 #include "read/readers.h"
 
 #include <inttypes.h>
@@ -29,7 +30,7 @@ static bool split_line(struct slice line, struct slice *stack, struct slice *cou
 
 /* Prose can end in numbers too, so it takes a real stack, or a telling name, and few other lines.
  */
-bool folded_detect(const struct probe *probe)
+static bool has_stacks(const struct probe *probe)
 {
     struct slice text = probe->text;
     struct slice path = slice_of(probe->input->path);
@@ -51,6 +52,34 @@ bool folded_detect(const struct probe *probe)
         }
     }
     return has_stack && matches > 0 && others * 4 <= matches;
+}
+
+/* A name may end in a number, so it takes two counts on every line of the file. */
+static bool has_two_counts(struct input *input)
+{
+    SCRATCH_ARENA(scratch);
+    struct lines lines;
+    bool has_line = false;
+    lines_init(&lines, input, &scratch, NULL);
+    for (struct line line; lines_next(&lines, &line);) {
+        struct slice stack = slice_trim(line.text), count;
+        if (slice_starts_with(stack, "# ") || !split_line(stack, &stack, &count))
+            continue;
+        if (!split_line(stack, &stack, &count))
+            return has_line && line.is_unfinished;
+        has_line = true;
+    }
+    return has_line;
+}
+
+bool folded_detect(const struct probe *probe)
+{
+    return has_stacks(probe) && !has_two_counts(probe->input);
+}
+
+bool folded_diff_detect(const struct probe *probe)
+{
+    return has_stacks(probe) && has_two_counts(probe->input);
 }
 
 static enum status locate_frame(struct folded *folded, struct slice name, uint32_t *location)
@@ -85,18 +114,22 @@ static bool parse_count(struct folded *folded, struct slice text, uint64_t line,
 static enum status add_line(struct folded *folded, struct line line)
 {
     struct source *source = folded->reading->source;
-    struct slice stack, count;
-    int64_t value;
+    uint32_t type_count = folded->profile->sample_types.count;
+    int64_t values[2];
     if (slice_trim(line.text).length == 0 || slice_starts_with(line.text, "# "))
         return STATUS_OK;
     /* An empty stack is a blank and its count, so only the line's end is trimmed. */
     while (is_space(line.text.data[line.text.length - 1]))
         line.text.length--;
-    if (!split_line(line.text, &stack, &count) ||
-        !parse_count(folded, count, line.number, &value)) {
+    struct slice stack = line.text, count;
+    for (uint32_t type = type_count; type-- > 0;) {
+        if (split_line(stack, &stack, &count) &&
+            parse_count(folded, count, line.number, &values[type]))
+            continue;
         damage_at_line(&source->damage, line.number, "%s; skipped",
                        line.is_unfinished ? "the last line is cut short"
-                                          : "expected FRAME;FRAME COUNT");
+                       : type_count == 1  ? "expected FRAME;FRAME COUNT"
+                                          : "expected FRAME;FRAME BEFORE AFTER");
         return STATUS_OK;
     }
     if (line.is_unfinished)
@@ -115,14 +148,15 @@ static enum status add_line(struct folded *folded, struct line line)
         TRY(locate_frame(folded, name, &location));
         TRY(profile_add_stack(folded->profile, sample.stack, location, &sample.stack));
     }
-    return profile_accumulate_sample(folded->profile, sample, &value, NULL);
+    return profile_accumulate_sample(folded->profile, sample, values, NULL);
 }
 
-enum status folded_read(struct reading *reading)
+static enum status read_stacks(struct reading *reading, const char *const *types)
 {
     struct folded folded = {.reading = reading};
     TRY(reading_new_profile(reading, &folded.profile));
-    TRY(profile_add_sample_type(folded.profile, SLICE("samples"), SLICE("count")));
+    for (; *types; types++)
+        TRY(profile_add_sample_type(folded.profile, slice_of(*types), SLICE("count")));
     struct lines lines;
     reading_lines(reading, &lines);
     for (struct line line; lines_next(&lines, &line);)
@@ -137,4 +171,19 @@ enum status folded_read(struct reading *reading)
                 "%s:%" PRIu64 ": fractional counts are rounded; scale them to whole numbers first",
                 reading->source->path, folded.first_rounded_line);
     return STATUS_OK;
+}
+
+enum status folded_read(struct reading *reading)
+{
+    return read_stacks(reading, (const char *const[]){"samples", NULL});
+}
+
+enum status folded_diff_read(struct reading *reading)
+{
+    if (!reading->options->format)
+        note(reading->options->diagnostics,
+             "%s: every line ends in two numbers, read as the sample types `before` and `after`; "
+             "if the first is part of a name, give --from folded",
+             reading->source->path);
+    return read_stacks(reading, (const char *const[]){"before", "after", NULL});
 }

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "read/harness/event_keys.h"
 #include "read/harness/harness.h"
 
 static struct json *field_for(struct row_fields *fields, struct json key)
@@ -35,6 +36,8 @@ bool row_scan(struct slice text, struct row_fields *fields, struct json_error *e
         struct json *field = field_for(fields, key);
         if (field)
             *field = value;
+        else
+            fields->hints |= harness_hint(key, value);
     }
     *error = members.error;
     return !error->cause;
@@ -172,7 +175,7 @@ static enum status read_line(struct reading *reading, struct harness_scan *scan,
     bool is_prose = reading->is_log && row.json.data[0] != '{';
     bool is_row = !is_prose && row_scan(row.json, &fields, &error);
     bool is_claimed;
-    TRY(harness_scan_line(scan, line, is_row, &is_claimed));
+    TRY(harness_scan_line(scan, line, is_row ? &fields.hints : NULL, &is_claimed));
     reading->stream.row_count += is_row;
     if (is_row)
         return row_observe(reading, reading->source, row, &fields);

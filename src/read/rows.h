@@ -7,6 +7,7 @@
 /* The members of a row that profctl understands. Each is JSON_ABSENT when missing. */
 struct row_fields {
     struct json event, name, sample_ns, median_ns, mean_ns, alloc_bytes, allocated_bytes;
+    unsigned hints; /* of read/harness/event_keys.h */
 };
 
 /* Validates `text` as one object. On failure `error->cause` is set. */

@@ -18,7 +18,7 @@ OPEN_ENDED = {
     "allocations", "coz", "folded", "gbench-console", "gbench-csv", "hyperfine-console",
     "hyperfine-csv", "jsonl", "perf-script", "perf-stat", "perf-stat-json", "record", "structured",
     "tracy-csv", "go-test", "go-test-json", "libtest", "libtest-json", "gperftools-cpu",
-    "gperftools-heap", "go-text",
+    "gperftools-heap", "go-text", "folded-diff", "criterion-console", "catch2-console", "benchmark-js",
 }  # fmt: skip
 
 

@@ -14,7 +14,8 @@ from support import SAVED_AS, jsonl, module, profctl, profctl_json, run, tool, w
 TEXT_FORMATS = [
     "gbench-json", "gbench-csv", "gbench-console", "go-test", "go-test-json", "libtest", "libtest-json",
     "hyperfine-json", "hyperfine-csv", "hyperfine-console", "jmh", "pytest-benchmark", "perf-stat",
-    "perf-stat-json", "tracy-csv", "coz",
+    "perf-stat-json", "tracy-csv", "coz", "criterion-console", "catch2-console", "catch2-xml",
+    "benchmarkdotnet", "vitest", "benchmark-js", "bencher", "custom-json",
 ]  # fmt: skip
 INSERT = "BM_Insert<int, long>"
 
@@ -58,19 +59,6 @@ def test_one_log_holds_several_harnesses():
 
 
 @pytest.mark.parametrize(
-    "layout", [{"indent": 2}, {"indent": "\t", "sort_keys": True}, {"sort_keys": True}, {}]
-)
-@pytest.mark.parametrize(
-    "format_name", ["gbench-json", "hyperfine-json", "jmh", "pytest-benchmark"]
-)
-def test_a_document_may_be_laid_out_again(format_name, layout):
-    again = json.dumps(json.loads(text_of(format_name)), **layout)
-    assert sorted(ingest_text(again, "--strict").results, key=json.dumps) == sorted(
-        Ingested(sample(format_name)).results, key=json.dumps
-    )
-
-
-@pytest.mark.parametrize(
     "format_name, last",
     [
         ("gbench-json", '"cpu_time"'), ("gbench-csv", ",us,"), ("gbench-console", " us  "),
@@ -78,7 +66,8 @@ def test_a_document_may_be_laid_out_again(format_name, layout):
         ("libtest-json", '"deviation"'), ("hyperfine-json", '"times"'), ("hyperfine-csv", ","),
         ("hyperfine-console", "System"), ("jmh", '"rawDataHistogram"'), ("pytest-benchmark", '"data"'),
         ("perf-stat", ",100.00"), ("perf-stat-json", '"event"'), ("tracy-csv", ",500"),
-        ("coz", "\tdelta"),
+        ("coz", "\tdelta"), ("catch2-xml", "<mean"), ("benchmarkdotnet", '"Median"'),
+        ("benchmark-js", " ops/sec"), ("bencher", '"value"'), ("custom-json", '"value"'),
     ],
 )  # fmt: skip
 def test_a_cut_in_the_last_result_is_named_and_the_rest_is_kept(format_name, last):

@@ -1,53 +1,60 @@
-/* The JSON documents of Google Benchmark, hyperfine, JMH and pytest-benchmark. Each has one list of
- * results, whose items are read as they close. So a cut document keeps its whole items, and the
- * program's own output between two items does no harm. */
+/* The JSON documents of harnesses. Each has one list of results, whose items are read as they
+ * close. So a cut document keeps its whole items, and the program's own output between two items
+ * does no harm. Keys may come in any order, so every document is followed to its end. */
 #include <inttypes.h>
 
+#include "read/harness/event_keys.h"
 #include "read/harness/scan.h"
 
 enum {
-    HEAD_LINES_MAX = 12,
-    HEAD_LINE_BYTES = 48, /* more than the longest signature */
+    HEAD_BYTES = 3,
+    MISSES_MAX = 8, /* after so many items of no known shape, a document is no harness's */
+    BENCHER_DEPTH = 3,
 };
 
-static const struct signature {
-    const char *prefix;
-    const char *format; /* null when only an item can tell */
-} signatures[] = {
-    {"{\"context\":{\"date\":", "gbench-json"},
-    {"{\"machine_info\":{", "pytest-benchmark"},
-    {"[{\"jmhVersion\":", "jmh"},
-    {"{\"context\":{", NULL},
-    {"{\"benchmarks\":[", NULL},
-    {"{\"results\":[{\"command\":", NULL},
-    {"[{\"benchmark\":", NULL},
+/* Keys that tell a harness before any result does, so that a file without results is known too. */
+static const struct mark {
+    const char *outer; /* the top-level key above it; "" in a list */
+    const char *key;
+    const char *format;
+} marks[] = {
+    {"\"context\"", "\"mhz_per_cpu\"", "gbench-json"},
+    {"\"context\"", "\"executable\"", "gbench-json"},
+    {"\"machine_info\"", "\"python_compiler\"", "pytest-benchmark"},
+    {"\"HostEnvironmentInfo\"", "\"BenchmarkDotNetVersion\"", "benchmarkdotnet"},
+    {"", "\"jmhVersion\"", "jmh"},
+};
+
+/* A member that fits one of the plain shapes, and waits for the rest of the document. */
+struct held_member {
+    struct json key, value;
+    uint64_t line;
 };
 
 struct document {
     bool is_open;
-    bool is_settled;    /* its head matched a signature */
+    bool is_settled;    /* it starts as JSON with keys does */
     bool is_recognized; /* it is known to be a harness's */
     bool is_indented;
     bool is_in_list;
+    bool expects_key;
+    bool may_be_bencher;
     char opener;
     uint32_t depth;
     uint64_t first_line, item_line, line_count;
     uint64_t stray_count; /* its lines that would be parse errors in any other text */
-    char head[HEAD_LINES_MAX * HEAD_LINE_BYTES];
+    uint64_t miss_count, first_miss_line;
+    char head[HEAD_BYTES];
     size_t head_length;
+    struct output key; /* the top-level key in force, with its quotes */
     struct output item;
+    ARRAY(struct held_member) held;
     struct slice rest; /* what follows its end on the line being read */
 };
 
-static enum prefix_match match_signature(struct slice head, const char **format)
+static enum prefix_match match_start(struct slice text)
 {
-    for (size_t i = 0; i < COUNT_OF(signatures); i++) {
-        enum prefix_match match = match_compact(head, signatures[i].prefix);
-        *format = signatures[i].format;
-        if (match != PREFIX_DIFFERS)
-            return match;
-    }
-    return PREFIX_DIFFERS;
+    return match_compact(text, slice_starts_with(text, "[") ? "[{\"" : "{\"");
 }
 
 static uint32_t item_depth(const struct document *document)
@@ -55,23 +62,64 @@ static uint32_t item_depth(const struct document *document)
     return document->opener == '[' ? 1 : 2;
 }
 
+static struct json top_key(const struct document *document)
+{
+    struct slice text = {document->key.length ? document->key.buffer : "", document->key.length};
+    return (struct json){text, text.length >= 2 && slice_ends_with(text, "\"") ? JSON_STRING
+                                                                               : JSON_ABSENT};
+}
+
+static enum status hold(struct harness_scan *scan, struct document *document, struct json value)
+{
+    struct held_member member = {top_key(document), value, document->item_line};
+    TRY(arena_copy(scan->scratch, member.key.text, &member.key.text));
+    TRY(arena_copy(scan->scratch, value.text, &member.value.text));
+    return ARRAY_PUSH(scan->scratch, document->held, member);
+}
+
+static enum status offer_item(struct harness_scan *scan, const struct document *document,
+                              struct json item)
+{
+    static const struct {
+        const char *list;
+        item_reader *read;
+    } readers[] = {{"\"benchmarks\"", gbench_item}, {"\"benchmarks\"", pytest_item},
+                   {"\"results\"", hyperfine_item}, {"\"Benchmarks\"", dotnet_item},
+                   {"\"files\"", vitest_item},      {"", jmh_item}};
+    for (size_t i = 0; i < COUNT_OF(readers) && !scan->is_claimed; i++)
+        if (slice_is(top_key(document).text, readers[i].list))
+            TRY(readers[i].read(scan, item));
+    return STATUS_OK;
+}
+
 static enum status read_item(struct harness_scan *scan, struct document *document)
 {
-    static item_reader *const readers[] = {gbench_item, hyperfine_item, jmh_item, pytest_item};
     struct slice text;
-    struct json item;
+    struct json item, key;
     struct json_error error;
     TRY(output_contents(&document->item, &text));
+    document->item.length = 0;
     bool is_valid = json_parse(text, &item, &error);
+    if (!document->is_in_list) {
+        document->may_be_bencher =
+            is_valid && json_parse(top_key(document).text, &key, &error) && bencher_fits(item);
+        return document->may_be_bencher ? hold(scan, document, item) : STATUS_OK;
+    }
     scan->is_claimed = false;
-    for (size_t i = 0; is_valid && i < COUNT_OF(readers) && !scan->is_claimed; i++)
-        TRY(readers[i](scan, item));
-    if (!scan->is_claimed && document->is_recognized)
+    TRY(is_valid ? offer_item(scan, document, item) : STATUS_OK);
+    document->is_recognized |= scan->is_claimed;
+    if (scan->is_claimed)
+        return STATUS_OK;
+    if (document->is_recognized)
         damage_at_line(
             &scan->source->damage, document->item_line, "this result is %s%s; skipped",
             is_valid ? "of no known shape" : "not valid JSON: ", is_valid ? "" : error.cause);
-    document->is_recognized |= scan->is_claimed;
-    document->item.length = 0;
+    else if (is_valid && document->opener == '[' && custom_fits(item))
+        return hold(scan, document, item);
+    else if (document->miss_count++ == 0)
+        document->first_miss_line = document->item_line;
+    document->is_in_list =
+        document->is_recognized || document->held.count > 0 || document->miss_count < MISSES_MAX;
     return STATUS_OK;
 }
 
@@ -104,36 +152,99 @@ static enum status find_processor(struct harness_scan *scan, struct slice key, s
                                            "%.*s", SLICE_FORMAT(name));
 }
 
+static void find_mark(struct harness_scan *scan, struct document *document, struct slice token)
+{
+    for (const struct mark *mark = marks; mark < marks + COUNT_OF(marks); mark++) {
+        if (slice_is(token, mark->key) && slice_is(top_key(document).text, mark->outer)) {
+            scan_claim(scan, mark->format);
+            document->is_recognized = true;
+        }
+    }
+}
+
+/* Follows the top-level keys, and the containers that open. */
+static void follow_outline(struct document *document, struct slice token)
+{
+    char first = token.data[0];
+    bool is_in_top_object = document->opener == '{' && document->depth == 1;
+    if (is_in_top_object && first == '"' && document->expects_key) {
+        document->key.length = 0;
+        output_slice(&document->key, token);
+    } else if (is_in_top_object && !strchr("{}:,", first)) {
+        document->may_be_bencher = false;
+    }
+    document->expects_key = first == '{' || first == ',';
+    if ((first == '{' || first == '[') && ++document->depth == item_depth(document))
+        document->is_in_list =
+            first == '[' && (document->depth == 1 || is_list_key(top_key(document)));
+    if (document->may_be_bencher && (first == '[' || document->depth > BENCHER_DEPTH)) {
+        document->may_be_bencher = false;
+        document->item.length = 0;
+    }
+}
+
 static enum status consume(struct harness_scan *scan, struct document *document, struct slice text)
 {
-    while (text.length > 0 && document->is_open) {
+    while (document->is_open && text.length > 0) {
         /* Google Benchmark and Python write these bare, which JSON does not allow. */
         bool is_nonfinite = slice_take(&text, "NaN") || slice_take(&text, "Infinity") ||
                             slice_take(&text, "-Infinity") || slice_take(&text, "-NaN");
         struct slice token = is_nonfinite ? SLICE("\"NaN\"") : take_token(&text);
         char first = token.data[0];
         bool is_closer = first == '}' || first == ']';
-        if ((first == '{' || first == '[') && ++document->depth == item_depth(document))
-            document->is_in_list = first == '[';
-        bool is_in_item = document->is_in_list && document->depth > item_depth(document);
+        if (!is_space(first))
+            follow_outline(document, token);
+        if (first == '"' && document->depth == 2 && !document->is_recognized)
+            find_mark(scan, document, token);
+        uint32_t outer_depth = document->is_in_list ? item_depth(document) : 1;
+        bool is_in_item =
+            (document->is_in_list || document->may_be_bencher) && document->depth > outer_depth;
         if (is_in_item && document->item.length == 0)
             document->item_line = scan->line.number;
         if (is_in_item)
             output_slice(&document->item, token);
+        if (first == '"' && document->is_recognized && !document->is_in_list)
+            TRY(find_processor(scan, token, text));
         document->depth -= is_closer;
-        if (is_closer && is_in_item && document->depth == item_depth(document))
+        if (is_closer && is_in_item && document->depth == outer_depth)
             TRY(read_item(scan, document));
         document->is_open = document->depth > 0;
-        if (first == '"' && document->is_recognized && !is_in_item)
-            TRY(find_processor(scan, token, text));
     }
-    document->rest = document->is_recognized ? slice_trim(text) : SLICE("");
+    document->rest =
+        document->is_recognized || document->held.count > 0 ? slice_trim(text) : SLICE("");
     return STATUS_OK;
 }
 
-static void close_document(struct harness_scan *scan, struct document *document)
+/* Bencher's must fit throughout. In a list, most of the items must. */
+static enum status adopt_held(struct harness_scan *scan, struct document *document)
+{
+    bool is_list = document->opener == '[';
+    if (document->is_recognized || document->held.count == 0 ||
+        !(is_list ? document->held.count > document->miss_count : document->may_be_bencher))
+        return STATUS_OK;
+    struct line line = scan->line;
+    bool was_claimed = scan->is_claimed;
+    document->is_recognized = true;
+    scan->line.is_unfinished = false;
+    ARRAY_EACH (member, document->held) {
+        scan->line.number = member->line;
+        TRY((is_list ? custom_member : bencher_member)(scan, member->key, member->value));
+    }
+    scan->line = line;
+    scan->is_claimed = was_claimed;
+    return STATUS_OK;
+}
+
+static enum status close_document(struct harness_scan *scan, struct document *document)
 {
     struct damage *damage = &scan->source->damage;
+    TRY(adopt_held(scan, document));
+    if (document->is_recognized && document->miss_count > 0) {
+        damage_at_line(
+            damage, document->first_miss_line,
+            "this result is not valid JSON, or lacks a member that the others have; skipped");
+        damage->parse_errors += document->miss_count - 1;
+    }
     if (document->is_recognized && document->is_open)
         damage_at_line(damage, scan->line.number,
                        "the document that starts on line %" PRIu64
@@ -145,58 +256,56 @@ static void close_document(struct harness_scan *scan, struct document *document)
         damage->parse_errors += document->stray_count - 1;
     }
     document->is_open = false;
+    return STATUS_OK;
 }
 
 static enum status open_document(struct harness_scan *scan, char opener)
 {
     if (!scan->document) {
         TRY(ARENA_NEW(scan->scratch, scan->document, 1));
+        output_init_memory(&scan->document->key, scan->scratch);
         output_init_memory(&scan->document->item, scan->scratch);
     }
-    if (scan->document->is_open)
-        close_document(scan, scan->document);
-    struct output item = scan->document->item;
-    item.length = 0;
-    *scan->document = (struct document){
-        .is_open = true, .opener = opener, .first_line = scan->line.number, .item = item};
+    struct document *document = scan->document;
+    *document = (struct document){.is_open = true,
+                                  .may_be_bencher = opener == '{',
+                                  .opener = opener,
+                                  .first_line = scan->line.number,
+                                  .key = document->key,
+                                  .item = document->item,
+                                  .held = document->held};
+    document->key.length = document->item.length = document->held.count = 0;
     return STATUS_OK;
 }
 
 /* False once the head is known to be no harness's. */
-static bool extend_head(struct harness_scan *scan, struct document *document, struct slice text)
+static bool extend_head(struct document *document, struct slice text)
 {
-    if (document->is_settled)
-        return true;
-    text = slice_head(text, HEAD_LINE_BYTES);
-    memcpy(document->head + document->head_length, text.data, text.length);
-    document->head_length += text.length;
-    const char *format;
-    enum prefix_match match =
-        match_signature((struct slice){document->head, document->head_length}, &format);
+    for (size_t at = 0; at < text.length && document->head_length < HEAD_BYTES; at++)
+        if (!is_space(text.data[at]))
+            document->head[document->head_length++] = text.data[at];
+    enum prefix_match match = match_start((struct slice){document->head, document->head_length});
     document->is_settled = match == PREFIX_MATCHES;
-    if (document->is_settled && format) {
-        scan_claim(scan, format);
-        document->is_recognized = true;
-    }
-    return document->is_settled ||
-           (match == PREFIX_UNDECIDED && document->line_count + 1 < HEAD_LINES_MAX);
+    return match != PREFIX_DIFFERS;
+}
+
+static void count_line(struct harness_scan *scan, struct document *document)
+{
+    document->line_count++;
+    document->stray_count +=
+        !scan->is_object &&
+        (!scan->reading->is_log || slice_starts_with(slice_trim_start(scan->line.text), "{"));
 }
 
 static enum status add_line(struct harness_scan *scan, struct slice text)
 {
     struct document *document = scan->document;
-    if (!extend_head(scan, document, text)) {
-        close_document(scan, document);
-        return STATUS_OK;
-    }
-    document->line_count++;
-    document->stray_count +=
-        !scan->reading->is_log || slice_starts_with(slice_trim_start(scan->line.text), "{");
+    if (!extend_head(document, text))
+        return close_document(scan, document);
+    count_line(scan, document);
     TRY(consume(scan, document, text));
-    if (!document->is_open)
-        close_document(scan, document);
     scan->is_claimed = true;
-    return STATUS_OK;
+    return document->is_open ? STATUS_OK : close_document(scan, document);
 }
 
 /* What of a line belongs to the document. Between two items the benchmarked program may print,
@@ -214,6 +323,13 @@ static struct slice own_part(const struct document *document, struct slice text,
     return length == text.length || !document->is_indented ? text : slice_head(text, 0);
 }
 
+static bool may_be_json(struct slice text)
+{
+    return strchr("\"{}[],:-0123456789", text.data[0]) || slice_starts_with(text, "true") ||
+           slice_starts_with(text, "false") || slice_starts_with(text, "null") ||
+           slice_starts_with(text, "NaN");
+}
+
 static enum status continue_document(struct harness_scan *scan)
 {
     struct document *document = scan->document;
@@ -221,16 +337,19 @@ static enum status continue_document(struct harness_scan *scan)
     if (!document->is_open || text.length == 0)
         return STATUS_OK;
     bool is_indented = is_space(scan->line.text.data[0]);
+    /* An object in the first column is a row of its own, unless the list's items stand there. */
+    if (scan->is_object && !is_indented &&
+        (document->is_indented || !document->is_in_list || document->item.length > 0))
+        return STATUS_OK;
     if (document->line_count == 1)
         document->is_indented = is_indented;
     /* Only the last bracket, and Google Benchmark's comma, stand in the first column. */
     bool is_foreign = document->is_indented && !is_indented && !strchr("}],", text.data[0]);
-    if (is_foreign && document->is_settled && !slice_is(text, "{") && !slice_is(text, "["))
+    bool is_likely = document->is_recognized || (document->is_in_list && document->opener == '{');
+    if (is_foreign && is_likely && !slice_is(text, "{") && !slice_is(text, "["))
         return STATUS_OK;
-    if (is_foreign) {
-        close_document(scan, document);
-        return STATUS_OK;
-    }
+    if (is_foreign || (!is_likely && !may_be_json(text)))
+        return close_document(scan, document);
     bool ends_item =
         document->is_indented && text.data[0] == '}' && document->depth == item_depth(document) + 1;
     if (ends_item && text.length > 1 && !strchr(",]} ", text.data[1]))
@@ -242,18 +361,20 @@ static enum status continue_document(struct harness_scan *scan)
 static enum status read_whole_line(struct harness_scan *scan)
 {
     struct slice text = scan->line.text;
-    const char *format;
-    if (match_signature(text, &format) != PREFIX_MATCHES ||
-        (text.data[0] == '{' && !slice_contains(text, "\"benchmarks\"") &&
-         !slice_contains(text, "\"results\"")) ||
-        (scan->document && scan->document->is_open))
+    if (match_start(text) != PREFIX_MATCHES || (scan->document && scan->document->is_open))
         return STATUS_OK;
     TRY(open_document(scan, text.data[0]));
     struct document *document = scan->document;
-    extend_head(scan, document, text);
+    extend_head(document, text);
     TRY(consume(scan, document, text));
-    close_document(scan, document);
-    scan->is_claimed = document->is_recognized;
+    /* A script may write one result on each line, the first beside the opening bracket. */
+    if (document->is_open && !scan->line.is_unfinished &&
+        (document->is_recognized || document->held.count > 0 ||
+         (document->is_in_list && slice_ends_with(text, ","))))
+        count_line(scan, document);
+    else
+        TRY(close_document(scan, document));
+    scan->is_claimed = document->is_recognized || document->is_open;
     return STATUS_OK;
 }
 
@@ -266,8 +387,7 @@ static enum status begin_document(struct harness_scan *scan)
     if (scan->document && scan->document->is_open)
         return STATUS_OK;
     /* The program may have left a line unfinished before the opening bracket. */
-    const char *format;
-    if (match_signature(text, &format) == PREFIX_DIFFERS)
+    if (match_start(text) == PREFIX_DIFFERS)
         text = slice_skip(text, text.length - 1);
     TRY(open_document(scan, text.data[0]));
     return add_line(scan, text);
@@ -294,7 +414,7 @@ static enum status read_with_followers(struct harness_scan *scan, line_reader *r
 
 enum status document_continue(struct harness_scan *scan)
 {
-    return read_with_followers(scan, continue_document);
+    return scan->document->is_open ? read_with_followers(scan, continue_document) : STATUS_OK;
 }
 
 enum status document_whole_line(struct harness_scan *scan)
@@ -309,7 +429,6 @@ enum status document_line(struct harness_scan *scan)
 
 enum status document_end(struct harness_scan *scan)
 {
-    if (scan->document && scan->document->is_open)
-        close_document(scan, scan->document);
-    return STATUS_OK;
+    return scan->document && scan->document->is_open ? close_document(scan, scan->document)
+                                                     : STATUS_OK;
 }

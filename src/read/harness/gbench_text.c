@@ -141,17 +141,31 @@ enum status gbench_console_line(struct harness_scan *scan)
     return scan_add_failure(scan, slice_trim(slice_between(text.data, error)), message);
 }
 
+static const char *const fixed_columns[] = {"real_time", "name",      "iterations",
+                                            "cpu_time",  "time_unit", NULL};
+
+static bool is_counter(struct slice column)
+{
+    for (const char *const *fixed = fixed_columns; *fixed; fixed++)
+        if (csv_is(column, *fixed))
+            return false;
+    return !csv_is(column, "label") && !csv_is(column, "error_occurred") &&
+           !csv_is(column, "error_message");
+}
+
 static enum status hold_csv_counters(struct harness_scan *scan, struct slice name,
                                      const struct csv_record *row)
 {
+    static const char *const rates[] = {"bytes_per_second", "items_per_second"};
     const struct csv_record *header = scan->gbench->table.header;
-    size_t label = csv_column(header, "label"), message = csv_column(header, "error_message");
-    for (size_t at = csv_column(header, "time_unit") + 1; at < header->count; at++) {
-        struct slice metric, cell = csv_bare(row->fields[at]);
+    for (size_t at = 0; at < header->count; at++) {
+        struct slice metric, cell = slice_trim(csv_bare(row->fields[at]));
         double value;
-        if ((at >= label && at <= message) || cell.length == 0)
+        if (cell.length == 0 || !is_counter(header->fields[at]))
             continue;
         TRY(csv_text(&scan->line_arena, header->fields[at], &metric));
+        for (size_t i = 0; i < COUNT_OF(rates); i++)
+            metric = csv_is(metric, rates[i]) ? slice_of(rates[i]) : metric;
         if (metric.length > 0)
             TRY(gbench_hold_value(scan, benchmark_like(name, metric),
                                   slice_to_double(cell, &value) ? value : NAN));
@@ -163,25 +177,26 @@ static enum status read_csv_row(struct harness_scan *scan, const struct csv_reco
 {
     const struct csv_record *header = scan->gbench->table.header;
     struct slice name, error;
-    TRY(csv_text(&scan->line_arena, row->fields[0], &name));
+    TRY(csv_text(&scan->line_arena, csv_field(header, row, "name"), &name));
     scan->is_claimed = true;
     struct slice outcome = csv_cell(header, row, "error_occurred");
     size_t message = csv_column(header, "error_message");
-    if ((slice_is(outcome, "true") || slice_is(outcome, "TRUE")) && message < row->count) {
+    if (csv_is(outcome, "true") && message < row->count) {
         TRY(csv_text(&scan->line_arena, row->fields[message], &error));
         return scan_add_failure(scan, name, error);
     }
     double iterations, real, cpu, scale;
-    bool is_whole = row->count == header->count &&
+    bool is_whole = row->count == header->count && name.length > 0 &&
                     slice_to_double(csv_cell(header, row, "iterations"), &iterations) &&
                     slice_to_double(csv_cell(header, row, "real_time"), &real) &&
                     slice_to_double(csv_cell(header, row, "cpu_time"), &cpu) &&
                     time_unit_ns(csv_cell(header, row, "time_unit"), &scale);
-    bool is_skipped = slice_is(outcome, "false") && csv_cell(header, row, "real_time").length == 0;
+    bool is_skipped = csv_is(outcome, "false") && csv_cell(header, row, "real_time").length == 0;
     bool is_cut = scan->line.is_unfinished && row->count < header->count;
     if (!is_whole)
-        return !is_cut && (is_timeless(name) || is_skipped) ? STATUS_OK
-                                                            : scan_reject(scan, "the row");
+        return !is_cut && (is_timeless(name) || is_skipped)
+                   ? STATUS_OK
+                   : table_damage(scan, &scan->gbench->table, row);
     TRY(hold_times(scan, name, iterations, (struct shown_time){.ns = real * scale},
                    (struct shown_time){cpu * scale}));
     return hold_csv_counters(scan, name, row);
@@ -190,22 +205,25 @@ static enum status read_csv_row(struct harness_scan *scan, const struct csv_reco
 enum status gbench_csv_line(struct harness_scan *scan)
 {
     bool is_opened;
-    if (csv_header_separator(scan->line.text, "name", "iterations") &&
-        slice_contains(scan->line.text, "real_time")) {
+    if (csv_header_separator(scan->line.text, fixed_columns)) {
         TRY(need_state(scan));
         scan_claim(scan, "gbench-csv");
-        return table_open(scan, &scan->gbench->table, "name", "iterations", &is_opened);
+        return table_open(scan, &scan->gbench->table, fixed_columns, &is_opened);
     }
-    if (!scan->gbench || !scan->gbench->table.separator)
+    struct csv_record row;
+    struct csv_table *table = scan->gbench ? &scan->gbench->table : NULL;
+    if (!table || !table->separator || !table_split(scan, table, &row))
         return STATUS_OK;
     /* Names are quoted, unless a spreadsheet saved the file; the program may print between rows. */
-    struct csv_record row;
-    struct csv_table *table = &scan->gbench->table;
-    if (!csv_split(scan->line.text, table->separator, &row))
-        return STATUS_OK;
+    double iterations;
     bool is_named = scan->line.text.data[0] == '"' && (row.count > 1 || scan->line.is_unfinished);
-    bool is_row = is_named || (row.count == table->header->count && row.fields[0].length > 0);
-    return is_row ? read_csv_row(scan, &row) : STATUS_OK;
+    bool is_counted =
+        row.count > 4 && slice_to_double(csv_cell(table->header, &row, "iterations"), &iterations);
+    if (!is_named && !is_counted &&
+        (row.count != table->header->count || csv_cell(table->header, &row, "name").length == 0))
+        return STATUS_OK;
+    TRY(table_settle_numbers(scan, table, &row));
+    return scan->is_claimed ? STATUS_OK : read_csv_row(scan, &row);
 }
 
 static enum status find_row(struct harness_scan *scan, struct slice stem, const char *suffix,

@@ -284,7 +284,7 @@ static enum status read_text(struct harness_scan *scan, struct go_stream *stream
 enum status go_line(struct harness_scan *scan)
 {
     struct slice text = scan->line.text;
-    if (scan->go && scan->go->streams.count > 0 && slice_starts_with(text, "{\"Time\":"))
+    if (scan->go && scan->go->streams.count > 0 && slice_starts_with(text, "{\""))
         return scan->rejects_strays ? STATUS_OK : scan_reject(scan, "the event");
     if (!scan->go && !slice_starts_with(text, "Benchmark") && !slice_starts_with(text, "goos: ") &&
         !slice_starts_with(text, "pkg: ") && !slice_starts_with(text, "--- FAIL: Benchmark") &&
@@ -311,9 +311,7 @@ static enum status find_stream(struct harness_scan *scan, struct slice package,
 enum status go_event(struct harness_scan *scan)
 {
     struct json event = {scan->line.text, JSON_OBJECT};
-    if ((match_compact(event.text, "{\"Time\":") != PREFIX_MATCHES &&
-         match_compact(event.text, "{\"Action\":") != PREFIX_MATCHES) ||
-        !json_equals(json_member(event, "Action"), "output"))
+    if (!json_equals(json_member(event, "Action"), "output"))
         return STATUS_OK;
     struct slice package, text, piece;
     struct go_stream *stream;

@@ -1,35 +1,36 @@
 #include <inttypes.h>
 
+#include "read/harness/event_keys.h"
 #include "read/harness/scan.h"
+#include "read/rows.h"
 
 /* Those that end a table on a foreign line go first, so that they see it. */
 static line_reader *const line_readers[] = {
-    document_line, tracy_line,   hyperfine_line,      gbench_csv_line, coz_line,
-    go_line,       libtest_line, gbench_console_line, perf_stat_line,
+    catch2_xml_line, document_line,          catch2_console_line,
+    tracy_line,      hyperfine_line,         gbench_csv_line,
+    coz_line,        criterion_console_line, go_line,
+    libtest_line,    benchmark_js_line,      gbench_console_line,
+    perf_stat_line,
 };
 
-/* The first key's first letter spares nearly every row of a large JSONL file a closer look. */
-static enum status read_object(struct harness_scan *scan)
+/* The hints spare nearly every row of a large JSONL file a closer look. */
+static enum status read_object(struct harness_scan *scan, unsigned hints)
 {
-    struct slice key = slice_trim_start(slice_skip(scan->line.text, 1));
-    switch (key.length > 1 ? key.data[1] : '\0') {
-    case 'T':
-    case 'A':
+    if (hints & HINT_GO)
         return go_event(scan);
-    case 't':
-        return slice_starts_with(key, "\"type\"") ? libtest_event(scan) : perf_stat_event(scan);
-    case 'c':
-        TRY(perf_stat_event(scan));
-        return document_whole_line(scan);
-    case 'i':
+    if (hints & HINT_PERF_STAT)
         return perf_stat_event(scan);
-    case 'b':
-    case 'm':
-    case 'r':
-        return document_whole_line(scan);
-    default:
-        return STATUS_OK;
+    if (hints & HINT_TYPED) {
+        struct json type = json_member((struct json){scan->line.text, JSON_OBJECT}, "type");
+        TRY(libtest_event(scan, type));
+        TRY(coz_event(scan, type));
     }
+    struct json_iterator members = json_iterate(scan->line.text);
+    struct json first;
+    if (hints & HINT_LIST ||
+        (hints & HINT_NESTED && json_next(&members, NULL, &first) && bencher_fits(first)))
+        return document_whole_line(scan);
+    return STATUS_OK;
 }
 
 enum status harness_scan_begin(struct reading *reading, bool rejects_strays,
@@ -62,19 +63,20 @@ static void note_unfinished(const struct harness_scan *scan)
              scan->line.number);
 }
 
-enum status harness_scan_line(struct harness_scan *scan, struct line line, bool is_object,
+enum status harness_scan_line(struct harness_scan *scan, struct line line, const unsigned *hints,
                               bool *is_claimed)
 {
-    bool is_indented = line.text.length > 0 && is_space(line.text.data[0]);
     scan->line = line;
+    scan->untrimmed = line.text;
+    scan->is_object = hints != NULL;
     scan->is_claimed = false;
     /* A document needs its indentation; nothing else does. */
-    if (scan->document && (is_indented || !is_object))
+    if (scan->document)
         TRY(document_continue(scan));
     scan->line.text = slice_trim(line.text);
     enum status status = STATUS_OK;
-    if (!scan->is_claimed && scan->line.text.length > 0)
-        status = is_object ? read_object(scan) : read_text(scan);
+    if (!scan->is_claimed && scan->line.text.length > 0 && (!hints || *hints))
+        status = hints ? read_object(scan, *hints) : read_text(scan);
     if (line.is_unfinished)
         note_unfinished(scan);
     if (scan->line_arena.blocks)
@@ -100,11 +102,13 @@ static enum status adopt_summaries(struct harness_scan *scan)
 
 enum status harness_scan_end(struct harness_scan *scan, enum status status)
 {
-    static line_reader *const enders[] = {document_end,  gbench_text_end, go_end,
-                                          hyperfine_end, libtest_end,     perf_stat_end,
-                                          tracy_end,     adopt_summaries};
+    static line_reader *const enders[] = {
+        document_end,   gbench_text_end,       go_end,         hyperfine_end,
+        libtest_end,    perf_stat_end,         tracy_end,      catch2_console_end,
+        catch2_xml_end, criterion_console_end, adopt_summaries};
     for (size_t i = 0; i < COUNT_OF(enders) && status == STATUS_OK; i++)
         status = enders[i](scan);
+    catch2_xml_release(scan);
     arena_deinit(&scan->line_arena);
     return status;
 }
@@ -118,12 +122,11 @@ static enum status scan_input(struct reading *reading, bool stops_early, const c
     enum status status = STATUS_OK;
     for (struct line line;
          status == STATUS_OK && !(stops_early && scan->format) && lines_next(&lines, &line);) {
-        struct json value;
+        struct row_fields fields;
         struct json_error error;
-        bool is_object = slice_starts_with(slice_trim_start(line.text), "{") &&
-                         json_parse(line.text, &value, &error);
+        bool is_object = row_scan(slice_trim(line.text), &fields, &error);
         bool is_claimed;
-        status = harness_scan_line(scan, line, is_object, &is_claimed);
+        status = harness_scan_line(scan, line, is_object ? &fields.hints : NULL, &is_claimed);
     }
     status = harness_scan_end(scan, status == STATUS_OK ? lines_finish(&lines) : status);
     *format = scan->format;

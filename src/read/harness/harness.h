@@ -10,8 +10,8 @@ struct harness_scan;
  * becomes a parse error. */
 enum status harness_scan_begin(struct reading *reading, bool rejects_strays,
                                struct harness_scan **scan);
-/* `is_object` says that the line is known to be one valid JSON object. */
-enum status harness_scan_line(struct harness_scan *scan, struct line line, bool is_object,
+/* `hints` is null unless the line is one valid JSON object; then it is what row_scan() found. */
+enum status harness_scan_line(struct harness_scan *scan, struct line line, const unsigned *hints,
                               bool *is_claimed);
 /* Must follow harness_scan_begin() always. Returns `status` unless that is STATUS_OK. */
 enum status harness_scan_end(struct harness_scan *scan, enum status status);

@@ -1,46 +1,43 @@
-/* hyperfine's JSON, CSV and console output. Only the JSON has each run's time; CPU time is always
- * the mean of all runs. */
+/* hyperfine's JSON, CSV and console output. Only the JSON has each run's time; before 2.0, CPU time
+ * is always the mean of all runs. */
+#include <math.h>
+
 #include "read/harness/scan.h"
 
 static const double second_ns = 1e9;
 
-static enum status check_exit_codes(struct harness_scan *scan, struct slice name, struct json codes)
+static enum status check_exit_code(struct harness_scan *scan, struct slice name, struct json code)
 {
-    struct json_iterator items = json_iterate(codes.text);
-    for (struct json code; codes.type == JSON_ARRAY && json_next(&items, NULL, &code);) {
-        const char *error = "it was ended by a signal";
-        double value;
-        if (json_double(code, &value) && value == 0)
-            continue;
-        if (code.type == JSON_NUMBER)
-            TRY(arena_format(&scan->line_arena, &error, "it exited with status %.*s",
-                             SLICE_FORMAT(code.text)));
-        return scan_add_failure(scan, name, slice_of(error));
-    }
-    return STATUS_OK;
+    const char *error = "it was ended by a signal";
+    double value;
+    if (json_double(code, &value) && value == 0)
+        return STATUS_OK;
+    if (code.type == JSON_NUMBER)
+        TRY(arena_format(&scan->line_arena, &error, "it exited with status %.*s",
+                         SLICE_FORMAT(code.text)));
+    return scan_add_failure(scan, name, slice_of(error));
 }
 
 /* The results of a scan may share a name. The first keeps it, and the others add their parameters,
  * as "sort (size = 200)". */
 static enum status name_result(struct harness_scan *scan, struct json item, struct slice *name)
 {
-    struct json parameters = json_member(item, "parameters");
-    struct json_iterator members = json_iterate(parameters.text);
+    parameter_array parameters;
     struct output full;
-    struct slice label, text;
-    const char *separator = " (";
+    struct slice text;
     bool is_owner;
-    TRY(json_text(&scan->line_arena, json_member(item, "command"), name));
+    struct json given =
+        json_member(item, "name"); /* from 2.0 on; before, -n replaced the command */
+    TRY(json_text(&scan->line_arena,
+                  given.type == JSON_STRING ? given : json_member(item, "command"), name));
     output_init_memory(&full, &scan->line_arena);
     output_slice(&full, *name);
-    for (struct json key, value;
-         parameters.type == JSON_OBJECT && json_next(&members, &key, &value); separator = ", ") {
-        TRY(json_text(&scan->line_arena, key, &label));
-        TRY(json_text(&scan->line_arena, value, &text));
-        output_text(&full, separator);
-        output_slice(&full, label);
+    TRY(scan_parameters(scan, json_member(item, "parameters"), &parameters));
+    ARRAY_EACH (parameter, parameters) {
+        output_text(&full, parameter == parameters.items ? " (" : ", ");
+        output_slice(&full, parameter->name);
         output_text(&full, " = ");
-        output_slice(&full, value.type == JSON_STRING ? text : value.text);
+        output_slice(&full, parameter->value);
     }
     if (full.length == name->length)
         return STATUS_OK;
@@ -51,9 +48,55 @@ static enum status name_result(struct harness_scan *scan, struct json item, stru
     return STATUS_OK;
 }
 
+/* {"value": 0.012, "unit": "second"}, under the names that 1.x's results get. */
+static enum status add_quantity(struct harness_scan *scan, struct slice name, struct slice key,
+                                struct json quantity)
+{
+    struct slice unit;
+    double value = NAN, scale;
+    json_double(json_member(quantity, "value"), &value);
+    TRY(json_text(&scan->line_arena, json_member(quantity, "unit"), &unit));
+    bool is_time = time_unit_ns(unit, &scale);
+    if (slice_starts_with(key, "time_") && !is_time)
+        return scan_reject(scan, "the unit of a time");
+    key = slice_is(key, "time_wall_clock")        ? SLICE("time")
+          : slice_is(key, "time_cpu")             ? SLICE("cpu_time")
+          : slice_is(key, "memory_peak_resident") ? SLICE("memory_usage_byte")
+                                                  : key;
+    struct benchmark like = benchmark_like(name, key);
+    like.unit = is_time ? SLICE("ns") : like.unit;
+    return scan_add_like(scan, like, is_time ? value * scale : value);
+}
+
+/* From 2.0 on, each run is an object. */
+static enum status read_measurements(struct harness_scan *scan, struct json item, struct json list)
+{
+    struct slice name, metric;
+    size_t count = 0;
+    scan_claim(scan, "hyperfine-json");
+    TRY(name_result(scan, item, &name));
+    struct json_iterator runs = json_iterate(list.text);
+    for (struct json run; json_next(&runs, NULL, &run); count++) {
+        if (json_member(run, "time_wall_clock").type != JSON_OBJECT)
+            return scan_reject(scan, "the time of a run");
+        struct json_iterator members = json_iterate(run.text);
+        for (struct json key, value; json_next(&members, &key, &value);) {
+            TRY(json_text(&scan->line_arena, key, &metric));
+            if (slice_is(metric, "exit_code"))
+                TRY(check_exit_code(scan, name, value));
+            else if (value.type == JSON_OBJECT && metric.length > 0)
+                TRY(add_quantity(scan, name, metric, value));
+        }
+    }
+    return count > 0 ? STATUS_OK : scan_reject(scan, "the time of a result");
+}
+
 enum status hyperfine_item(struct harness_scan *scan, struct json item)
 {
     struct json command = json_member(item, "command"), times = json_member(item, "times");
+    struct json measurements = json_member(item, "measurements");
+    if (command.type == JSON_STRING && measurements.type == JSON_ARRAY)
+        return read_measurements(scan, item, measurements);
     if (command.type != JSON_STRING || (!times.type && !json_member(item, "median").type))
         return STATUS_OK;
     scan_claim(scan, "hyperfine-json");
@@ -71,7 +114,10 @@ enum status hyperfine_item(struct harness_scan *scan, struct json item)
         TRY(scan_add(scan, name, SLICE("cpu_time"), (user + system) * second_ns));
     TRY(scan_add_list(scan, name, SLICE("memory_usage_byte"),
                       json_member(item, "memory_usage_byte"), 1, &count));
-    return check_exit_codes(scan, name, json_member(item, "exit_codes"));
+    struct json_iterator codes = json_iterate(json_member(item, "exit_codes").text);
+    for (struct json code; json_next(&codes, NULL, &code);)
+        TRY(check_exit_code(scan, name, code));
+    return STATUS_OK;
 }
 
 static bool has_open_quote(struct slice text)
@@ -89,15 +135,18 @@ static enum status read_csv_row(struct harness_scan *scan, struct csv_table *tab
     /* A command of several lines, whose start is lost to a reader of lines. */
     if (has_open_quote(scan->line.text) && (table->fills_file || scan->line.text.data[0] == '"'))
         return scan_reject(scan, "a row whose command spans lines (name it with -n)");
-    if (!csv_split(scan->line.text, table->separator, &row) || row.count != table->header->count ||
-        csv_bare(row.fields[0]).length == 0 ||
+    if (table_split(scan, table, &row))
+        TRY(table_settle_numbers(scan, table, &row));
+    if (scan->is_claimed)
+        return STATUS_OK;
+    if (row.count != table->header->count || csv_cell(table->header, &row, "command").length == 0 ||
         !slice_to_double(csv_cell(table->header, &row, "median"), &median) ||
         !slice_to_double(csv_cell(table->header, &row, "user"), &user) ||
         !slice_to_double(csv_cell(table->header, &row, "system"), &system))
-        return table_reject(scan, table, "the row");
+        return table_reject(scan, table, &row);
     scan->is_claimed = true;
     struct slice name;
-    TRY(csv_text(&scan->line_arena, row.fields[0], &name));
+    TRY(csv_text(&scan->line_arena, csv_field(table->header, &row, "command"), &name));
     TRY(scan_add(scan, name, SLICE("time"), median * second_ns));
     return scan_add(scan, name, SLICE("cpu_time"), (user + system) * second_ns);
 }
@@ -157,8 +206,9 @@ static enum status read_console_line(struct harness_scan *scan)
 
 enum status hyperfine_line(struct harness_scan *scan)
 {
+    static const char *const columns[] = {"median", "command", "mean", "user", "system", NULL};
     bool is_opened;
-    TRY(table_open(scan, &scan->hyperfine_table, "command", "mean", &is_opened));
+    TRY(table_open(scan, &scan->hyperfine_table, columns, &is_opened));
     if (is_opened)
         scan_claim(scan, "hyperfine-csv");
     else if (scan->hyperfine_table.separator)

@@ -67,14 +67,13 @@ static enum status name_entry(struct harness_scan *scan, struct json item, struc
     output_init_memory(&text, arena);
     TRY(json_text(arena, json_member(item, "benchmark"), &part));
     output_slice(&text, part);
-    struct json_iterator parameters = json_iterate(json_member(item, "params").text);
-    for (struct json key, value; json_next(&parameters, &key, &value);) {
-        TRY(json_text(arena, key, &part));
+    parameter_array parameters;
+    TRY(scan_parameters(scan, json_member(item, "params"), &parameters));
+    ARRAY_EACH (parameter, parameters) {
         output_char(&text, '/');
-        output_slice(&text, part);
-        TRY(json_text(arena, value, &part));
+        output_slice(&text, parameter->name);
         output_char(&text, '=');
-        output_slice(&text, value.type == JSON_STRING ? part : value.text);
+        output_slice(&text, parameter->value);
     }
     bool is_first_mode;
     TRY(json_text(arena, json_member(item, "mode"), &mode));

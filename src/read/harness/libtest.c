@@ -7,7 +7,7 @@
 struct libtest {
     struct output running; /* the test whose name was printed, but not yet its outcome */
     struct benchmarks failures;
-    bool has_benchmarks;
+    bool has_benchmarks, has_events;
 };
 
 static enum status need_state(struct harness_scan *scan)
@@ -35,17 +35,6 @@ static enum status add_result(struct harness_scan *scan, struct slice name, doub
     return scan_add(scan, name, SLICE("bytes_per_second"), megabytes_per_second * 1e6);
 }
 
-/* "278,236.60" */
-static bool to_grouped(struct slice word, double *value)
-{
-    char digits[64];
-    size_t length = 0;
-    for (size_t i = 0; i < word.length && word.length < sizeof digits; i++)
-        if (word.data[i] != ',')
-            digits[length++] = word.data[i];
-    return slice_to_double((struct slice){digits, length}, value);
-}
-
 static enum status read_outcome(struct harness_scan *scan, struct slice text)
 {
     struct output *running = &scan->libtest->running;
@@ -57,13 +46,19 @@ static enum status read_outcome(struct harness_scan *scan, struct slice text)
     if (slice_take(&text, "bench:")) {
         running->length = 0;
         scan_claim(scan, "libtest");
-        double ns, megabytes = 0;
-        if (!to_grouped(slice_take_word(&text), &ns) ||
-            !slice_is(slice_take_word(&text), "ns/iter"))
+        double ns, scale, megabytes = 0;
+        bool is_number = parse_grouped(slice_take_word(&text), &ns);
+        struct slice unit = slice_take_word(&text), above, below;
+        bool is_time = slice_cut(unit, '/', &above, &below) && slice_is(below, "iter") &&
+                       slice_ends_with(above, "s") && time_unit_ns(above, &scale);
+        /* Criterion prints its custom measurements in this form. */
+        if (is_number && !is_time && below.length > 0 && slice_contains(text, "(+/-"))
+            return scan_add(scan, name, unit, ns);
+        if (!is_number || !is_time)
             return scan_reject(scan, "a benchmark's result");
         if (slice_cut(text, '=', &before, &rate) && slice_ends_with(rate, " MB/s"))
-            to_grouped(slice_take_word(&rate), &megabytes);
-        return add_result(scan, name, ns, megabytes);
+            parse_grouped(slice_take_word(&rate), &megabytes);
+        return add_result(scan, name, ns * scale, megabytes);
     }
     if (slice_starts_with(text, "FAILED"))
         TRY(hold_failure(scan, name));
@@ -76,7 +71,8 @@ static enum status read_outcome(struct harness_scan *scan, struct slice text)
 enum status libtest_line(struct harness_scan *scan)
 {
     struct slice text = scan->line.text;
-    if (scan->libtest && !scan->rejects_strays && slice_starts_with(text, "{ \"type\": "))
+    if (scan->libtest && scan->libtest->has_events && !scan->rejects_strays &&
+        match_compact(text, "{\"") == PREFIX_MATCHES)
         return scan_reject(scan, "the event");
     const char *dots =
         slice_take(&text, "test ") ? memmem(text.data, text.length, " ...", 4) : NULL;
@@ -90,14 +86,15 @@ enum status libtest_line(struct harness_scan *scan)
                                                               : STATUS_OK;
 }
 
-enum status libtest_event(struct harness_scan *scan)
+enum status libtest_event(struct harness_scan *scan, struct json type)
 {
     struct json event = {scan->line.text, JSON_OBJECT};
-    bool is_result = match_compact(event.text, "{\"type\":\"bench\"") == PREFIX_MATCHES;
-    if (!is_result && match_compact(event.text, "{\"type\":\"test\"") != PREFIX_MATCHES)
+    bool is_result = json_equals(type, "bench");
+    if (!is_result && !json_equals(type, "test"))
         return STATUS_OK;
     struct slice name;
     TRY(need_state(scan));
+    scan->libtest->has_events = true;
     TRY(json_text(&scan->line_arena, json_member(event, "name"), &name));
     if (!is_result)
         return json_equals(json_member(event, "event"), "failed") ? hold_failure(scan, name)

@@ -69,7 +69,7 @@ static enum status note_estimate(struct harness_scan *scan, struct slice event, 
         return STATUS_OK;
     note(scan->source->damage.diagnostics,
          "%s:%" PRIu64 ": %.*s was counted for only %.4g%% of the time, so it is an estimate; "
-                       "count fewer events at once",
+         "count fewer events at once",
          scan->source->path, scan->line.number, SLICE_FORMAT(event), percent);
     return strings_intern(scan->scratch, &scan->perf_stat->estimated_events, event, &id);
 }
@@ -139,11 +139,11 @@ enum status perf_stat_line(struct harness_scan *scan)
 enum status perf_stat_event(struct harness_scan *scan)
 {
     struct json object = {scan->line.text, JSON_OBJECT};
-    /* perf leaves a space before its colons, which few other writers do. */
-    struct slice head = slice_head(object.text, 16);
-    bool is_whole = match_compact(object.text, "{\"counter-value\"") == PREFIX_MATCHES;
-    if (!is_whole && !slice_contains(head, "\" : ") && !slice_starts_with(head, "{\"cpu\""))
-        return STATUS_OK;
+    static const char *const places[] = {"interval", "cpu",   "core",    "die",   "socket",
+                                         "node",     "cache", "cluster", "thread"};
+    bool is_whole = true;
+    for (size_t i = 0; i < COUNT_OF(places); i++)
+        is_whole &= !json_member(object, places[i]).type;
     struct json value = json_member(object, "counter-value");
     struct slice count, unit, event;
     TRY(json_text(&scan->line_arena, value, &count));

@@ -4,6 +4,8 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "base/sort.h"
+
 void scan_claim(struct harness_scan *scan, const char *format)
 {
     scan->is_claimed = true;
@@ -97,10 +99,44 @@ enum status scan_own_name(struct harness_scan *scan, struct slice name, struct s
     return strings_intern(scan->scratch, &scan->owned_names, slice_of(pair), &id);
 }
 
+static int compare_parameters(const void *a_parameter, const void *b_parameter)
+{
+    const struct parameter *a = a_parameter, *b = b_parameter;
+    int order = slice_compare(a->name, b->name);
+    return order ? order : slice_compare(a->value, b->value);
+}
+
+enum status scan_parameters(struct harness_scan *scan, struct json object,
+                            parameter_array *parameters)
+{
+    *parameters = (parameter_array){0};
+    struct json_iterator members = json_iterate(object.text);
+    for (struct json key, value; object.type == JSON_OBJECT && json_next(&members, &key, &value);) {
+        value = value.type == JSON_OBJECT ? json_member(value, "value") : value;
+        struct parameter parameter = {.value = value.text};
+        TRY(json_text(&scan->line_arena, key, &parameter.name));
+        TRY(value.type == JSON_STRING ? json_text(&scan->line_arena, value, &parameter.value)
+                                      : STATUS_OK);
+        TRY(ARRAY_PUSH(&scan->line_arena, *parameters, parameter));
+    }
+    ARRAY_SORT(*parameters, compare_parameters);
+    return STATUS_OK;
+}
+
 struct slice from_mark(struct slice text, const char *mark)
 {
     const char *found = memmem(text.data, text.length, mark, strlen(mark));
     return slice_skip(text, found ? (size_t)(found - text.data) : text.length);
+}
+
+bool parse_grouped(struct slice word, double *value)
+{
+    char digits[64];
+    size_t length = 0;
+    for (size_t i = 0; i < word.length && word.length < sizeof digits; i++)
+        if (word.data[i] != ',')
+            digits[length++] = word.data[i];
+    return csv_decimal_mark(word) != ',' && slice_to_double((struct slice){digits, length}, value);
 }
 
 bool time_unit_ns(struct slice unit, double *scale)
@@ -127,27 +163,6 @@ bool take_shown_time(struct slice *text, struct shown_time *time)
     if (slice_cut(number, '.', &whole, &decimals))
         time->rounding_ns /= pow(10, (double)decimals.length);
     return true;
-}
-
-enum status table_open(struct harness_scan *scan, struct csv_table *table, const char *first,
-                       const char *second, bool *is_opened)
-{
-    char separator = csv_header_separator(scan->line.text, first, second);
-    if (!(*is_opened = separator != 0))
-        return STATUS_OK;
-    table->separator = separator;
-    table->fills_file |= scan->line.number == 1 && !scan->source->is_console;
-    return csv_keep_header(scan->scratch, scan->line.text, separator, &table->header);
-}
-
-enum status table_reject(struct harness_scan *scan, struct csv_table *table, const char *what)
-{
-    bool has_separator = memchr(scan->line.text.data, table->separator, scan->line.text.length);
-    if (table->fills_file ? has_separator || scan->line.is_unfinished
-                          : has_separator && scan->line.is_unfinished)
-        return scan_reject(scan, what);
-    table->separator = table->fills_file ? table->separator : (char)0;
-    return STATUS_OK;
 }
 
 enum prefix_match match_compact(struct slice text, const char *prefix)

@@ -1,6 +1,9 @@
-/* tracy-csvexport's tables, as `tracy_summary` rows: zones, single events (-u), which are summed
- * into zones, and messages (-m). The tool never quotes, so extra fields belong to the name. */
+/* tracy-csvexport's tables, as `tracy_summary` rows: zones; single events (-u, -g), which are
+ * summed into zones; plot points (-p); and messages (-m). The tool never quotes, so extra fields
+ * belong to the name. */
+#include <ctype.h>
 #include <inttypes.h>
+#include <math.h>
 
 #include "codec/json_write.h"
 #include "read/harness/scan.h"
@@ -10,11 +13,28 @@
 struct zone {
     struct slice name, file;
     uint64_t line, count, total_ns, min_ns, max_ns;
+    bool is_on_gpu;
+};
+
+enum layout {
+    LAYOUT_ZONES,
+    LAYOUT_EVENTS,
+    LAYOUT_GPU,
+    LAYOUT_MESSAGES,
+    LAYOUT_COUNT,
+};
+
+/* The columns that tell each. The first holds its times. */
+static const char *const layouts[LAYOUT_COUNT][5] = {
+    [LAYOUT_ZONES] = {"mean_ns", "name", "src_file", "src_line"},
+    [LAYOUT_EVENTS] = {"exec_time_ns", "name", "src_file", "src_line"},
+    [LAYOUT_GPU] = {"GPU execution time", "name", "src_file"},
+    [LAYOUT_MESSAGES] = {"total_ns", "MessageName"},
 };
 
 struct tracy {
     struct csv_table table;
-    bool has_messages;
+    enum layout layout;
     struct strings keys;
     ARRAY(struct zone) zones; /* by id in `keys`, less 1 */
 };
@@ -33,7 +53,10 @@ static struct json_writer begin_zone(struct harness_scan *scan, struct output *r
     struct json_writer json = begin_row(scan, row, "zone");
     json_put_string(&json, "name", zone->name);
     json_put_string(&json, "src_file", zone->file);
-    json_put_unsigned(&json, "src_line", zone->line);
+    if (zone->is_on_gpu)
+        json_put_bool(&json, "gpu", true);
+    else
+        json_put_unsigned(&json, "src_line", zone->line);
     return json;
 }
 
@@ -47,14 +70,27 @@ static enum status end_zone(struct harness_scan *scan, struct json_writer *json,
     return scan_add_row(scan, KIND, json->output);
 }
 
+static enum status lower_case(struct arena *arena, struct slice text, struct slice *lower)
+{
+    char *copy;
+    TRY(ARENA_NEW(arena, copy, text.length + 1));
+    for (size_t i = 0; i < text.length; i++)
+        copy[i] = (char)tolower((unsigned char)text.data[i]);
+    *lower = (struct slice){copy, text.length};
+    return STATUS_OK;
+}
+
 static enum status read_zone(struct harness_scan *scan, const struct zone *zone,
                              const struct csv_record *record, double mean_ns)
 {
     const struct csv_record *header = scan->tracy->table.header;
     struct output row;
     struct json_writer json = begin_zone(scan, &row, zone);
-    for (size_t at = 3; at < header->count; at++) {
-        struct slice column = csv_bare(header->fields[at]), cell = csv_bare(record->fields[at]);
+    for (size_t at = 0; at < header->count; at++) {
+        struct slice column, cell = slice_trim(csv_bare(record->fields[at]));
+        TRY(lower_case(&scan->line_arena, csv_bare(header->fields[at]), &column));
+        if (column.length == 0 || slice_is(column, "name") || slice_starts_with(column, "src_"))
+            continue;
         uint64_t whole;
         double real;
         json_put_key(&json, slice_is(column, "counts") ? SLICE("count") : column);
@@ -65,7 +101,7 @@ static enum status read_zone(struct harness_scan *scan, const struct zone *zone,
         else if (slice_contains(cell, "nan") || slice_contains(cell, "inf") || cell.length == 0)
             json_put_null(&json, NULL);
         else
-            return scan_reject(scan, "a number in the row");
+            return table_damage(scan, &scan->tracy->table, record);
     }
     return end_zone(scan, &json, zone->name, mean_ns);
 }
@@ -94,11 +130,29 @@ static enum status read_event(struct harness_scan *scan, struct zone zone, uint6
     return STATUS_OK;
 }
 
+/* A spreadsheet may write 1500000 as 1.5E+06. */
+static bool to_whole(struct slice cell, uint64_t *number)
+{
+    double real;
+    return slice_to_decimal(cell, number) ||
+           (slice_to_double(cell, &real) &&
+            json_unsigned((struct json){cell, JSON_NUMBER}, number));
+}
+
+/* A plot's point has a name, and then ",,,TIME,,,VALUE". */
+static bool is_plot_point(const struct csv_record *record)
+{
+    if (record->count < 7)
+        return false;
+    const struct slice *last = record->fields + record->count - 6;
+    return csv_is(last[0], "") && csv_is(last[1], "") && csv_is(last[3], "") && csv_is(last[4], "");
+}
+
 /* The name ends two fields before the first run of numbers; a last `value` column is free text. */
 static void align(const struct csv_record *header, struct csv_record *record)
 {
     size_t extra = record->count - header->count;
-    if (csv_column(header, "value") == header->count) {
+    if (csv_column(header, "value") == header->count || is_plot_point(record)) {
         csv_join(record, 0, extra);
         return;
     }
@@ -114,51 +168,92 @@ static void align(const struct csv_record *header, struct csv_record *record)
     }
 }
 
-static enum status read_row(struct harness_scan *scan, struct csv_table *table)
+static enum status read_message(struct harness_scan *scan, struct slice field, uint64_t time_ns)
+{
+    struct output row;
+    struct json_writer json = begin_row(scan, &row, "message");
+    TRY(csv_text(&scan->line_arena, field, &field));
+    json_put_string(&json, "text", field);
+    json_put_unsigned(&json, "time_ns", time_ns);
+    json_close(&json, '}');
+    return scan_add_row(scan, KIND, &row);
+}
+
+static enum status read_plot_point(struct harness_scan *scan, struct slice name,
+                                   struct csv_record *record)
+{
+    const struct csv_table *table = &scan->tracy->table;
+    struct slice cell = csv_cell(table->header, record, "value");
+    uint64_t time_ns;
+    double value = NAN;
+    TRY(csv_plain_number(&scan->line_arena,
+                         csv_decimal_mark(cell) == ',' || table->has_decimal_commas ? ',' : '.',
+                         &cell));
+    if (!to_whole(csv_cell(table->header, record, "ns_since_start"), &time_ns) ||
+        (!slice_to_double(cell, &value) && !slice_contains(cell, "nan") &&
+         !slice_contains(cell, "inf")))
+        return table_damage(scan, table, record);
+    struct output row;
+    struct json_writer json = begin_row(scan, &row, "plot");
+    json_put_string(&json, "name", name);
+    json_put_unsigned(&json, "time_ns", time_ns);
+    json_put_double(&json, "value", value);
+    json_close(&json, '}');
+    scan->is_claimed = true;
+    return scan_add_row(scan, KIND, &row);
+}
+
+static enum status read_row(struct harness_scan *scan, struct csv_table *table, enum layout layout)
 {
     const struct csv_record *header = table->header;
     struct csv_record record;
-    struct zone zone = {0};
-    uint64_t ns;
-    double mean_ns;
-    if (!csv_split(scan->line.text, table->separator, &record) || header->count < 2 ||
-        record.count < header->count)
-        return table_reject(scan, table, "the row");
+    if (!table_split(scan, table, &record))
+        return STATUS_OK;
+    if (record.count < header->count)
+        return table_reject(scan, table, &record);
+    /* After a name with separators, an empty `value` looked like a field too many. */
+    bool ends_empty = scan->untrimmed.data[scan->untrimmed.length - 1] == table->separator;
+    if (ends_empty && csv_column(header, "value") < header->count &&
+        record.count < CSV_FIELDS_MAX && !csv_is(record.fields[record.count - 1], ""))
+        record.fields[record.count++] = SLICE("");
     align(header, &record);
-    TRY(csv_text(&scan->line_arena, record.fields[0], &zone.name));
-    if (scan->tracy->has_messages) {
-        if (!slice_to_decimal(csv_bare(record.fields[1]), &ns))
-            return table_reject(scan, table, "the row");
-        struct output row;
-        struct json_writer json = begin_row(scan, &row, "message");
-        json_put_string(&json, "text", zone.name);
-        json_put_unsigned(&json, "time_ns", ns);
-        json_close(&json, '}');
-        scan->is_claimed = true;
-        return scan_add_row(scan, KIND, &row);
-    }
-    TRY(csv_text(&scan->line_arena, record.fields[1], &zone.file));
-    bool is_event = slice_to_decimal(csv_cell(header, &record, "exec_time_ns"), &ns);
-    if (!slice_to_decimal(csv_cell(header, &record, "src_line"), &zone.line) ||
-        (!is_event && !slice_to_double(csv_cell(header, &record, "mean_ns"), &mean_ns)))
-        return table_reject(scan, table, "the row");
+    TRY(table_settle_numbers(scan, table, &record));
+    if (scan->is_claimed)
+        return STATUS_OK;
+    struct zone zone = {.is_on_gpu = layout == LAYOUT_GPU};
+    TRY(csv_text(&scan->line_arena, csv_field(header, &record, "name"), &zone.name));
+    TRY(csv_text(&scan->line_arena, csv_field(header, &record, "src_file"), &zone.file));
+    if (layout == LAYOUT_EVENTS && is_plot_point(&record))
+        return read_plot_point(scan, zone.name, &record);
+    uint64_t ns = 0;
+    double mean_ns = 0;
+    struct slice time = csv_cell(header, &record, layouts[layout][0]);
+    bool has_line = layout == LAYOUT_ZONES || layout == LAYOUT_EVENTS;
+    if (!(layout == LAYOUT_ZONES ? slice_to_double(time, &mean_ns) : to_whole(time, &ns)) ||
+        (has_line && !to_whole(csv_cell(header, &record, "src_line"), &zone.line)))
+        return table_reject(scan, table, &record);
     scan->is_claimed = true;
-    return is_event ? read_event(scan, zone, ns) : read_zone(scan, &zone, &record, mean_ns);
+    if (layout == LAYOUT_MESSAGES)
+        return read_message(scan, csv_field(header, &record, "MessageName"), ns);
+    return layout == LAYOUT_ZONES ? read_zone(scan, &zone, &record, mean_ns)
+                                  : read_event(scan, zone, ns);
 }
 
 enum status tracy_line(struct harness_scan *scan)
 {
-    bool has_messages = csv_header_separator(scan->line.text, "MessageName", "total_ns");
-    if (!has_messages && !csv_header_separator(scan->line.text, "name", "src_file"))
-        return scan->tracy && scan->tracy->table.separator ? read_row(scan, &scan->tracy->table)
-                                                           : STATUS_OK;
-    if (!scan->tracy)
+    enum layout layout = LAYOUT_ZONES;
+    while (layout < LAYOUT_COUNT && !csv_header_separator(scan->line.text, layouts[layout]))
+        layout++;
+    struct tracy *tracy = scan->tracy;
+    if (layout == LAYOUT_COUNT)
+        return tracy && tracy->table.separator ? read_row(scan, &tracy->table, tracy->layout)
+                                               : STATUS_OK;
+    if (!tracy)
         TRY(ARENA_NEW(scan->scratch, scan->tracy, 1));
     scan_claim(scan, "tracy-csv");
-    scan->tracy->has_messages = has_messages;
+    scan->tracy->layout = layout;
     bool is_opened;
-    return table_open(scan, &scan->tracy->table, has_messages ? "MessageName" : "name", "",
-                      &is_opened);
+    return table_open(scan, &scan->tracy->table, layouts[layout], &is_opened);
 }
 
 enum status tracy_end(struct harness_scan *scan)

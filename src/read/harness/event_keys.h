@@ -1,0 +1,39 @@
+/* Tells from any one member of a JSON line which harness may have written it, so that the order of
+ * keys does not matter. It is asked about every member of every row, so it looks at the key's
+ * length first. */
+#pragma once
+
+#include "codec/json.h"
+
+enum {
+    HINT_GO = 1,
+    HINT_TYPED = 2, /* libtest or Coz */
+    HINT_PERF_STAT = 4,
+    HINT_LIST = 8,    /* a whole document, with a list of results */
+    HINT_NESTED = 16, /* objects in objects, as Bencher has */
+};
+
+/* Whether some harness keeps its results under this key. */
+static inline bool is_list_key(struct json key)
+{
+    return json_equals(key, "benchmarks") || json_equals(key, "results") ||
+           json_equals(key, "Benchmarks") || json_equals(key, "files");
+}
+
+static inline unsigned harness_hint(struct json key, struct json value)
+{
+    if (value.type == JSON_ARRAY)
+        return is_list_key(key) ? HINT_LIST : 0;
+    if (value.type == JSON_OBJECT)
+        return HINT_NESTED;
+    switch (key.text.length) {
+    case sizeof "\"type\"" - 1:
+        return json_equals(key, "type") ? HINT_TYPED : 0;
+    case sizeof "\"Action\"" - 1:
+        return json_equals(key, "Action") ? HINT_GO : 0;
+    case sizeof "\"counter-value\"" - 1:
+        return json_equals(key, "counter-value") ? HINT_PERF_STAT : 0;
+    default:
+        return 0;
+    }
+}
