@@ -1,11 +1,8 @@
 #include "analyze/listing.h"
 
-#include <sys/stat.h>
-
+#include "analyze/sources.h"
 #include "base/map.h"
-#include "base/path.h"
 #include "base/sort.h"
-#include "io/lines.h"
 
 enum {
     CONTEXT_LINES = 2,
@@ -19,21 +16,32 @@ static const struct function *function_of_row(const struct profile *profile,
     return &profile->functions.items[profile->frames.items[row->entity.frame].function];
 }
 
-static uint64_t key_of(const struct function *function)
+/* Each listed function's place, by its name and file. */
+struct positions {
+    struct strings names;
+    struct map by_key;
+};
+
+static enum status key_of(struct arena *arena, const struct profile *profile,
+                          const struct table_row *row, struct positions *positions, uint64_t *key)
 {
-    return (uint64_t)function->name << 32 | function->file;
+    uint32_t name;
+    TRY(strings_intern(arena, &positions->names, row->entity.function, &name));
+    *key = (uint64_t)name << 32 | function_of_row(profile, row)->file;
+    return STATUS_OK;
 }
 
-/* `positions` gains each function's place in `functions`. */
 static enum status choose_functions(listing *functions, struct arena *arena,
                                     const struct profile *profile, const struct table *table,
-                                    const struct listing_options *options, struct map *positions)
+                                    const struct listing_options *options,
+                                    struct positions *positions)
 {
     ARRAY_EACH (row, table->rows) {
         const struct function *function = function_of_row(profile, row);
-        uint64_t position = functions->count;
-        if (!map_get(positions, key_of(function), &position)) {
-            struct listed_function added = {.name = profile_text(profile, function->name),
+        uint64_t position = functions->count, key;
+        TRY(key_of(arena, profile, row, positions, &key));
+        if (!map_get(&positions->by_key, key, &position)) {
+            struct listed_function added = {.name = row->entity.function,
                                             .file = profile_text(profile, function->file),
                                             .object = row->entity.object,
                                             .start_line = (uint64_t)MAX(function->start_line, 0)};
@@ -43,7 +51,7 @@ static enum status choose_functions(listing *functions, struct arena *arena,
                 (options->limit > 0 && functions->count == options->limit))
                 continue;
             position = functions->count;
-            TRY(map_put(arena, positions, key_of(function), position));
+            TRY(map_put(arena, &positions->by_key, key, position));
             TRY(ARRAY_PUSH(arena, *functions, added));
         }
         functions->items[position].flat += row->flat;
@@ -70,29 +78,6 @@ static enum status order_lines(struct listed_function *function, struct arena *a
     return STATUS_OK;
 }
 
-static bool is_regular_file(const char *path)
-{
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0;
-}
-
-/* `*path` is null when the file is nowhere. */
-static enum status find_source(struct arena *arena, struct slice file,
-                               const struct listing_options *options, const char **path)
-{
-    ARRAY_EACH (directory, options->source_directories) {
-        struct slice tail = file, component;
-        slice_take(&tail, "/");
-        do {
-            TRY(path_join(arena, slice_of(*directory), tail, path));
-            if (is_regular_file(*path))
-                return STATUS_OK;
-        } while (slice_cut(tail, '/', &component, &tail));
-    }
-    *path = is_regular_file(file.data) ? file.data : NULL;
-    return STATUS_OK;
-}
-
 /* Whether a line without values is shown, between `before` and `after`, which have some. */
 static bool is_context(const struct listed_function *function, const struct listed_line *before,
                        const struct listed_line *after, uint64_t number)
@@ -107,17 +92,17 @@ static bool is_context(const struct listed_function *function, const struct list
     return number + CONTEXT_LINES >= after->number || number == function->start_line;
 }
 
-/* `*is_short` tells that a line with values lies past the end of `text`. */
+/* `*is_short` tells that a line with values lies past the end of the file. */
 static enum status add_source(struct listed_function *function, struct arena *arena,
-                              struct slice text, bool *is_short)
+                              const struct source_file *file, bool *is_short)
 {
     const struct listed_line *next = function->lines.items, *end = next + function->lines.count;
     const struct listed_line *before = NULL;
     memset(&function->lines, 0, sizeof function->lines);
     if (next < end && next->number == 0)
         TRY(ARRAY_PUSH(arena, function->lines, *next++));
-    for (struct listed_line line = {.number = 1}; slice_take_until(&text, '\n', &line.text);
-         line.number++) {
+    for (struct listed_line line = {.number = 1}; line.number <= file->lines.count; line.number++) {
+        line.text = file->lines.items[line.number - 1];
         bool has_values = next < end && next->number == line.number;
         line.flat = has_values ? next->flat : 0;
         line.cum = has_values ? next->cum : 0;
@@ -132,50 +117,37 @@ static enum status add_source(struct listed_function *function, struct arena *ar
     return STATUS_OK;
 }
 
-struct source_file {
-    const char *path; /* null when it cannot be read */
-    struct slice text;
-};
-
-static enum status load_source(struct arena *arena, struct slice file,
-                               const struct listing_options *options, struct source_file *source)
+/* Yields, by string, a location that has a frame in the file of that name. */
+static enum status find_witnesses(struct arena *arena, const struct profile *profile,
+                                  uint32_t **witnesses)
 {
-    TRY(find_source(arena, file, options, &source->path));
-    if (!source->path) {
-        note(options->diagnostics, "%s: no such source file; --source-dir DIR can find it",
-             file.data);
-        return STATUS_OK;
-    }
-    enum status status = text_load_file(arena, source->path, &source->text);
-    if (status != STATUS_INPUT)
-        return status;
-    note(options->diagnostics, "%s", failure_message());
-    source->path = NULL;
+    TRY(ARENA_NEW(arena, *witnesses, profile->strings.texts.count));
+    for (uint32_t id = profile->locations.count; id-- > 1;)
+        for (uint32_t at = profile->locations.items[id].frame; at != 0;
+             at = profile->frames.items[at].caller)
+            (*witnesses)[profile->functions.items[profile->frames.items[at].function].file] = id;
     return STATUS_OK;
 }
 
 static enum status add_sources(listing *functions, struct arena *arena,
-                               const struct listing_options *options)
+                               const struct profile *profile, const struct listing_options *options)
 {
-    struct strings names = {0};
-    struct source_file *files; /* by name */
-    TRY(ARENA_NEW(arena, files, functions->count + 1UL));
+    SCOPED(images_deinit) struct images images = {arena, options->symbolize};
+    struct sources sources = {profile, &images, options->source_directories, options->diagnostics};
+    uint32_t *witnesses;
+    TRY(find_witnesses(arena, profile, &witnesses));
     ARRAY_EACH (function, *functions) {
-        TRY(order_lines(function, arena));
-        uint32_t id;
-        if (function->file.length == 0)
-            continue;
-        if (!strings_find(&names, function->file, &id)) {
-            TRY(strings_intern(arena, &names, function->file, &id));
-            TRY(load_source(arena, function->file, options, &files[id]));
-        }
+        struct source_file *file;
+        uint32_t name = 0;
         bool is_short = false;
-        if (files[id].path)
-            TRY(add_source(function, arena, files[id].text, &is_short));
+        TRY(order_lines(function, arena));
+        strings_find(&profile->strings, function->file, &name);
+        TRY(sources_find(&sources, function->file, &profile->locations.items[witnesses[name]],
+                         &file));
+        if (file->path)
+            TRY(add_source(function, arena, file, &is_short));
         if (is_short)
-            warning(options->diagnostics,
-                    "%s: ends before the profile's lines in %s; it has changed since",
-                    files[id].path, function->name.data);
+            sources_warn_of_end(&sources, file, function->name);
     }
     return STATUS_OK;
 }
@@ -185,8 +157,9 @@ enum status listing_build(listing *functions, struct arena *arena, const struct 
 {
     struct table_options by = *view;
     struct table table;
-    struct map positions = {0};
-    by.naming = (struct naming_options){.grouping = BY_DEFINITION};
+    struct positions positions = {0};
+    by.naming =
+        (struct naming_options){.grouping = BY_DEFINITION, .shortens = view->naming.shortens};
     TRY(table_build(&table, arena, profile, &by));
     TRY(choose_functions(functions, arena, profile, &table, options, &positions));
     by.naming.grouping = BY_LINE;
@@ -195,9 +168,10 @@ enum status listing_build(listing *functions, struct arena *arena, const struct 
         int32_t number = profile->frames.items[row->entity.frame].line;
         struct listed_line line = {
             .number = (uint64_t)MAX(number, 0), .flat = row->flat, .cum = row->cum};
-        uint64_t position;
-        if (map_get(&positions, key_of(function_of_row(profile, row)), &position))
+        uint64_t position, key;
+        TRY(key_of(arena, profile, row, &positions, &key));
+        if (map_get(&positions.by_key, key, &position))
             TRY(ARRAY_PUSH(arena, functions->items[position].lines, line));
     }
-    return add_sources(functions, arena, options);
+    return add_sources(functions, arena, profile, options);
 }

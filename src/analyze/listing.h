@@ -4,6 +4,7 @@
 #include "analyze/table.h"
 #include "base/diagnostics.h"
 #include "base/regex.h"
+#include "symbolize/options.h"
 
 struct listed_line {
     uint64_t number; /* 0 when the line is unknown */
@@ -28,6 +29,8 @@ struct listing_options {
     /* A file is looked for in each of these under every tail of its path, then where it was. */
     text_array source_directories;
     struct diagnostics *diagnostics;
+    /* Finds the binaries, which tell whether a source is theirs. It needs no diagnostics. */
+    struct symbolize_options symbolize;
 };
 
 /* Largest first. */

@@ -2,6 +2,8 @@
  * The result lives in the caller's arena, and borrows names from the profile. */
 #pragma once
 
+#include <limits.h>
+
 #include "model/profile.h"
 
 enum grouping {
@@ -21,6 +23,11 @@ struct naming_options {
     /* Static functions of one name are separate rows, as in perf, unless this is set or the profile
      * holds two builds of one object, whose addresses cannot be compared. */
     bool joins_homonyms;
+    bool shortens; /* --names short; functions whose names become equal are one row */
+    /* All of an object's unnamed code is one row, as it is anyway among several builds of it. */
+    bool joins_stripped;
+    /* The other side of a comparison, or null. Its builds count among those of the profile. */
+    const struct profile *counterpart;
     bool sums_modules;   /* --modules */
     bool splits_objects; /* even a name that the input gave is a row for each object */
 };
@@ -35,9 +42,12 @@ static inline bool counts_as_symbol(const struct location *location,
 /* One row's identity. */
 struct entity {
     struct slice name;  /* "?" when unresolved */
-    struct slice label; /* for people: the name, or "object:?" */
+    struct slice label; /* for people: the name, "object+0x1a40" or "object:?" */
+    /* The part of `label` that is a function's name, and may be shortened; else empty. */
+    struct slice function;
     struct slice object;
     uint64_t symbol_address;
+    uint64_t start; /* of a function that has no name, as linked; else 0 */
     bool is_unresolved;
     bool is_spread; /* over several objects, of which `object` is the first met */
     /* Where it was first met: an id in the profile's frames, or 0. */
@@ -63,6 +73,14 @@ enum leaf_kind {
 
 /* The kinds among the samples that have a value of `sample_type`. */
 unsigned naming_leaf_kinds(const struct profile *profile, uint32_t sample_type);
+
+struct stripped_label {
+    char text[NAME_MAX + sizeof "+0x0123456789abcdef"];
+};
+
+/* "app+0x1a40" for a location in a function of which only the start is known; else empty. */
+struct slice stripped_label(const struct profile *profile, const struct location *location,
+                            struct stripped_label *storage);
 
 /* A total order, by name first. */
 int entity_compare(const struct entity *a, const struct entity *b);

@@ -50,12 +50,23 @@ static bool binary_matches(struct matcher *matcher, const struct location *locat
     return text_matches(matcher, matcher->profile->mappings.items[location->mapping].path);
 }
 
+static bool start_matches(struct matcher *matcher, const struct location *location)
+{
+    struct stripped_label storage;
+    struct slice label = stripped_label(matcher->profile, location, &storage);
+    bool is_found = false;
+    if (label.length > 0 && matcher->status == STATUS_OK)
+        matcher->status = regex_search(matcher->regex, label, &is_found);
+    return is_found;
+}
+
 static bool location_matches(struct matcher *matcher, const struct location *location)
 {
     for (uint32_t id = location->frame; id != 0; id = matcher->profile->frames.items[id].caller)
         if (frame_matches(matcher, id))
             return true;
-    return text_matches(matcher, location->symbol) || binary_matches(matcher, location);
+    return text_matches(matcher, location->symbol) || binary_matches(matcher, location) ||
+           start_matches(matcher, location);
 }
 
 enum status stacks_replace(struct profile *profile, const uint32_t *replacements)

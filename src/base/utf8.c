@@ -47,3 +47,11 @@ struct slice utf8_head(struct slice text, size_t length)
         length--;
     return slice_head(text, length);
 }
+
+size_t utf8_count(struct slice text)
+{
+    size_t count = 0;
+    for (size_t at = 0; at < text.length; at++)
+        count += (text.data[at] & 0xc0) != 0x80;
+    return count;
+}

@@ -11,6 +11,8 @@ enum {
 size_t utf8_character_length(struct slice text);
 /* Returns the number of bytes written. */
 size_t utf8_encode(uint32_t code_point, char out[4]);
+/* The number of characters. */
+size_t utf8_count(struct slice text);
 /* At most `length` bytes, never ending inside a character. */
 struct slice utf8_head(struct slice text, size_t length);
 

@@ -34,7 +34,7 @@ struct shared_flags {
     /* The query. */
     struct selection_flags selection, base_selection;
     text_array focus, ignore, hide;
-    const char *call_site, *sample_type, *by;
+    const char *call_site, *sample_type, *by, *names;
     struct count max_nodes, leaf_frames, top;
     bool splits_inlines, no_inline, native, modules, aggregate_callees;
 };

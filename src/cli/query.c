@@ -32,7 +32,9 @@ const struct flag_group naming_flags = FLAG_GROUP(
     "Naming frames",
     {"inline", 0, NULL, "count inlined functions apart from their symbol", SHARED(splits_inlines)},
     {"no-inline", 0, NULL, "count them as the function that they were inlined into",
-     SHARED(no_inline)});
+     SHARED(no_inline)},
+    {"names", 0, "short|full", "drop template arguments and parameters, or never shorten a name",
+     SHARED(names)});
 
 /* `names` are those of the three flags, for messages. */
 static enum status parse_selection(struct arena *arena, const struct selection_flags *flags,
@@ -87,12 +89,16 @@ enum status query_from_flags(struct invocation *invocation)
     struct query *query = &invocation->query;
     if (flags->splits_inlines && flags->no_inline)
         return FAIL(STATUS_USAGE, "--inline and --no-inline contradict each other; choose one");
+    unsigned length = 1;
+    TRY(flag_choose("--names", flags->names, (const char *const[]){"short", "full", NULL},
+                    &length));
     *query = (struct query){.filter = {.call_site = slice_of(flags->call_site),
                                        .leaf_frames = flags->leaf_frames.value,
                                        .aggregates_callees = flags->aggregate_callees,
                                        .max_nodes = flags->max_nodes.value,
                                        .naming = {.splits_inlines = flags->splits_inlines,
                                                   .joins_inlines = flags->no_inline,
+                                                  .shortens = length == 0,
                                                   .sums_modules = flags->modules}},
                             .sample_type = flags->sample_type,
                             .shows_native = flags->native,

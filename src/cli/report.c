@@ -1,6 +1,7 @@
 #include "analyze/causal.h"
 #include "cli/open.h"
 #include "cli/query.h"
+#include "cli/terminal.h"
 #include "cli/views.h"
 #include "model/samples.h"
 #include "symbolize/symbolize.h"
@@ -21,6 +22,7 @@ static enum status choose_view(const struct invocation *invocation, struct view_
         {"tree", flags->tree, show_tree},
         {"peek", flags->peek, show_peek},
         {"list", flags->list, show_listing, .needs_frames = true},
+        {"disasm", flags->disasm, show_disassembly, .needs_frames = true},
         {"traces", flags->traces, show_stacks, .shows_labels = true},
         {"tags", flags->tags, show_tags, .shows_labels = true},
         {"events", flags->events, show_events, .shows_labels = true},
@@ -116,6 +118,9 @@ static enum status show_profile(struct report *report, const struct view_choice 
                 ? "its measurements are for `diff` and `check`, and `record --cpu` makes a profile"
                 : "see `profctl formats`");
     TRY(invocation_require_clean(invocation));
+    /* The text of a pc histogram has one row for all of an object's unnamed code. */
+    report->options.naming.joins_stripped =
+        profile->is_histogram && view->show == show_table && !report->view.is_json;
     const char *others;
     uint32_t type = report->options.sample_type = answer->sample_type;
     TRY(answer_list_types(answer, type, &others));
@@ -147,6 +152,8 @@ static enum status run(struct invocation *invocation)
                     (const char *const[]){"flat", "cum", NULL}, &order));
     TRY(read_options_from_flags(invocation, &options));
     query->drops_frames = view.show == show_table;
+    bool has_functions = !query->is_by_label || !query->drops_frames;
+    naming.shortens &= has_functions;
     options.skips_labels = !view.shows_labels && !query->is_by_label;
     options.wants_events |= view.show == show_events;
     options.symbolize.is_disabled |= view.show == show_events;
@@ -160,6 +167,8 @@ static enum status run(struct invocation *invocation)
         &answer,
         {naming, .sorts_by_cum = order == 1},
         {invocation->output, invocation->flags.json, .limit = invocation->flags.top.value}};
+    if (has_functions && !slice_is(slice_of(invocation->flags.names), "full"))
+        report.view.columns = terminal_columns();
     return view.show == show_events ? show_events(&report) : show_profile(&report, &view);
 }
 
@@ -178,6 +187,7 @@ static const struct flag_group view_flags = FLAG_GROUP(
     "Views, in place of the table", {"tree", 0, NULL, "the call tree, from the root", OWN(tree)},
     {"peek", 0, "REGEX", "the callers and callees of matching functions", OWN(peek)},
     {"list", 0, "REGEX", "the source of matching functions, with each line's values", OWN(list)},
+    {"disasm", 0, "REGEX", "the same for each instruction of their machine code", OWN(disasm)},
     {"source-dir", 0, "DIR", "also look for source files in DIR; repeatable", OWN(source_dir)},
     {"traces", 0, NULL, "each stack, with its labels", OWN(traces)},
     {"tags", 0, NULL, "each label, with the share of each of its values", OWN(tags)},

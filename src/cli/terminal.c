@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -10,6 +11,7 @@
 #include "io/output.h"
 
 enum {
+    DEFAULT_COLUMNS = 80,
     PROGRESS_DELAY_MS = 400,
     PROGRESS_INTERVAL_MS = 100,
     PROGRESS_TASK_BYTES = 50
@@ -113,4 +115,15 @@ void terminal_clear_progress(void)
 void terminal_error(const char *message)
 {
     say("", "\033[31m", message);
+}
+
+size_t terminal_columns(void)
+{
+    struct winsize size;
+    uint64_t columns;
+    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0)
+        return 0;
+    if (size.ws_col > 0)
+        return size.ws_col;
+    return slice_to_decimal(slice_of(getenv("COLUMNS")), &columns) ? columns : DEFAULT_COLUMNS;
 }

@@ -6,7 +6,7 @@
 #include "write/view.h"
 
 struct flags {
-    const char *sort, *cats, *peek, *list;
+    const char *sort, *cats, *peek, *list, *disasm;
     text_array source_dir;
     bool tree, traces, tags, events;
 };
@@ -22,6 +22,7 @@ struct report {
 typedef enum status report_view(struct report *report);
 
 /* These show the answer's profile. */
-report_view show_table, show_in_file, show_tree, show_peek, show_listing, show_stacks, show_tags;
+report_view show_table, show_in_file, show_tree, show_peek, show_listing, show_disassembly,
+    show_stacks, show_tags;
 /* These show what else the run holds. */
 report_view show_events, show_causal;

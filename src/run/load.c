@@ -156,6 +156,7 @@ static enum status symbolize_sources(struct loader *loader, uint32_t first,
         TRY(symbolize_profile(&options->symbolize, source->profile));
         if (stored->path && (source->lost_share > 0 || lacks_names(source->profile)))
             TRY(restore_names(stored, source));
+        TRY(demangle_profile(source->profile));
     }
     return STATUS_OK;
 }

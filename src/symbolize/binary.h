@@ -20,6 +20,7 @@ struct binary {
     struct dwarf *dwarf; /* null when there is none */
     struct go_table go_table;
     uint64_t go_text_start;
+    struct frame_table *frame_table; /* null until it is needed */
     bool has_read_symbols, has_read_stubs, has_read_dwarf, has_read_go_table;
 
     struct demangler demangler;
@@ -31,8 +32,8 @@ struct binary {
 
 /* Names are demangled. They last as long as the binary, and `frames` until the next lookup. */
 struct resolution {
-    struct slice symbol; /* empty when unresolved */
-    uint64_t symbol_address;
+    struct slice symbol;     /* empty when unresolved */
+    uint64_t symbol_address; /* where the function starts, which may be known without its name */
     const struct source_frame *frames; /* innermost first; at least one when resolved */
     size_t frame_count;
     uint32_t discriminator;
@@ -55,6 +56,12 @@ enum status binary_find_frames(struct binary *binary, uint64_t address,
                                struct resolution *resolution);
 /* The symbol and frames, all with names. */
 enum status binary_resolve(struct binary *binary, uint64_t address, struct resolution *resolution);
+/* The code of the function that holds `address`, with or without a name; zeros when unknown. */
+enum status binary_find_extent(struct binary *binary, uint64_t address, uint64_t *start,
+                               uint64_t *limit);
+/* The MD5 of a source file of the code at `address`; empty when the compiler recorded none. */
+enum status binary_find_checksum(struct binary *binary, uint64_t address, struct slice file,
+                                 struct slice *checksum);
 /* Why an address has no frames. */
 enum unresolved binary_reason(const struct binary *binary, uint64_t address);
 /* Null when no symbol has that mangled name. */

@@ -1,6 +1,8 @@
 /* Asks a binary's sources of names in turn: DWARF, Go's table, symbols, PLT stubs. */
 #include "symbolize/binary.h"
 
+#include "symbolize/unwind/frame_table.h"
+
 /* True the first time, for an ELF file. */
 static bool is_unread(const struct binary *binary, bool *has_read)
 {
@@ -68,7 +70,7 @@ static enum status read_dwarf(struct binary *binary)
     return STATUS_OK;
 }
 
-static enum status find_go_frames(struct binary *binary, uint64_t address, uint64_t *entry)
+static void read_go_table(struct binary *binary)
 {
     if (is_unread(binary, &binary->has_read_go_table) && elf_is_go_program(&binary->file) &&
         !elf_find_go_table(&binary->file, &binary->go_table, &binary->go_text_start) &&
@@ -77,6 +79,11 @@ static enum status find_go_frames(struct binary *binary, uint64_t address, uint6
                 "%s: its Go function table is damaged, or older than Go 1.18; give a binary that "
                 "is not stripped",
                 binary->path);
+}
+
+static enum status find_go_frames(struct binary *binary, uint64_t address, uint64_t *entry)
+{
+    read_go_table(binary);
     struct go_function function;
     uint64_t offset = address - binary->go_text_start;
     if (binary->go_table.function_count == 0 ||
@@ -150,6 +157,53 @@ enum status binary_find_frames(struct binary *binary, uint64_t address,
     return find_frames(binary, address, true, resolution);
 }
 
+/* Stripping leaves the call-frame information, which has an entry for each function. */
+static enum status find_frame_entry(struct binary *binary, uint64_t address,
+                                    struct cfi_entry *entry)
+{
+    *entry = (struct cfi_entry){0};
+    if (!binary->file.elf)
+        return STATUS_OK;
+    if (!binary->frame_table)
+        TRY(frame_table_open(&binary->arena, &binary->file,
+                             binary->debug_file.elf ? &binary->debug_file : NULL,
+                             &binary->frame_table));
+    return frame_table_find_entry(binary->frame_table, address, entry);
+}
+
+enum status binary_find_extent(struct binary *binary, uint64_t address, uint64_t *start,
+                               uint64_t *limit)
+{
+    const struct symbol *symbol;
+    struct cfi_entry entry;
+    struct go_function function;
+    TRY(find_symbol(binary, address, &symbol));
+    read_go_table(binary);
+    if (symbol)
+        entry = (struct cfi_entry){symbol->start, symbol->end};
+    else if (binary->go_table.function_count > 0 &&
+             go_find_function(&binary->go_table, address - binary->go_text_start, &function))
+        entry = (struct cfi_entry){binary->go_text_start + function.entry,
+                                   binary->go_text_start + function.end};
+    else
+        TRY(find_frame_entry(binary, address, &entry));
+    /* A symbol without a size ends where the next one starts. */
+    size_t after = ARRAY_COUNT_UP_TO(binary->symbols.all, address);
+    if (symbol && !symbol->is_sized && after < binary->symbols.all.count)
+        entry.limit = MIN(entry.limit, binary->symbols.all.items[after].start);
+    *start = entry.start;
+    *limit = entry.limit;
+    return STATUS_OK;
+}
+
+enum status binary_find_checksum(struct binary *binary, uint64_t address, struct slice file,
+                                 struct slice *checksum)
+{
+    *checksum = SLICE("");
+    TRY(read_dwarf(binary));
+    return binary->dwarf ? dwarf_find_checksum(binary->dwarf, address, file, checksum) : STATUS_OK;
+}
+
 enum status binary_resolve(struct binary *binary, uint64_t address, struct resolution *resolution)
 {
     *resolution = (struct resolution){.symbol = SLICE("")};
@@ -162,8 +216,12 @@ enum status binary_resolve(struct binary *binary, uint64_t address, struct resol
     } else if (resolution->frame_count > 0) {
         resolution->symbol = resolution->frames[resolution->frame_count - 1].function;
     }
-    if (resolution->symbol.length == 0)
+    if (resolution->symbol.length == 0) {
+        struct cfi_entry entry;
+        TRY(find_frame_entry(binary, address, &entry));
         resolution->frame_count = 0;
+        resolution->symbol_address = entry.start;
+    }
     ARRAY_EACH (frame, binary->frames)
         frame->function = frame->function.length > 0 ? frame->function : SLICE("?");
     return STATUS_OK;

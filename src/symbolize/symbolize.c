@@ -75,8 +75,8 @@ static enum status mark_mappings(const struct group *group, const struct binary 
 }
 
 /* Go writes a mapping without bounds when it knows none; its addresses are then as linked. */
-static bool find_linked_address(const struct binary *binary, const struct mapping *mapping,
-                                uint64_t pc, uint64_t *address)
+bool symbolize_linked_address(const struct binary *binary, const struct mapping *mapping,
+                              uint64_t pc, uint64_t *address)
 {
     *address = pc;
     if (mapping->start == 0 && mapping->file_offset == 0 &&
@@ -110,9 +110,9 @@ static enum status name_group(struct group *group, struct binary *binary)
     TRY(ARENA_NEW(group->scratch, addresses, group->count));
     for (size_t i = 0; i < group->count; i++) {
         const struct location *location = location_of(group, i);
-        if (!find_linked_address(binary, &group->profile->mappings.items[location->mapping],
-                                 location->address - (location->flags & LOCATION_RETURN_ADDRESS),
-                                 &addresses[count]))
+        if (!symbolize_linked_address(
+                binary, &group->profile->mappings.items[location->mapping],
+                location->address - (location->flags & LOCATION_RETURN_ADDRESS), &addresses[count]))
             continue;
         group->requests[count] = (struct request){addresses[count], group->requests[i].location};
         count++;

@@ -26,6 +26,10 @@ enum status symbolize_open_mapping(struct arena *scratch, const struct symbolize
                                    struct profile *profile, uint32_t mapping,
                                    struct binary *binary);
 
+/* From `pc` in a mapping of the binary to the address as linked. False outside its code. */
+bool symbolize_linked_address(const struct binary *binary, const struct mapping *mapping,
+                              uint64_t pc, uint64_t *address);
+
 /* Steps of symbolize_profile(). `address` is the location's as linked, less one for a caller. */
 enum status symbolize_location(struct binary *binary, uint64_t address, struct profile *profile,
                                struct location *location);

@@ -29,8 +29,7 @@ static void put_stack_text(const struct view *view, const struct profile *profil
     uint32_t node = stack->node;
     do {
         output_format(output, "%*s", node == stack->node ? 1 : 20, "");
-        output_printable(output, call_tree_entity(tree, node)->label);
-        output_char(output, '\n');
+        view_put_label(view, VIEW_SHARE_COLUMNS + 1, call_tree_entity(tree, node));
     } while ((node = tree->nodes.items[node].parent) != 0);
     for (uint32_t id = stack->labels; id != 0; id = profile->labels.items[id].next) {
         output_format(output, "%20s[", "");

@@ -1,5 +1,7 @@
 #include "write/grid.h"
 
+#include "base/utf8.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -45,17 +47,9 @@ enum status grid_add_row(struct grid *grid, const char *const *texts)
     return STATUS_OK;
 }
 
-static size_t width_of(struct slice text)
-{
-    size_t width = 0;
-    for (size_t at = 0; at < text.length; at++)
-        width += (text.data[at] & 0xc0) != 0x80;
-    return width;
-}
-
 void grid_put_cell(struct output *output, size_t width, const char *text)
 {
-    for (size_t used = width_of(slice_of(text)); used < width; used++)
+    for (size_t used = utf8_count(slice_of(text)); used < width; used++)
         output_char(output, ' ');
     output_printable(output, slice_of(text));
     output_char(output, ' ');
@@ -66,11 +60,11 @@ static void write_aligned(struct output *output, const struct grid *grid, size_t
     size_t widths[COLUMNS_MAX] = {0}, owed = 0;
     for (size_t i = 0; i < grid->cells.count; i++)
         widths[i % column_count] =
-            MAX(widths[i % column_count], MIN(width_of(grid->cells.items[i]), WIDTH_MAX));
+            MAX(widths[i % column_count], MIN(utf8_count(grid->cells.items[i]), WIDTH_MAX));
     for (size_t i = 0; i < grid->cells.count; i++) {
         struct slice cell = grid->cells.items[i];
         size_t column = i % column_count;
-        size_t padding = widths[column] - MIN(widths[column], width_of(cell));
+        size_t padding = widths[column] - MIN(widths[column], utf8_count(cell));
         bool is_right = grid->alignment[column] == 'r';
         owed += is_right ? padding : 0;
         for (; cell.length > 0 && owed > 0; owed--)

@@ -31,16 +31,16 @@ static void put_tree_text(const struct view *view, const struct call_tree *tree,
     view_put_heading(view, 0);
     view_put_column_names(view, "call tree");
     if (values[0].flat != 0)
-        view_put_row(view, values[0].flat, values[0].flat, 0, SLICE("?:?"));
+        view_put_row(view, values[0].flat, values[0].flat, 0, call_tree_entity(tree, 0));
     for (uint32_t node = 0; (node = next_shown(tree, values, node)) != 0;) {
         uint32_t depth = tree->nodes.items[node].depth;
         view_put_share(view, values[node].flat, view->totals.total);
         view_put_share(view, values[node].cum, view->totals.total);
-        output_format(view->output, " %*s", 2 * (int)(MIN(depth, INDENTED_DEPTH_MAX) - 1), "");
+        uint32_t indent = 2 * (MIN(depth, INDENTED_DEPTH_MAX) - 1);
+        output_format(view->output, " %*s", (int)indent, "");
         if (depth > INDENTED_DEPTH_MAX)
             output_format(view->output, "[%u] ", depth);
-        output_printable(view->output, call_tree_entity(tree, node)->label);
-        output_char(view->output, '\n');
+        view_put_label(view, 2 * VIEW_SHARE_COLUMNS + 1 + indent, call_tree_entity(tree, node));
     }
 }
 
@@ -93,8 +93,7 @@ static void put_neighbors_text(const struct view *view, const struct peeked *fun
         output_format(view->output, "%19s", "");
         view_put_share(view, neighbor->value, function->row->cum);
         output_format(view->output, "   %s ", relation);
-        output_printable(view->output, neighbor->entity->label);
-        output_char(view->output, '\n');
+        view_put_label(view, 2 * VIEW_SHARE_COLUMNS + 4 + strlen(relation), neighbor->entity);
     }
 }
 
@@ -106,7 +105,7 @@ static void put_peek_text(const struct view *view, const peeked_array *functions
         const struct peeked *function = &functions->items[i];
         output_text(view->output, i > 0 ? "\n" : "");
         put_neighbors_text(view, function, &function->callers, "from ");
-        view_put_row(view, function->row->flat, function->row->cum, 0, function->row->entity.label);
+        view_put_row(view, function->row->flat, function->row->cum, 0, &function->row->entity);
         put_neighbors_text(view, function, &function->callees, "calls");
     }
 }

@@ -1,5 +1,7 @@
 #include "write/view.h"
 
+#include "base/utf8.h"
+#include "symbolize/short_name.h"
 #include "write/grid.h"
 
 uint32_t view_row_count(const struct view *view, uint32_t count)
@@ -50,14 +52,36 @@ void view_put_share(const struct view *view, int64_t value, int64_t whole)
     output_format(view->output, "%6.2f%% ", view_percent(value, whole));
 }
 
+/* Around the function may stand an address, and a source file, whose folders go first. */
+void view_put_label(const struct view *view, size_t used, const struct entity *entity)
+{
+    SCRATCH_ARENA(scratch);
+    struct slice label = entity->label, function = entity->function;
+    size_t width = view->columns - MIN(view->columns, used);
+    if (view->columns > 0 && function.length > 0 && utf8_count(label) > width) {
+        struct slice before = slice_between(label.data, function.data), folders, file;
+        label = slice_skip(label, before.length + function.length);
+        bool has_folders = slice_cut_last(label, '/', &folders, &file);
+        struct slice mark = has_folders ? SLICE(" …/") : SLICE("");
+        label = has_folders ? file : label;
+        width -= MIN(width, before.length + utf8_count(mark) + utf8_count(label));
+        if (fit_name(&scratch, function, width, &function) != STATUS_OK)
+            function = entity->function;
+        output_slice(view->output, before);
+        output_printable(view->output, function);
+        output_slice(view->output, mark);
+    }
+    output_printable(view->output, label);
+    output_char(view->output, '\n');
+}
+
 void view_put_row(const struct view *view, int64_t flat, int64_t cum, unsigned indent,
-                  struct slice name)
+                  const struct entity *entity)
 {
     view_put_share(view, flat, view->totals.total);
     view_put_share(view, cum, view->totals.total);
     output_format(view->output, " %*s", (int)indent, "");
-    output_printable(view->output, name);
-    output_char(view->output, '\n');
+    view_put_label(view, 2 * VIEW_SHARE_COLUMNS + 1 + indent, entity);
 }
 
 struct json_writer view_begin_json(const struct view *view)
@@ -86,4 +110,6 @@ void view_open_entity(struct json_writer *json, const struct entity *entity)
     json_open(json, NULL, '{');
     json_put_string(json, "name", entity->name);
     json_put_string(json, "object", entity->object);
+    if (entity->start != 0)
+        json_put_address(json, "start", entity->start);
 }

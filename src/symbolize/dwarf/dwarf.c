@@ -236,6 +236,40 @@ enum status dwarf_find_frames(struct dwarf *dwarf, uint64_t address, source_fram
                             &dwarf->details);
 }
 
+static bool is_path_of(const struct line_table *table, uint32_t position, struct slice path)
+{
+    struct slice parts[3];
+    line_table_path(table, position, parts);
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        if (!slice_equal(slice_head(path, parts[i].length), parts[i]))
+            return false;
+        path = slice_skip(path, parts[i].length);
+        if (parts[i].length > 0)
+            slice_take(&path, "/");
+    }
+    return path.length == 0;
+}
+
+/* Indexes leave checksums out, since few lookups want one. */
+enum status dwarf_find_checksum(struct dwarf *dwarf, uint64_t address, struct slice file,
+                                struct slice *checksum)
+{
+    SCRATCH_ARENA(scratch);
+    struct unit unit;
+    struct line_table table = {0};
+    *checksum = SLICE("");
+    TRY(load_files(dwarf));
+    const struct unit_slot *slot = find_unit(dwarf, address);
+    enum status status =
+        slot ? open_unit(&scratch, &dwarf->main, slot->offset, &unit) : STATUS_INPUT;
+    if (status == STATUS_OK)
+        status = read_line_table(&scratch, &scratch, &unit, &table);
+    for (uint32_t i = 0; status == STATUS_OK && i < table.files.count; i++)
+        if (table.files.items[i].md5 && is_path_of(&table, i, file))
+            *checksum = (struct slice){table.files.items[i].md5, MD5_BYTES};
+    return status == STATUS_INPUT ? STATUS_OK : status;
+}
+
 const struct dwarf_details *dwarf_details(const struct dwarf *dwarf)
 {
     return &dwarf->details;

@@ -56,6 +56,10 @@ enum status dwarf_expect(struct dwarf *dwarf, const uint64_t *addresses, size_t 
  * none when the address is not described. Names are as stored, each followed by a zero byte. */
 enum status dwarf_find_frames(struct dwarf *dwarf, uint64_t address, source_frame_array *frames);
 
+/* The MD5 that the unit at `address` records for `file`, as frames name it; else empty. */
+enum status dwarf_find_checksum(struct dwarf *dwarf, uint64_t address, struct slice file,
+                                struct slice *checksum);
+
 /* More about the latest lookup. */
 struct dwarf_details {
     uint32_t discriminator;

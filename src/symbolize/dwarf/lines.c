@@ -62,6 +62,10 @@ static enum status read_described_paths(struct program *program, struct cursor *
                 path.name = cursor_string(header);
                 continue;
             }
+            if (content == DW_LNCT_MD5 && form == DW_FORM_data16) {
+                path.md5 = cursor_bytes(header, MD5_BYTES).data;
+                continue;
+            }
             struct attribute attribute = read_attribute(&forms, header, form);
             if (content == DW_LNCT_path)
                 path.name = attribute_string(program->unit, attribute);

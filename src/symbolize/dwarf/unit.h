@@ -194,6 +194,7 @@ enum status open_split_unit(struct arena *arena, const struct dwarf_source *sour
 
 /* lines.c */
 #define NO_FILE UINT32_MAX
+#define MD5_BYTES 16
 
 struct line_row {
     uint64_t address;
@@ -206,6 +207,7 @@ struct line_row {
 struct source_path {
     struct slice name;
     uint64_t directory;
+    const char *md5; /* null when the compiler recorded none */
 };
 
 typedef ARRAY(struct line_row) line_row_array;

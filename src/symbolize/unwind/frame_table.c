@@ -72,15 +72,16 @@ enum status frame_table_find(struct frame_table *table, uint64_t address,
     return ARRAY_PUSH(table->arena, table->rules, *rule = kept);
 }
 
-enum status frame_table_find_start(struct frame_table *table, uint64_t address, uint64_t *start)
+enum status frame_table_find_entry(struct frame_table *table, uint64_t address,
+                                   struct cfi_entry *entry)
 {
-    *start = 0;
-    for (size_t i = 0; i < COUNT_OF(table->sections) && *start == 0; i++) {
+    *entry = (struct cfi_entry){0};
+    for (size_t i = 0; i < COUNT_OF(table->sections) && entry->limit == 0; i++) {
         struct frame_section *section = &table->sections[i];
         TRY(index_section(table->arena, section));
         size_t after = ARRAY_COUNT_UP_TO(section->entries, address);
         if (after > 0 && address < section->entries.items[after - 1].limit)
-            *start = section->entries.items[after - 1].start;
+            *entry = section->entries.items[after - 1];
     }
     return STATUS_OK;
 }

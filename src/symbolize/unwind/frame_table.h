@@ -13,5 +13,6 @@ enum status frame_table_open(struct arena *arena, const struct elf_file *file,
 /* The rule at a linked address, or null. Each address is worked out once. */
 enum status frame_table_find(struct frame_table *table, uint64_t address,
                              const struct frame_rule **rule);
-/* The linked address at which the function that holds `address` starts; 0 when none does. */
-enum status frame_table_find_start(struct frame_table *table, uint64_t address, uint64_t *start);
+/* The linked addresses of the function that holds `address`; zeros when none does. */
+enum status frame_table_find_entry(struct frame_table *table, uint64_t address,
+                                   struct cfi_entry *entry);

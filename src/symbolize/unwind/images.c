@@ -65,15 +65,35 @@ enum status images_find_code(struct images *images, struct profile *profile,
                              const struct location *location, struct slice *code)
 {
     struct image *image;
-    uint64_t address = 0, start = 0;
+    uint64_t address = 0;
+    struct cfi_entry entry = {0};
     *code = SLICE("");
     TRY(locate(images, profile, location, &image, &address));
-    TRY(image ? frame_table_find_start(image->table, address, &start) : STATUS_OK);
+    TRY(image ? frame_table_find_entry(image->table, address, &entry) : STATUS_OK);
+    uint64_t start = entry.start;
     if (start == 0)
         return STATUS_OK;
     struct slice bytes = elf_file_bytes_at(&image->binary.file, start);
     uint64_t length = address + (location->flags & LOCATION_RETURN_ADDRESS) - start;
     *code = slice_head(bytes, length <= bytes.length ? length : 0);
+    return STATUS_OK;
+}
+
+enum status images_find_binary(struct images *images, const struct profile *profile,
+                               const struct location *location, struct binary **binary,
+                               uint64_t *address)
+{
+    struct image *image;
+    /* Opening a binary only reads the profile. */
+    TRY(find_image(images, (struct profile *)profile, location->mapping, &image));
+    uint64_t caller_bytes = location->flags & LOCATION_RETURN_ADDRESS;
+    *address = location->object_address - caller_bytes;
+    bool is_found =
+        image->table && image->binary.file.elf && !(location->flags & LOCATION_JIT) &&
+        (location->object_address != 0 ||
+         symbolize_linked_address(&image->binary, &profile->mappings.items[location->mapping],
+                                  location->address - caller_bytes, address));
+    *binary = is_found ? &image->binary : NULL;
     return STATUS_OK;
 }
 

@@ -1,4 +1,4 @@
-/* Finds the frame rule for a location of a profile, in the binary that its mapping names. */
+/* The binaries that a profile's mappings name, each opened once, and the frame rules in them. */
 #pragma once
 
 #include "base/map.h"
@@ -25,3 +25,7 @@ enum status images_find_rule(struct images *images, struct profile *profile,
  * is no rule. It lasts until images_deinit(). */
 enum status images_find_code(struct images *images, struct profile *profile,
                              const struct location *location, struct slice *code);
+/* The ELF file that holds the location, or null, and the linked address of its instruction. */
+enum status images_find_binary(struct images *images, const struct profile *profile,
+                               const struct location *location, struct binary **binary,
+                               uint64_t *address);
