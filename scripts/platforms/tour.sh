@@ -42,10 +42,16 @@ set -- profctl convert run/heap.pb.gz --sample-type alloc_space --to folded
 expect ';main;outer;inner 100000$' "$@"
 expect ';worker;outer;inner 200000$' "$@"
 expect ';main;interrupted;.*handler;outer;inner 300000$' "$@"
+expect ';worker 77$' profctl convert run/heap.pb.gz --sample-type lost_space --to folded
 expect . profctl record -o timed --cpu --timer -- ./nested
 expect_stacks timed
-expect . profctl record -o trace --events --syscalls -- ./nested
-expect 'write_enter.*"main".*"fd":1,"count":6' profctl convert trace/events.parquet --to jsonl
+expect . profctl record -o wall --wall -- ./nested
+expect ';worker;outer;inner' profctl convert wall/wall.pb.gz --to folded
+expect ';main;[^;]*pthread_join' profctl convert wall/wall.pb.gz --to folded
+for flag in --events --ptrace; do
+    expect . profctl record -o trace --force --syscalls $flag -- ./nested
+    expect 'write_enter.*"main".*"fd":1,"count":6' profctl convert trace/events.parquet --to jsonl
+done
 expect 'inner' profctl report trace/events.parquet
 
 expect ' 0 parse errors' profctl ingest run
@@ -54,14 +60,19 @@ expect 'inner' sh -c 'profctl report run -o x.html && cat x.html'
 expect 'inner' profctl diff run/cpu.pb.gz timed/cpu.pb.gz
 expect '^ok .* 600[0-9]{3} bytes' profctl check run --max allocated_bytes=1MiB
 wanted=1 expect 'over the limit' profctl check run --max allocated_bytes=500KiB
+wanted=1 expect 'slower.*inner' profctl compare --runs 8 ./nested "sh -c './nested; ./nested; ./nested'"
 expect '^inner$' profctl symbolize -e nested -f "0x$(cat inner.address)"
 
 expect . profctl db add profiles run --label branch=main
 expect 'branch=main' profctl db list profiles
 expect 'inner' profctl db history profiles inner
-for verb in stats verify compact; do
+for verb in stats verify compact changes; do
     expect . profctl db "$verb" profiles
 done
+expect '<html' sh -c 'profctl db dashboard profiles -o index.html && cat index.html'
+expect . profctl db merge team profiles
+expect . profctl db label team --where branch=main --label branch=old
+expect . profctl db remove team --where branch=old
 expect '\.parquet' sh -c 'profctl db export profiles -o export && find export'
 
 expect '^pprof' profctl formats

@@ -1,6 +1,6 @@
 /* Works and allocates at the end of known chains of calls: in the first thread, in a second one,
  * and in a signal handler. Each allocates ROUNDS blocks of its own size, and the program writes 6
- * bytes. */
+ * bytes. Of two more blocks, it keeps one and loses the other. */
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -12,6 +12,8 @@
 enum {
     ROUNDS = 100
 };
+
+static void *volatile kept;
 
 KEPT static void inner(size_t bytes)
 {
@@ -28,6 +30,8 @@ KEPT static void inner(size_t bytes)
 
 KEPT static void outer(size_t bytes)
 {
+    volatile char large_frame[2048];
+    large_frame[0] = 0;
     for (int i = 0; i < ROUNDS; i++)
         inner(bytes);
 }
@@ -35,6 +39,8 @@ KEPT static void outer(size_t bytes)
 KEPT static void *worker(void *argument)
 {
     outer(2000);
+    kept = malloc(77);
+    kept = malloc(55);
     return argument;
 }
 

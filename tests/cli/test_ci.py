@@ -156,7 +156,7 @@ def test_the_bisection_of_the_docs_finds_the_slow_commit_and_skips_a_broken_one(
     scripts = ["true", "(", "true", "sleep 0.2", "sleep 0.2"]
     commits = [commit(f"#!/bin/sh\n{script} # {i}\n") for i, script in enumerate(scripts)]
     git("tag", "v1.0", commits[0])
-    (example,) = re.findall(r"^```sh\n(git bisect.*?)^```", DOCS.read_text(), re.M | re.S)
+    (example,) = re.findall(r"^```bash\n(git bisect.*?)^```", DOCS.read_text(), re.M | re.S)
     # A wide threshold, as the fast commits take a millisecond.
     example = example.replace("--build", "--runs 8 --threshold 300% --build")
     environment = os.environ | {"PATH": f"{PROFCTL.parent}:{os.environ['PATH']}"}
