@@ -21,7 +21,7 @@ inputs:
     default: .
   name:
     description: The comment's title. Steps with different names keep different comments.
-    default: profctl
+    default: ""
   token:
     description: Writes the comment. When it is empty there is none.
     default: ${{ github.token }}

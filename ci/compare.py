@@ -198,7 +198,7 @@ def describe_failure(cause: str) -> str:
     """In a block of code, no text is markup, a mention or one of GitLab's quick actions."""
     cause = cause.strip()[-QUOTED_CHARACTERS_MAX:]
     fence = "`" * max(3, 1 + max(map(len, re.findall("`*", cause))))
-    return f"**The comparison could not run.**\n\n{fence}\n{cause}\n{fence}\n"
+    return f"### profctl: the comparison could not run\n\n{fence}\n{cause}\n{fence}\n"
 
 
 def call(service: Service, token: str, method: str, path: str, body: str | None = None) -> Any:
@@ -250,11 +250,11 @@ def run(service: Service, token: str, scratch: Path) -> tuple[int, str]:
         print(f"profctl: error: {error}", file=sys.stderr)
         status = error.status if isinstance(error, Failure) else EXIT_INPUT
         report = describe_failure(str(error))
-    name = setting("NAME") or "profctl"
-    title = " ".join(name.replace("`", "'").split())
-    report = f"### `{title}`\n\n{report}"
+    if name := setting("NAME"):
+        title = " ".join(name.replace("`", "'").split())
+        report = f"## `{title}`\n\n{report}"
     service.report.write_text(report, "utf-8")
-    append_for_github("GITHUB_STEP_SUMMARY", report)
+    append_for_github("GITHUB_STEP_SUMMARY", report.rstrip("\n"))
     append_for_github("GITHUB_OUTPUT", f"status={status}\nreport={service.report}")
     try:
         if service.comments and token:
@@ -271,9 +271,8 @@ def main() -> int:
         print(__doc__, file=sys.stderr)
         return EXIT_USAGE
     is_github = sys.argv[1] == "github"
-    token = os.environ.pop(
-        "PROFCTL_TOKEN", ""
-    ).strip()  # The change's own code does not inherit it.
+    # The change's own code does not inherit it.
+    token = os.environ.pop("PROFCTL_TOKEN", "").strip()
     scratch = Path(tempfile.mkdtemp(prefix="profctl-", dir=os.environ.get("RUNNER_TEMP")))
     service = github(scratch) if is_github else gitlab()
     # GitHub would obey a line of a build's or a benchmark's output that starts with "::".

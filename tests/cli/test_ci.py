@@ -90,7 +90,7 @@ def test_users_text_stays_data(forge):
     arguments = last_call()["arguments"]
     assert arguments[:2] == ["compare", f"--git={forge.sides[0]}"]
     assert arguments[3:] == ["--skip", "a b", f"--build={text}", "--", "./app", text, ";", "*"]
-    assert re.fullmatch("### `[^`]+`", summary.splitlines()[0])
+    assert re.fullmatch("## `[^`]+`", summary.splitlines()[0])
     assert TOKEN not in json.dumps(last_call()) + log + summary
     if forge.kind == "github":
         assert re.search(r"^::stop-commands::(\w+)\n.*::error::.*^::\1::$", log, re.M | re.S)
@@ -109,7 +109,7 @@ def test_only_its_own_comment_is_rewritten(forge):
     copied = forge.comments.pop()["body"]
     for _ in range(130):
         forge.add(copied, stranger)
-    for name, workload in (("a", "one"), ("profctl", "two"), ("a", "three"), ("profctl", "four")):
+    for name, workload in (("a", "one"), ("", "two"), ("a", "three"), ("", "four")):
         forge.run_job(*forge.sides, workloads=workload, name=name)
     verdicts = [re.search(r"Verdict on (\w+)", comment["body"])[1] for comment in forge.comments]
     assert verdicts == ["first"] * 130 + ["three", "four"]
