@@ -21,7 +21,6 @@ struct threshold {
 /* Says that the Nth samples of both sides were taken together, as `compare` takes them. */
 struct paired_design {
     double level;      /* the chance of a false alarm that this look at the samples may spend */
-    bool is_duet;      /* the sides shared a processor, so times are CPU times */
     bool is_harnessed; /* a harness chose how long the process ran, which thus proves nothing */
 };
 

@@ -15,7 +15,6 @@
 #define EARLY_SHARE (1.0 / 3)
 
 enum {
-    TIMED_PAIRS_MIN = 4, /* fewer prove nothing, so these are run whatever the time */
     FIRST_TIMED_LOOK = 8,
     FIRST_COUNTED_LOOK = 2,
     PAIRS_MAX = 100000,
@@ -54,6 +53,9 @@ static enum status prepare_side(struct contest *contest, enum side side, uint32_
     TRY(arena_format(arena, &contender->directory, "%s/%u/%s", contest->workspace->directory,
                      number, side_names[side]));
     TRY(directory_make(contender->directory));
+    /* Of one length on both sides, since the size of the environment moves the stack. */
+    TRY(arena_format(arena, &launch->results_directory, "%s/%u/results-%d",
+                     contest->workspace->directory, number, side));
     TRY(path_join(arena, slice_of(contender->directory), SLICE(STDOUT_FILE_NAME),
                   &launch->output_paths[0]));
     TRY(path_join(arena, slice_of(contender->directory), SLICE(STDERR_FILE_NAME),
@@ -83,6 +85,7 @@ static enum status run_duet(struct contest *contest, enum side first)
 {
     struct launch *launches[] = {&contest->sides[first].launch, &contest->sides[!first].launch};
     TRY(launch_all(&contest->workspace->launcher, launches, SIDE_COUNT, 0));
+    contest_weigh_waits(contest);
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         struct launch *launch = &contest->sides[side].launch;
         const char *what;
@@ -164,7 +167,7 @@ static enum status run_pairs(struct contest *contest, uint64_t start_ns)
         /* The sum of 4 / ((k + 4) (k + 5)) over all k is 1. */
         spent += contest->design.level = level * EARLY_SHARE * 4 / ((looks + 4.0) * (looks + 5.0));
         TRY(look(contest, &is_clear));
-        if (is_clear)
+        if (is_clear || contest_gives_up_duets(contest))
             return STATUS_OK;
         looks++;
         next_look += (next_look + 2) / 3;
@@ -239,7 +242,13 @@ enum status contest_hold(struct contest *contest, struct arena *arena,
     TRY(contest_choose_method(contest));
     uint64_t warm_up_ns = clock_ns(CLOCK_MONOTONIC) - start_ns;
     TRY(contest->options->wants_allocations ? contest_measure_allocations(contest) : STATUS_OK);
-    TRY(run_pairs(contest, clock_ns(CLOCK_MONOTONIC) - warm_up_ns));
+    start_ns = clock_ns(CLOCK_MONOTONIC) - warm_up_ns;
+    enum method first_method = contest->method;
+    TRY(run_pairs(contest, start_ns));
+    if (contest->method != first_method || contest_gives_up_duets(contest)) {
+        contest_drop_samples(contest);
+        TRY(run_pairs(contest, start_ns));
+    }
     TRY(check_run(arena, &contest->sides[SIDE_NEW].run, &contest->rules, results));
     TRY(explain(contest, arena, results));
     results->method = method_names[contest->method];

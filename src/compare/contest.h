@@ -11,6 +11,10 @@
 
 #define INSTRUCTIONS_METRIC "instructions"
 
+enum {
+    TIMED_PAIRS_MIN = 4 /* fewer prove nothing, so these are run whatever the time */
+};
+
 enum method {
     METHOD_AUTO,
     METHOD_DUET,
@@ -57,6 +61,7 @@ struct contest {
     bool prints_results;
     const char *valgrind; /* its path, when it counts the instructions */
     uint64_t pair_count;
+    uint64_t longer_waits[SIDE_COUNT]; /* the duets in which a side waited more than the other */
     struct answer answers[SIDE_COUNT]; /* the profiles, when there are any */
 };
 
@@ -75,12 +80,24 @@ enum status contest_blame_side(const struct contest *contest, enum side side, en
 enum status contest_run_alone(struct contest *contest, enum side side, struct launch *launch);
 /* Warms up, and sets `method`, `prints_results` and `design`. */
 enum status contest_choose_method(struct contest *contest);
+/* Takes note of how the sides waited in the latest duet, whose wall times must still stand. */
+void contest_weigh_waits(struct contest *contest);
+/* Whether the duets so far show that the sides must take turns after all. It says so, and then
+ * changes `method`. */
+bool contest_gives_up_duets(struct contest *contest);
 
-/* What a side printed in its latest run, in the arena of `console`. */
-enum status contender_read_printed(const struct contender *contender, struct run *console,
-                                   struct benchmarks *printed);
+/* What a side printed in its latest run, or wrote into $PROFCTL_RUN_DIR. */
+struct reported {
+    struct benchmarks results;
+    bool is_harnessed; /* some are times from a known harness */
+};
+
+enum status contender_read_results(const struct contender *contender, struct arena *arena,
+                                   struct reported *reported);
 /* Adds the side's latest run to its samples and its log. */
 enum status contest_take_sample(struct contest *contest, struct contender *contender);
+/* Forgets the samples of all pairs so far. */
+void contest_drop_samples(struct contest *contest);
 
 /* Runs a side under valgrind, and leaves the count in its launch. */
 enum status contest_count_with_valgrind(struct contest *contest, enum side side);

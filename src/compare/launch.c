@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/time.h"
+#include "io/directory.h"
 #include "io/file.h"
 #include "io/output.h"
 
@@ -126,6 +127,7 @@ struct running {
     struct child child;
     int counter;
     uint64_t start_ns;
+    uint64_t earlier_delay_ns; /* while it was held */
     bool has_ended;
 };
 
@@ -145,6 +147,15 @@ static int open_input(const struct launch *launch)
     if (is_file && descriptor >= 0)
         lseek(descriptor, lseek(STDIN_FILENO, 0, SEEK_CUR), SEEK_SET);
     return descriptor;
+}
+
+static enum status offer_directory(struct arena *arena, const char *path, text_array *environment)
+{
+    const char *entry;
+    TRY(directory_remove(path));
+    TRY(directory_make(path));
+    TRY(arena_format(arena, &entry, "PROFCTL_RUN_DIR=%s", path));
+    return ARRAY_PUSH(arena, *environment, entry);
 }
 
 static enum status hold(struct launcher *launcher, struct running *running)
@@ -170,6 +181,8 @@ static enum status hold(struct launcher *launcher, struct running *running)
         if (plan.streams[1 + i] < 0)
             status = FAIL(STATUS_LIMIT, "%s: cannot be written: %s", path, strerror(errno));
     }
+    if (status == STATUS_OK && launch->results_directory)
+        status = offer_directory(&scratch, launch->results_directory, &plan.environment);
     if (status == STATUS_OK)
         status = spawn_hold(&scratch, &plan, &running->child);
     for (size_t i = 0; i < COUNT_OF(plan.streams); i++)
@@ -217,8 +230,9 @@ static void reap(struct running *running)
     launch->metrics[PROCESS_TIME] = wall_ns;
     launch->metrics[PROCESS_CPU_TIME] = cpu_ns;
     launch->metrics[PROCESS_PEAK_MEMORY] = (uint64_t)usage.ru_maxrss * 1024;
-    launch->delay_ns =
-        was_alone ? (int64_t)MIN(schedule.delay_ns, wall_ns - MIN(wall_ns, cpu_ns)) : -1;
+    launch->wait_count = (uint64_t)usage.ru_nvcsw;
+    uint64_t delay_ns = schedule.delay_ns - running->earlier_delay_ns;
+    launch->delay_ns = was_alone ? (int64_t)MIN(delay_ns, wall_ns - MIN(wall_ns, cpu_ns)) : -1;
     running->has_ended = true;
 }
 
@@ -275,6 +289,7 @@ enum status launch_all(struct launcher *launcher, struct launch *const *launches
         return status;
     }
     for (size_t i = 0; i < count; i++) {
+        runnings[i].earlier_delay_ns = observe_schedule(runnings[i].child.id).delay_ns;
         runnings[i].start_ns = clock_ns(CLOCK_MONOTONIC);
         spawn_release(&runnings[i].child);
     }

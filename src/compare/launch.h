@@ -29,6 +29,7 @@ struct launch {
     text_array arguments;
     const char *working_directory; /* absolute, or null for ours */
     const char *output_paths[2];   /* standard output and error, which may be one file */
+    const char *results_directory; /* its $PROFCTL_RUN_DIR, empty for each run; or null */
     bool is_measured;              /* it shares our input, if that is a file */
     bool is_younger_than_spawner;  /* so a measured launch is forked here after all */
     bool counts_instructions;      /* with a hardware counter */
@@ -37,6 +38,7 @@ struct launch {
     int wait_status;
     uint64_t metrics[PROCESS_METRIC_COUNT];
     uint64_t instructions;
+    uint64_t wait_count; /* how often it gave up the processor of its own accord */
     /* For a program that ran as one thread: how long that waited for a processor. Else -1. */
     int64_t delay_ns;
 };

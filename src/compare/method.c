@@ -1,4 +1,6 @@
-/* The warm-up, which also finds out whether a duet would tell the truth. */
+/* Finds out whether a duet would tell the truth: in the warm-up, and then from the duets. */
+#include <math.h>
+
 #include "base/time.h"
 #include "compare/contest.h"
 
@@ -7,6 +9,8 @@
 #define PARALLEL_SHARE_MAX 0.1
 /* In a duet, a side that sleeps this much waits for the other. */
 #define BLOCKED_SHARE_MAX 0.2
+/* A side that waits longer than the other in this share of the duets does so by design. */
+#define LONGER_WAITS_SHARE 0.75
 
 enum {
     DUET_CPU_MIN_NS = 50 * 1000 * 1000, /* some ten turns on the processor */
@@ -36,20 +40,18 @@ static void object(struct warm_up *warm_up, enum side side, bool blinds_duet, co
 
 static enum status inspect_output(struct contest *contest, enum side side, struct warm_up *warm_up)
 {
-    SCRATCH_RUN(console);
-    struct benchmarks printed = {0};
-    /* Output that cannot be read is the program's own data. */
-    if (contender_read_printed(&contest->sides[side], &console, &printed) != STATUS_OK)
-        return STATUS_OK;
-    contest->prints_results |= printed.series.count > 0;
-    ARRAY_EACH (source, console.sources)
-        ARRAY_EACH (series, (*source)->benchmarks.series)
-            contest->design.is_harnessed |= slice_is(series->metric, "time");
-    ARRAY_EACH (series, printed.series) {
+    SCRATCH_ARENA(scratch);
+    struct reported reported;
+    TRY(contest_blame_side(contest, side,
+                           contender_read_results(&contest->sides[side], &scratch, &reported)));
+    contest->prints_results |= reported.results.series.count > 0;
+    contest->design.is_harnessed |= reported.is_harnessed;
+    ARRAY_EACH (series, reported.results.series) {
         struct benchmark cpu = {
             .package = series->package, .name = series->name, .metric = SLICE("cpu_time")};
         if ((slice_is(series->unit, "ns") || series->is_higher_better) &&
-            (!benchmarks_find(&printed, &cpu) || slice_contains(series->name, "/real_time") ||
+            (!benchmarks_find(&reported.results, &cpu) ||
+             slice_contains(series->name, "/real_time") ||
              slice_contains(series->name, "/manual_time")))
             object(warm_up, side, true, "prints benchmarks that have only wall times");
     }
@@ -129,6 +131,39 @@ enum status contest_choose_method(struct contest *contest)
     if (contest->method == METHOD_INSTRUCTIONS && contest->design.is_harnessed)
         warning(diagnostics, "a harness that picks its own number of iterations makes the count of "
                              "instructions meaningless; fix that number");
-    contest->design.is_duet = contest->method == METHOD_DUET;
     return STATUS_OK;
+}
+
+static double asleep_ns(const struct launch *launch)
+{
+    return (double)launch->metrics[PROCESS_TIME] - (double)launch->metrics[PROCESS_CPU_TIME] -
+           (double)launch->delay_ns;
+}
+
+/* On a busy machine the warm-up can blink and miss a short sleep. The scheduler's account misses
+ * none, but gives their length only for a lone thread. */
+void contest_weigh_waits(struct contest *contest)
+{
+    const struct launch *base = &contest->sides[SIDE_BASE].launch;
+    const struct launch *new = &contest->sides[SIDE_NEW].launch;
+    bool are_alone = base->delay_ns >= 0 && new->delay_ns >= 0;
+    double excess = are_alone ? asleep_ns(new) - asleep_ns(base)
+                              : (double)new->wait_count - (double)base->wait_count;
+    if (fabs(excess) > (are_alone ? SLEEP_SHARE_MAX * (double)base->metrics[PROCESS_CPU_TIME] : 0))
+        contest->longer_waits[excess > 0 ? SIDE_NEW : SIDE_BASE]++;
+}
+
+bool contest_gives_up_duets(struct contest *contest)
+{
+    bool is_new = contest->longer_waits[SIDE_NEW] > contest->longer_waits[SIDE_BASE];
+    enum side side = is_new ? SIDE_NEW : SIDE_BASE;
+    if (contest->method != METHOD_DUET || contest->options->method != METHOD_AUTO ||
+        contest->pair_count < TIMED_PAIRS_MIN ||
+        (double)contest->longer_waits[side] < LONGER_WAITS_SHARE * (double)contest->pair_count)
+        return false;
+    note(contest->options->read.diagnostics,
+         "the sides start again and take turns, as the %s side waits more than the other",
+         side_names[side]);
+    contest->method = METHOD_INTERLEAVED;
+    return true;
 }

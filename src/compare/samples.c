@@ -4,24 +4,48 @@
 #include "compare/contest.h"
 #include "io/directory.h"
 #include "io/replace.h"
+#include "record/directory.h"
 
-enum status contender_read_printed(const struct contender *contender, struct run *console,
-                                   struct benchmarks *printed)
+/* A series that came with an earlier call is only echoed here. */
+static enum status take_results(struct arena *arena, const struct run *run,
+                                struct reported *reported)
 {
-    for (size_t i = 0; i < COUNT_OF(contender->launch.output_paths); i++) {
-        struct artifact artifact = {.path = contender->launch.output_paths[i]};
-        enum status status =
-            artifact_read(&artifact, &(struct read_options){.skips_profiles = true}, console);
-        artifact_close(&artifact);
-        TRY(status);
-    }
-    ARRAY_EACH (source, console->sources) {
+    uint32_t earlier_count = reported->results.series.count;
+    ARRAY_EACH (source, run->sources) {
         const struct benchmarks *tables[] = {&(*source)->benchmarks, &(*source)->row_benchmarks};
-        for (size_t i = 0; i < COUNT_OF(tables); i++)
-            ARRAY_EACH (series, tables[i]->series)
-                TRY(benchmarks_add_series(&console->arena, printed, series));
+        for (size_t i = 0; i < COUNT_OF(tables); i++) {
+            ARRAY_EACH (series, tables[i]->series) {
+                const struct benchmark *known = benchmarks_find(&reported->results, series);
+                reported->is_harnessed |= i == 0 && slice_is(series->metric, "time");
+                if (!known || known - reported->results.series.items >= earlier_count)
+                    TRY(benchmarks_add_series(arena, &reported->results, series));
+            }
+        }
     }
     return STATUS_OK;
+}
+
+enum status contender_read_results(const struct contender *contender, struct arena *arena,
+                                   struct reported *reported)
+{
+    SCRATCH_LOADED(written);
+    SCRATCH_RUN(printed);
+    const struct read_options options = {.skips_profiles = true};
+    *reported = (struct reported){0};
+    TRY(load_inputs(&written, &options, &contender->launch.results_directory, 1));
+    ARRAY_EACH (source, written.run.sources)
+        if (is_damaged(&(*source)->damage) && !(*source)->is_console)
+            return FAIL(STATUS_INPUT, "its result file %s cannot be trusted: %s", (*source)->name,
+                        (*source)->damage.first);
+    for (size_t i = 0; i < COUNT_OF(contender->launch.output_paths); i++) {
+        struct artifact artifact = {.path = contender->launch.output_paths[i]};
+        enum status status = artifact_read(&artifact, &options, &printed);
+        artifact_close(&artifact);
+        /* Output that cannot be read is the program's own data. */
+        TRY(status == STATUS_INPUT ? STATUS_OK : status);
+    }
+    TRY(take_results(arena, &written.run, reported));
+    return take_results(arena, &printed, reported);
 }
 
 /* Adds the median of `values` under the name of `series`, or its failure. */
@@ -50,15 +74,15 @@ static enum status add_result(struct contender *contender, struct json_writer *j
 static enum status add_printed(struct contest *contest, struct contender *contender,
                                struct json_writer *json)
 {
-    SCRATCH_RUN(console);
-    struct benchmarks printed = {0};
-    TRY(contender_read_printed(contender, &console, &printed));
-    ARRAY_EACH (series, printed.series) {
+    SCRATCH_ARENA(scratch);
+    struct reported reported;
+    TRY(contender_read_results(contender, &scratch, &reported));
+    ARRAY_EACH (series, reported.results.series) {
         struct benchmark cpu = {
             .package = series->package, .name = series->name, .metric = SLICE("cpu_time")};
         const struct benchmark *measured = series;
         if (contest->method == METHOD_DUET && slice_is(series->metric, "time"))
-            measured = benchmarks_find(&printed, &cpu);
+            measured = benchmarks_find(&reported.results, &cpu);
         if (contest->method == METHOD_INSTRUCTIONS &&
             (slice_is(series->unit, "ns") || series->is_higher_better))
             measured = NULL;
@@ -80,6 +104,8 @@ enum status contest_take_sample(struct contest *contest, struct contender *conte
         json_put_text(&json, NULL, contender->command.items[i]);
     json_close(&json, ']');
     json_put_unsigned(&json, "exit_code", 0);
+    if (contest->pair_count == 0)
+        run_log_processor(&json);
     for (enum process_metric i = 0; i < PROCESS_METRIC_COUNT; i++) {
         const struct process_metric_name *name = &process_metric_names[i];
         struct benchmark like = {.name = SLICE(PROCESS_BENCHMARK),
@@ -109,6 +135,17 @@ enum status contest_take_sample(struct contest *contest, struct contender *conte
     json_close(&json, ']');
     json_end(&json);
     return STATUS_OK;
+}
+
+void contest_drop_samples(struct contest *contest)
+{
+    contest->pair_count = 0;
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        output_init_memory(&contest->sides[side].log, &contest->arena);
+        ARRAY_EACH (series, contest->sides[side].samples->benchmarks.series)
+            if (!slice_is(series->name, ALLOCATION_TRACE_NAME))
+                series->samples.count = 0;
+    }
 }
 
 enum status contest_keep(struct contest *contest, enum side side, const char *directory)

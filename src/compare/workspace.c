@@ -2,22 +2,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/sendfile.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/path.h"
 #include "io/directory.h"
 #include "io/file.h"
-
-enum {
-    WALK_DESCRIPTORS = 16,
-    COPY_STEP_BYTES = 1 << 30,
-};
 
 const char *const side_names[] = {"base", "new"};
 
@@ -42,28 +33,15 @@ enum status workspace_open(struct workspace *workspace, struct diagnostics *diag
     return status;
 }
 
-/* Go's module cache, for one, makes directories that cannot be written. */
-static int unlock_entry(const char *path, const struct stat *state, int kind, struct FTW *place)
-{
-    (void)place;
-    if (kind == FTW_D || kind == FTW_DNR)
-        chmod(path, state->st_mode | S_IRWXU);
-    return 0;
-}
-
-static int remove_entry(const char *path, const struct stat *state, int kind, struct FTW *place)
-{
-    (void)state, (void)kind, (void)place;
-    remove(path);
-    return 0;
-}
-
 int workspace_close(struct workspace *workspace)
 {
-    nftw(workspace->directory, unlock_entry, WALK_DESCRIPTORS, FTW_PHYS | FTW_MOUNT);
-    nftw(workspace->directory, remove_entry, WALK_DESCRIPTORS, FTW_PHYS | FTW_MOUNT | FTW_DEPTH);
-    if (file_exists(workspace->directory))
-        note(workspace->diagnostics, "%s: could not be removed", workspace->directory);
+    char earlier[MESSAGE_BYTES];
+    snprintf(earlier, sizeof earlier, "%s", failure_message());
+    /* What is left behind must not hide why the comparison ended. */
+    if (directory_remove(workspace->directory) != STATUS_OK) {
+        note(workspace->diagnostics, "%s", failure_message());
+        (void)FAIL(STATUS_OK, "%s", earlier);
+    }
     launcher_close(&workspace->launcher);
     arena_deinit(&workspace->arena);
     return launcher_stop_signal(&workspace->launcher);
@@ -113,40 +91,4 @@ enum status workspace_git(struct workspace *workspace, const char *working_direc
     text[size_bytes] = '\0';
     *output = (struct slice){text, size_bytes};
     return STATUS_OK;
-}
-
-static bool copy_contents(const char *from, const char *to, const struct stat *state)
-{
-    int source = open(from, O_RDONLY | O_CLOEXEC);
-    int target = source < 0 ? -1
-                            : open(to, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC,
-                                   state->st_mode & ACCESSPERMS);
-    ssize_t length = target < 0 ? -1 : 1;
-    while (length > 0)
-        length = sendfile(target, source, NULL, COPY_STEP_BYTES);
-    bool is_copied =
-        length == 0 && futimens(target, (struct timespec[]){state->st_atim, state->st_mtim}) == 0;
-    int error = errno;
-    if (source >= 0)
-        close(source);
-    if (target >= 0)
-        close(target);
-    errno = error;
-    return is_copied;
-}
-
-enum status copy_file(struct arena *arena, const char *from, const char *to)
-{
-    struct slice parent;
-    struct stat state;
-    char link[PATH_MAX] = "";
-    TRY(arena_copy(arena, path_directory(slice_of(to)), &parent));
-    TRY(directory_make(parent.data));
-    bool is_copied = lstat(from, &state) == 0 &&
-                     (S_ISLNK(state.st_mode)
-                          ? readlink(from, link, sizeof link - 1) > 0 && symlink(link, to) == 0
-                          : !S_ISREG(state.st_mode) || copy_contents(from, to, &state));
-    return is_copied
-               ? STATUS_OK
-               : FAIL(STATUS_LIMIT, "%s: cannot be copied to %s: %s", from, to, strerror(errno));
 }

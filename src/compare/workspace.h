@@ -3,6 +3,7 @@
  * never change, even if profctl is killed. The workspace's arena owns all paths. */
 #pragma once
 
+#include "compare/files.h"
 #include "compare/launch.h"
 
 enum side {
@@ -45,6 +46,3 @@ enum status workspace_map(struct workspace *workspace, enum side side, const cha
 /* Copies from `from` the files that `command` names and `to` lacks: inputs that are not in git. */
 enum status workspace_supply(struct workspace *workspace, enum side side, text_array command,
                              const char *from, const char *to);
-
-/* Copies a file or a link, with its mode and times, and makes the directories above `to`. */
-enum status copy_file(struct arena *arena, const char *from, const char *to);

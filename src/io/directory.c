@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <ftw.h>
 #include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -52,5 +53,29 @@ enum status directory_make(const char *path)
         if (!is_directory(prefix))
             return FAIL(STATUS_LIMIT, "%s: cannot make the directory: %s", prefix, strerror(error));
     }
+    return STATUS_OK;
+}
+
+/* Go's module cache, for one, makes directories that cannot be written. */
+static int unlock_entry(const char *path, const struct stat *state, int kind, struct FTW *place)
+{
+    (void)place;
+    if ((kind == FTW_D || kind == FTW_DNR) && (state->st_mode & S_IRWXU) != S_IRWXU)
+        chmod(path, state->st_mode | S_IRWXU);
+    return 0;
+}
+
+static int remove_entry(const char *path, const struct stat *state, int kind, struct FTW *place)
+{
+    (void)state, (void)kind, (void)place;
+    return remove(path);
+}
+
+enum status directory_remove(const char *path)
+{
+    const int open_max = 16, flags = FTW_PHYS | FTW_MOUNT;
+    nftw(path, unlock_entry, open_max, flags);
+    if (nftw(path, remove_entry, open_max, flags | FTW_DEPTH) != 0 && errno != ENOENT)
+        return FAIL(STATUS_LIMIT, "%s: cannot be removed: %s", path, strerror(errno));
     return STATUS_OK;
 }

@@ -140,6 +140,11 @@ static enum status read_run(struct runs *runs, struct json run, uint64_t line)
             TRY(ARRAY_PUSH(reading->scratch, runs->allocations[i], totals.values[i]));
     if (allocations.type && json_member(run, "left_running").type)
         runs->partial_line = line;
+    struct slice processor;
+    TRY(json_text(reading->scratch, json_member(run, "processor"), &processor));
+    if (processor.length > 0)
+        TRY(arena_format(&reading->run->arena, &reading->source->processor, "%.*s",
+                         SLICE_FORMAT(processor)));
     return read_results(reading, run, line);
 }
 

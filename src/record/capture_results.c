@@ -3,7 +3,6 @@
  * printed is reduced to one sample for record.jsonl, since repetitions inside one process share its
  * luck. */
 #include <errno.h>
-#include <ftw.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
@@ -18,29 +17,10 @@
 
 #define RUNS_FOLDER_NAME "record-runs"
 
-enum {
-    OPEN_FOLDERS_MAX = 4
-};
-
 static bool is_wanted(const struct record_options *options, const struct recording *recording)
 {
     (void)options;
     return !is_attached(recording);
-}
-
-static int remove_entry(const char *path, const struct stat *state, int kind, struct FTW *place)
-{
-    (void)state, (void)kind, (void)place;
-    return remove(path);
-}
-
-/* Links in it are removed, and never followed. */
-static enum status remove_folder(const char *folder)
-{
-    if (nftw(folder, remove_entry, OPEN_FOLDERS_MAX, FTW_DEPTH | FTW_PHYS | FTW_MOUNT) != 0 &&
-        errno != ENOENT)
-        return FAIL(STATUS_LIMIT, "%s: cannot be removed: %s", folder, strerror(errno));
-    return STATUS_OK;
 }
 
 static enum status check(const struct record_options *options, struct recording *recording)
@@ -53,7 +33,7 @@ static enum status open_results(const struct record_options *options, struct rec
 {
     const char *path;
     TRY(run_directory_path(recording, RUNS_FOLDER_NAME, &path));
-    return options->overwrites ? remove_folder(path) : STATUS_OK;
+    return options->overwrites ? directory_remove(path) : STATUS_OK;
 }
 
 static enum status prepare(struct trial *trial)
@@ -138,7 +118,7 @@ static enum status stop(struct trial *trial)
     const char *parent;
     if (!trial->is_warmup && trial->options->run_count == 1)
         return STATUS_OK;
-    TRY(trial->is_warmup ? remove_folder(trial->results.folder) : STATUS_OK);
+    TRY(trial->is_warmup ? directory_remove(trial->results.folder) : STATUS_OK);
     if (!trial->is_warmup && rmdir(trial->results.folder) != 0 && errno != ENOENT)
         TRY(read_written(trial));
     TRY(arena_format(&trial->arena, &parent, "%s/" RUNS_FOLDER_NAME, trial->recording->directory));

@@ -153,6 +153,23 @@ static void put_results(struct json_writer *json, const struct run_results *resu
     json_put_nonempty(json, "damage", slice_of(results->damage));
 }
 
+void run_log_processor(struct json_writer *json)
+{
+    char buffer[1024];
+    int descriptor = open("/proc/cpuinfo", O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return;
+    ssize_t length = read(descriptor, buffer, sizeof buffer);
+    close(descriptor);
+    struct slice text = {buffer, (size_t)MAX(length, 0)}, line, key, name;
+    while (slice_take_until(&text, '\n', &line)) {
+        if (slice_cut(line, ':', &key, &name) && slice_is(slice_trim(key), "model name")) {
+            json_put_nonempty(json, "processor", slice_trim(name));
+            return;
+        }
+    }
+}
+
 static void put_files(struct json_writer *json, const struct recording *recording)
 {
     json_open(json, "files", '[');
@@ -220,8 +237,10 @@ static void put_run(struct output *output, const struct recording *recording,
                 json_put_unsigned(&json, allocation_metric_name(i), run->allocations.values[i]);
         json_close(&json, '}');
     }
-    if (recording->run_count == 1)
+    if (recording->run_count == 1) {
+        run_log_processor(&json);
         put_files(&json, recording);
+    }
     put_results(&json, results);
     json_end(&json);
 }

@@ -1,6 +1,7 @@
 /* The files of a run directory. */
 #pragma once
 
+#include "codec/json_write.h"
 #include "record/trial.h"
 
 /* Fails when the directory holds a file that recording would replace. */
@@ -13,5 +14,7 @@ enum status run_directory_clear(const struct record_options *options, struct rec
 enum status run_directory_open_streams(struct recording *recording, int streams[3]);
 /* Appends the last run to record.jsonl, at once, so that it outlasts whatever comes next. */
 enum status run_directory_log_run(struct recording *recording, const struct run_results *results);
+/* Adds this machine's "processor" to a line of record.jsonl, where the kernel names it. */
+void run_log_processor(struct json_writer *json);
 /* The path of `name` in the directory, in the recording's arena. */
 enum status run_directory_path(struct recording *recording, const char *name, const char **path);

@@ -6,6 +6,7 @@
  *   thread=MS        use that much CPU time in a second thread
  *   allocate=N       allocate N blocks of 64 bytes in fill()
  *   claim=PATH       make that directory until the end, and fail if it is there
+ *   late=PATH        count the runs in that file, and end here in the first three
  *   noise=PCT        print a Go benchmark of 1000 ns, with that deviation in its logarithm */
 #include <math.h>
 #include <pthread.h>
@@ -44,6 +45,13 @@ static void fill(long count)
         free(malloc(64));
 }
 
+static long count_run(const char *path)
+{
+    FILE *file = fopen(path, "a");
+    fputc('.', file);
+    return ftell(file);
+}
+
 /* After Box and Muller. */
 static double normal(void)
 {
@@ -72,6 +80,8 @@ int main(int argc, char **argv)
             pthread_create(&thread, NULL, busy, (void *)value), pthread_join(thread, NULL);
         else if (strcmp(step, "allocate") == 0)
             fill(value);
+        else if (strcmp(step, "late") == 0)
+            argc = count_run(text) > 3 ? argc : 0;
         else if (strcmp(step, "noise") == 0)
             printf("BenchmarkNoise\t1000\t%f ns/op\n", 1000 * exp(normal() * value / 100));
         else if (strcmp(step, "claim") != 0 || mkdir(claimed = text, 0700) != 0)

@@ -34,7 +34,7 @@ def printer(name, values):
 
 def test_a_regression_is_measured_in_duets_and_named():
     report = compare(
-        *("./contender parse=1000 busy=60", "./contender parse=60000 busy=60 parse=60000"),
+        *("./contender parse=1000 busy=60", "./contender parse=60000 busy=60"),
         *("--runs=6", "--max-time=3s", "--method=duet", "--keep=kept"),
         status=1,
     )
@@ -83,6 +83,13 @@ def test_a_new_sleep_is_a_regression():
     assert "warning" in forced["stderr"] and "waits, so a duet may mislead" in forced["stderr"]
 
 
+def test_a_sleep_that_the_warm_up_did_not_see_ends_the_duets():
+    """It begins with the fourth run, and the warm-up usually takes two."""
+    commands = "./contender busy=55 late=a", "./contender busy=55 late=b sleep=200"
+    report = compare(*commands, "--runs=8", "--max-time=1ms", status=1)
+    assert report["method"] == "interleaved" and report["checks"][TIME]["new_samples"] == 8
+
+
 def test_the_interval_is_that_of_a_trimmed_mean_of_the_pairs():
     """The machine's speed varies threefold, and each pair shares it."""
     stats = module("scipy.stats")
@@ -120,6 +127,16 @@ def test_verdicts(ratios, flags, verdict, is_suspect):
     assert (check["verdict"], check.get("suspect", False)) == (verdict, is_suspect)
 
 
+def test_a_result_file_is_compared_and_must_be_whole():
+    def writer(ns):
+        return f"""sh -c 'echo BenchmarkA 1 {ns} ns/op >>"$PROFCTL_RUN_DIR/out.txt"'"""
+
+    report = compare(writer(100), writer(150), "--runs=4", "--max-time=1ms", status=1)
+    assert (report["checks"][PRINTED]["base"], report["checks"][PRINTED]["new"]) == (100, 150)
+    cut = """sh -c 'echo { >"$PROFCTL_RUN_DIR/bench.jsonl"'"""
+    assert "new: its result file bench.jsonl" in profctl("compare", "true", cut, status=3).stderr
+
+
 def test_it_stops_when_the_answer_is_clear_or_the_time_is_spent():
     clear = compare(printer("a", [100] * 99), printer("b", [100, 100.1] * 50), "--max-time=1h")
     assert clear["checks"][PRINTED]["new_samples"] == 8
@@ -150,7 +167,7 @@ def test_allocations_are_measured_in_runs_of_their_own():
 
 def test_commands_are_split_as_a_shell_would_and_get_the_input():
     command = """WORD=é sh -c 'echo "$WORD|$1|$2|$(cat)"' - "a b" c\\ d"""
-    flags = "--runs=2", "--keep=kept", "--allow-inconclusive"
+    flags = "--runs=2", "--keep=kept", "--threshold=1e9"
     with write("input", "text").open() as file:
         run_options = {"stdin": None, "preexec_fn": lambda: os.dup2(file.fileno(), 0)}
         compare(command, command, *flags, **run_options)

@@ -1,6 +1,7 @@
 """The gate in `check` and `diff`: strays, luck, and the rules that choose what counts."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -65,6 +66,9 @@ def test_other_processors_get_a_note():
     assert "Old One" not in profctl("diff", base, results("new", "Old One")).stderr
     stderr = profctl("diff", base, results("new", "New One")).stderr
     assert "Old One" in stderr and "New One" in stderr
+    profctl("record", "-o", "run", "--", "true")
+    for name in re.findall(r"^model name\s*: (.*\S)", Path("/proc/cpuinfo").read_text(), re.M)[:1]:
+        assert name in profctl("diff", base, "run").stderr
 
 
 @pytest.mark.parametrize(
