@@ -23,8 +23,10 @@ struct side {
 };
 
 /* `record --runs` sums the CPU profiles of all its runs, and keeps the heap of the last. */
-static double runs_in_source(const struct run *whole, const struct source *source, bool is_heap)
+double runs_in_source(const struct run *whole, const struct source *source, bool is_heap)
 {
+    if (source->summed_count > 0)
+        return source->summed_count;
     ARRAY_EACH (comment, source->profile->comments) {
         struct slice text = profile_text(source->profile, *comment);
         uint64_t count;

@@ -21,6 +21,9 @@ typedef ARRAY(struct profile_diff) growth_array;
 enum status growth_find(struct arena *arena, const struct profiled *base,
                         const struct profiled *run, double cpu_change, growth_array *growth);
 
+/* How many runs of the program the profile of one of `whole`'s sources sums. */
+double runs_in_source(const struct run *whole, const struct source *source, bool is_heap);
+
 static inline bool is_heap_type(struct slice sample_type)
 {
     return slice_starts_with(sample_type, "alloc_") || slice_starts_with(sample_type, "inuse_");

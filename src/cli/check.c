@@ -65,6 +65,7 @@ static enum status load_sides(struct invocation *invocation, struct loaded *side
     options.skips_profiles = true;
     ARRAY_EACH (source, sides->run.sources)
         options.skips_profiles &= !(*source)->profile;
+    options.is_baseline = true;
     ARRAY_EACH (path, paths) {
         TRY(side_load(invocation, options, &invocation->base_query, (text_array){path, 1},
                       ++sides));

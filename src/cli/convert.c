@@ -14,6 +14,7 @@ static enum status run(struct invocation *invocation)
         return FAIL(STATUS_USAGE, "convert needs -o FILE, or --to FORMAT for standard output");
     TRY(read_options_from_flags(invocation, &options));
     options.keeps_rows = format->content == CONTENT_ENVELOPES;
+    options.skips_measurements = format->needs_profile;
     invocation->query.filter.naming.splits_inlines = true;
     TRY(load_for_query(invocation, options, &invocation->query, invocation->operands, &loaded));
     TRY(save_output(invocation, format, (struct writing){.run = &loaded.run}));

@@ -29,6 +29,8 @@ static enum status add_change(struct grid *grid, struct output *cell, const stru
         TRY(add_levels(grid, (double)function->base, (double)function->run, change->growth.unit));
         output_format(cell, "  %.*s: %s", SLICE_FORMAT(function->name),
                       change->growth.sample_type.data);
+        if (function->file.length > 0)
+            output_format(cell, " at %s:%d", function->file.data, function->line);
         TRY(grid_take(grid, cell));
     }
     return STATUS_OK;

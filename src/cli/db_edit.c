@@ -90,6 +90,18 @@ static enum status run(struct invocation *invocation)
     return summarize(invocation->output, &edit, &changed);
 }
 
+/* KEY= selects the runs without that label, which is seldom what a removal meant. */
+static enum status run_remove(struct invocation *invocation)
+{
+    ARRAY_EACH (condition, invocation->query.selection.conditions)
+        if (!condition->regex && condition->values.length == 0)
+            return FAIL(STATUS_USAGE,
+                        "--where: '%.*s' has no value; is a variable unset? For the runs without "
+                        "that label, write KEY=~^$",
+                        SLICE_FORMAT(condition->key));
+    return run(invocation);
+}
+
 static enum status run_label(struct invocation *invocation)
 {
     if (OWN_FLAGS(invocation)->label.count == 0)
@@ -117,7 +129,7 @@ const struct command db_remove_command = {
     .operands_min = 1,
     .operands_max = 1,
     .flags_bytes = sizeof(struct flags),
-    .run = run,
+    .run = run_remove,
 };
 
 const struct command db_label_command = {

@@ -2,6 +2,7 @@
 
 #include "cli/db.h"
 #include "cli/inputs.h"
+#include "cli/terminal.h"
 #include "io/replace.h"
 #include "store/identity.h"
 
@@ -68,6 +69,9 @@ void change_write_json_cause(struct json_writer *json, const struct change *chan
         json_put_signed(json, "base", function->base);
         json_put_signed(json, "new", function->run);
         json_put_signed(json, "delta", function->delta);
+        json_put_nonempty(json, "file", function->file);
+        if (function->file.length > 0)
+            json_put_signed(json, "line", function->line);
         json_close(json, '}');
     }
     json_close(json, ']');
@@ -82,6 +86,7 @@ enum status changes_load(struct invocation *invocation, struct damage *damage, u
     TRY(changes_list(trends, changes));
     TRY(changes_explain(trends, &(change_array){changes->items, MIN(changes->count, limit)},
                         damage));
+    terminal_clear_progress();
     bool has_points = false;
     ARRAY_EACH (trend, trends->all)
         has_points |= (*trend)->points.count > 0;

@@ -1,5 +1,6 @@
 #include "store/builder.h"
 
+#include "analyze/growth.h"
 #include "base/path.h"
 #include "base/sort.h"
 #include "model/import.h"
@@ -225,8 +226,18 @@ static enum status copy_benchmarks(struct arena *arena, const struct benchmarks 
     return STATUS_OK;
 }
 
-static enum status add_source(struct builder *builder, const struct source *source,
-                              struct entry like)
+/* A recording of several runs says so only beside its profile. */
+static enum status keep_run_count(struct arena *arena, double count, struct profile_header *header)
+{
+    const char *comment;
+    if (count <= 1 || header_run_count(header) > 1)
+        return STATUS_OK;
+    TRY(arena_format(arena, &comment, RUN_COUNT_COMMENT "%.0f", count));
+    return ARRAY_PUSH(arena, header->comments, slice_of(comment));
+}
+
+static enum status add_source(struct builder *builder, const struct run *whole,
+                              const struct source *source, struct entry like)
 {
     struct arena *arena = &builder->arena;
     like.hash = source->hash;
@@ -249,6 +260,8 @@ static enum status add_source(struct builder *builder, const struct source *sour
     enum status status =
         has_profile ? add_profile(builder, &scratch, source->profile, entry) : STATUS_OK;
     arena_deinit(&scratch);
+    if (has_profile && status == STATUS_OK)
+        return keep_run_count(arena, runs_in_source(whole, source, false), &entry->profile);
     return status == STATUS_INPUT ? FAIL(status, "%s: %s", source->path, failure_message())
                                   : status;
 }
@@ -264,12 +277,13 @@ enum status builder_add_run(struct builder *builder, struct source *const *sourc
     uint64_t seed = run->key.length ? hash_bytes(run->key.data, run->key.length) : store_random();
     struct origin origin = {run_id_of(seed, builder->run_count), run->added_ns, builder->run_count,
                             run->key};
+    const struct run whole = {.sources = {(struct source **)sources, (uint32_t)count}};
     int64_t run_time_ns = run->time_ns;
     for (size_t i = count; i-- > 0 && !run->has_time;)
         run_time_ns = own_time_ns(sources[i]) ? own_time_ns(sources[i]) : run_time_ns;
     for (size_t i = 0; i < count; i++) {
         int64_t own_ns = run->has_time ? 0 : own_time_ns(sources[i]);
-        TRY(add_source(builder, sources[i],
+        TRY(add_source(builder, &whole, sources[i],
                        (struct entry){.time_ns = own_ns ? own_ns : run_time_ns,
                                       .run = builder->run_count,
                                       .origin = origin,

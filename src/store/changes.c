@@ -2,10 +2,11 @@
 
 #include <math.h>
 
-#include "analyze/naming.h"
+#include "analyze/growth.h"
+#include "analyze/query.h"
 #include "base/sort.h"
 #include "store/identity.h"
-#include "store/partition.h"
+#include "store/query.h"
 
 enum {
     SIDE_RUNS = 5, /* with profiles, on each side of a step */
@@ -36,37 +37,18 @@ enum status changes_list(const struct trends *trends, change_array *changes)
     return STATUS_OK;
 }
 
-/* One profile's flat values of one sample type. */
-struct tally {
-    struct entry *entry;
-    uint32_t type;
-    bool is_read;
-    ARRAY(struct flat {
-        uint32_t name;
-        double value;
-    })
-    flats;
-};
-
 /* The profiles of some runs on one side of a step. */
-struct side {
-    index_array tallies;
-    uint32_t run_count;
-};
+typedef ARRAY(struct entry *) side_array;
 
 struct explainer {
     const struct trends *trends;
     struct arena *arena;
+    struct damage *damage;
     struct map companions; /* by companion_key(): a run that has a profile */
-    struct map tally_ids;  /* by tally_key() */
-    ARRAY(struct tally) tallies;
-    struct strings names;
+    /* Many changes have the same two sides. By a hash of those, a position in `findings`. */
+    struct map known;
+    ARRAY(growth_array) findings;
 };
-
-static uint64_t tally_key(const struct entry *entry, uint32_t type)
-{
-    return run_id_of((uintptr_t)entry, type);
-}
 
 enum {
     COMPANION_KEYS = 2
@@ -85,148 +67,137 @@ static uint64_t companion_key(const struct entry *entry, unsigned which)
     return key;
 }
 
-/* The sample type that divides the trend's metric among functions. */
-static bool find_type(const struct trend *trend, const struct entry *entry, uint32_t *type)
+/* The heap's sample type that divides the trend's metric among functions; empty for CPU time. */
+static struct slice heap_type_of(const struct trend *trend)
 {
     enum allocation_metric metric;
-    if (allocation_metric_find(trend->series.metric, &metric)) {
-        const char *name = allocation_metric_sample_type(metric);
-        return name && entry_find_sample_type(entry, slice_of(name), type);
-    }
-    return entry_find_sample_type(entry, SLICE("cpu"), type) ||
-           entry_find_sample_type(entry, SLICE("samples"), type) ||
-           entry_find_sample_type(entry, SLICE("cycles"), type);
+    if (!allocation_metric_find(trend->series.metric, &metric))
+        return SLICE("");
+    return slice_is(trend->series.unit, "bytes") ? SLICE("alloc_space") : SLICE("alloc_objects");
 }
 
-/* The first profile that is met decides the change's sample type. */
-static enum status add_run(struct explainer *explainer, struct change *change, uint64_t run,
-                           struct side *side)
+static bool can_explain(const struct entry *entry, const struct trend *trend)
+{
+    struct slice heap_type = heap_type_of(trend);
+    uint32_t type;
+    if (heap_type.length > 0)
+        return entry_find_sample_type(entry, heap_type, &type);
+    return entry_find_sample_type(entry, SLICE("cpu"), &type) ||
+           entry_find_sample_type(entry, SLICE("samples"), &type) ||
+           entry_find_sample_type(entry, SLICE("cycles"), &type);
+}
+
+static enum status add_run(struct explainer *explainer, const struct trend *trend, uint64_t run,
+                           side_array *side)
 {
     const place_array *places = &explainer->trends->places;
-    uint32_t first = explainer->trends->runs.items[run], type;
-    for (uint32_t i = first, end = run_end(places, first); i < end; i++) {
-        struct entry *entry = places->items[i].entry;
-        if (!find_type(change->trend, entry, &type))
-            continue;
-        struct text_pair found = entry->profile.sample_types.items[type];
-        if (change->growth.sample_type.length == 0)
-            change->growth = (struct profile_diff){found.key, found.value};
-        if (!slice_equal(found.key, change->growth.sample_type) ||
-            !slice_equal(found.value, change->growth.unit))
-            continue;
-        uint64_t id;
-        if (!map_get(&explainer->tally_ids, tally_key(entry, type), &id)) {
-            id = explainer->tallies.count;
-            TRY(map_put(explainer->arena, &explainer->tally_ids, tally_key(entry, type), id));
-            TRY(ARRAY_PUSH(explainer->arena, explainer->tallies, (struct tally){entry, type}));
-        }
-        TRY(ARRAY_PUSH(explainer->arena, side->tallies, (uint32_t)id));
-    }
+    uint32_t first = explainer->trends->runs.items[run];
+    for (uint32_t i = first, end = run_end(places, first); i < end; i++)
+        if (can_explain(places->items[i].entry, trend))
+            TRY(ARRAY_PUSH(explainer->arena, *side, places->items[i].entry));
     return STATUS_OK;
 }
 
 /* Goes from the step through its level, to `end`, which is left out. */
-static enum status choose_side(struct explainer *explainer, struct change *change, int64_t at,
-                               int64_t end, struct side *side)
+static enum status choose_side(struct explainer *explainer, const struct trend *trend, int64_t at,
+                               int64_t end, side_array *side)
 {
-    for (; at != end && side->run_count < SIDE_RUNS; at += at < end ? 1 : -1) {
-        uint64_t run = change->trend->points.items[at].run;
+    for (uint32_t runs = 0; at != end && runs < SIDE_RUNS; at += at < end ? 1 : -1) {
+        uint64_t run = trend->points.items[at].run;
         const struct entry *entry = trends_run(explainer->trends, run);
-        uint32_t earlier = side->tallies.count;
-        TRY(add_run(explainer, change, run, side));
-        for (unsigned which = 0; which < COMPANION_KEYS && side->tallies.count == earlier; which++)
+        uint32_t earlier = side->count;
+        TRY(add_run(explainer, trend, run, side));
+        for (unsigned which = 0; which < COMPANION_KEYS && side->count == earlier; which++)
             for (uint64_t key = companion_key(entry, which);
-                 side->tallies.count == earlier && map_get(&explainer->companions, key, &run);
+                 side->count == earlier && map_get(&explainer->companions, key, &run);
                  key = run_id_of(key, 0))
-                TRY(add_run(explainer, change, run, side));
-        side->run_count += side->tallies.count > earlier;
+                TRY(add_run(explainer, trend, run, side));
+        runs += side->count > earlier;
     }
     return STATUS_OK;
 }
 
-static enum status choose_sides(struct explainer *explainer, struct change *change,
-                                struct side sides[2])
-{
-    const step_array *steps = &change->trend->steps;
-    const struct step *step = change->step;
-    int64_t first = step > steps->items ? step[-1].position : 0;
-    int64_t end =
-        step + 1 < steps->items + steps->count ? step[1].position : change->trend->points.count;
-    TRY(choose_side(explainer, change, step->position, end, &sides[1]));
-    return choose_side(explainer, change, (int64_t)step->position - 1, first - 1, &sides[0]);
-}
-
-static enum status tally_member(struct explainer *explainer, struct profile *tables,
-                                const struct naming *naming, const struct member *member,
-                                struct tally *tally)
-{
-    const struct profile_header *header = &member->entry->profile;
-    SCRATCH_ARENA(scratch);
-    double *sums;
-    TRY(ARENA_NEW(&scratch, sums, naming->entities.count));
-    for (uint32_t i = 0; i < header->sample_count; i++) {
-        uint32_t location = tables->stacks.items[member->samples[i].stack].location;
-        sums[naming->ids.items[naming->first[location]]] +=
-            (double)member->values[(size_t)i * header->sample_types.count + tally->type];
-    }
-    for (uint32_t id = 0; id < naming->entities.count; id++) {
-        struct flat flat = {.value = sums[id]};
-        if (flat.value == 0)
-            continue;
-        TRY(strings_intern(&explainer->trends->store->arena, &explainer->names,
-                           naming->entities.items[id].label, &flat.name));
-        TRY(ARRAY_PUSH(explainer->arena, tally->flats, flat));
-    }
-    tally->is_read = true;
-    return STATUS_OK;
-}
-
-static enum status tally_partition(void *context, struct partition *partition)
-{
-    struct explainer *explainer = context;
-    struct profile *tables = &partition->tables;
-    struct naming naming;
-    uint64_t id;
-    TRY(naming_init(&naming, &tables->arena, tables, &(struct naming_options){0}));
-    ARRAY_EACH (member, partition->members)
-        for (uint32_t type = 0; type < member->entry->profile.sample_types.count; type++)
-            if (map_get(&explainer->tally_ids, tally_key(member->entry, type), &id))
-                TRY(tally_member(explainer, tables, &naming, member,
-                                 &explainer->tallies.items[id]));
-    return STATUS_OK;
-}
-
-static int compare_deltas(const void *a_item, const void *b_item)
-{
-    const struct function_change *a = a_item, *b = b_item;
-    int order = ORDER(llabs(b->delta), llabs(a->delta));
-    return order ? order : slice_compare(a->name, b->name);
-}
-
-static enum status explain(const struct explainer *explainer, struct change *change,
-                           const struct side sides[2])
+/* Leaves the answer without a profile when a damaged block took some of the side. */
+static enum status load_side(struct explainer *explainer, const side_array *side, struct run *run,
+                             struct answer *answer)
 {
     SCRATCH_ARENA(scratch);
-    uint32_t count = explainer->names.texts.count;
-    double(*sums)[2];
-    TRY(ARENA_NEW(&scratch, sums, count));
-    bool is_whole = sides[0].run_count > 0 && sides[1].run_count > 0;
-    for (unsigned which = 0; which < 2; which++) {
-        ARRAY_EACH (id, sides[which].tallies) {
-            is_whole &= explainer->tallies.items[*id].is_read;
-            ARRAY_EACH (flat, explainer->tallies.items[*id].flats)
-                sums[flat->name][which] += flat->value / sides[which].run_count;
+    struct store *store = explainer->trends->store;
+    const struct read_options options = {.skips_labels = true, .symbolize.threads = 1};
+    struct reading reading = {NULL, &options, run, .scratch = &scratch};
+    TRY(run_add_source(run, SLICE(""), store->path, explainer->damage->diagnostics,
+                       &reading.source));
+    ARRAY_EACH (entry, *side)
+        (*entry)->is_selected = true;
+    enum status status = store_query(store, &reading);
+    ARRAY_EACH (entry, *side)
+        (*entry)->is_selected = false;
+    if (status != STATUS_OK || is_damaged(&reading.source->damage))
+        return store_tolerate(explainer->damage, status);
+    return query_select(&(struct query){0}, run, answer);
+}
+
+/* What grew from `lesser` to `greater`. */
+static enum status find_growth(struct explainer *explainer, const side_array *lesser,
+                               const side_array *greater, growth_array *growth)
+{
+    SCRATCH_RUN(base_run);
+    SCRATCH_RUN(new_run);
+    SCRATCH_ANSWER(base);
+    SCRATCH_ANSWER(new);
+    TRY(load_side(explainer, lesser, &base_run, &base));
+    TRY(load_side(explainer, greater, &new_run, &new));
+    if (!base.profile || !new.profile)
+        return STATUS_OK;
+    return growth_find(&explainer->trends->store->arena,
+                       &(struct profiled){&base_run, base.profile},
+                       &(struct profiled){&new_run, new.profile}, NAN, growth);
+}
+
+/* What shrank is what grew with the sides swapped. */
+static void swap_sides(const growth_array *growth)
+{
+    ARRAY_EACH (table, *growth) {
+        ARRAY_EACH (function, table->functions) {
+            function->base = function->run;
+            function->run -= function->delta;
+            function->delta = -function->delta;
         }
     }
-    for (uint32_t name = 1; name < count && is_whole; name++) {
-        struct function_change moved = {strings_text(&explainer->names, name),
-                                        llround(sums[name][0]), llround(sums[name][1])};
-        moved.delta = moved.run - moved.base;
-        if (change->is_worse ? moved.delta > 0 : moved.delta < 0)
-            TRY(ARRAY_PUSH(&explainer->trends->store->arena, change->growth.functions, moved));
+}
+
+static uint64_t hash_side(const side_array *side)
+{
+    return hash_bytes(side->items, side->count * sizeof(struct entry *));
+}
+
+static enum status explain(struct explainer *explainer, struct change *change)
+{
+    const struct trend *trend = change->trend;
+    const struct step *step = change->step, *steps = trend->steps.items;
+    int64_t first = step > steps ? step[-1].position : 0;
+    int64_t end = step + 1 < steps + trend->steps.count ? step[1].position : trend->points.count;
+    side_array before = {0}, after = {0};
+    TRY(choose_side(explainer, trend, (int64_t)step->position - 1, first - 1, &before));
+    TRY(choose_side(explainer, trend, step->position, end, &after));
+    if (before.count == 0 || after.count == 0)
+        return STATUS_OK;
+    uint64_t key = run_id_of(hash_side(&before), hash_side(&after) + change->is_worse), position;
+    if (!map_get(&explainer->known, key, &position)) {
+        growth_array growth = {0};
+        TRY(find_growth(explainer, change->is_worse ? &before : &after,
+                        change->is_worse ? &after : &before, &growth));
+        if (!change->is_worse)
+            swap_sides(&growth);
+        TRY(map_put(explainer->arena, &explainer->known, key,
+                    position = explainer->findings.count));
+        TRY(ARRAY_PUSH(explainer->arena, explainer->findings, growth));
     }
-    ARRAY_SORT(change->growth.functions, compare_deltas);
-    change->growth.functions.count = MIN(change->growth.functions.count, SIDE_RUNS);
+    struct slice heap_type = heap_type_of(trend);
+    ARRAY_EACH (table, explainer->findings.items[position])
+        if (heap_type.length > 0 ? slice_equal(table->sample_type, heap_type)
+                                 : !is_heap_type(table->sample_type))
+            change->growth = *table;
     return STATUS_OK;
 }
 
@@ -251,18 +222,13 @@ enum status changes_explain(const struct trends *trends, const change_array *cha
                             struct damage *damage)
 {
     SCRATCH_ARENA(arena);
-    struct explainer explainer = {trends, &arena};
+    struct explainer explainer = {trends, &arena, damage};
     TRY(list_companions(&explainer));
     if (explainer.companions.count == 0)
         return STATUS_OK;
-    struct side(*sides)[2];
-    TRY(ARENA_NEW(&arena, sides, changes->count));
-    for (uint32_t i = 0; i < changes->count; i++)
-        TRY(choose_sides(&explainer, &changes->items[i], sides[i]));
-    ARRAY_EACH (tally, explainer.tallies)
-        tally->entry->is_selected = true;
-    TRY(store_visit(trends->store, damage->diagnostics, damage, tally_partition, &explainer));
-    for (uint32_t i = 0; i < changes->count; i++)
-        TRY(explain(&explainer, &changes->items[i], sides[i]));
+    for (uint32_t i = 0; i < changes->count; i++) {
+        progress(damage->diagnostics, "reading profiles", i, changes->count);
+        TRY(explain(&explainer, &changes->items[i]));
+    }
     return STATUS_OK;
 }

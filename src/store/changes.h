@@ -18,6 +18,7 @@ typedef ARRAY(struct change) change_array;
 
 /* The latest first, and of one run the largest first. */
 enum status changes_list(const struct trends *trends, change_array *changes);
-/* Fills the functions, reading each profile that is needed once. It changes what is selected. */
+/* Fills `growth`, from the profiles of a few runs on each side of a step. It changes what is
+ * selected. */
 enum status changes_explain(const struct trends *trends, const change_array *changes,
                             struct damage *damage);

@@ -101,7 +101,8 @@ enum status store_merge(const char *path, const text_array *others, struct diagn
 
 static bool has_id(const struct entry *entry, const char *id)
 {
-    return slice_is(entry->origin.key, id) || strcmp(run_id_text(entry->origin.id).text, id) == 0;
+    return (*id && slice_is(entry->origin.key, id)) ||
+           strcmp(run_id_text(entry->origin.id).text, id) == 0;
 }
 
 static enum status require_id(const struct store *store, const char *id)

@@ -1,5 +1,7 @@
 #include "store/entry.h"
 
+#include "analyze/growth.h"
+
 enum {
     ENTRY_TIME = 1,
     ENTRY_RUN = 2,
@@ -57,6 +59,17 @@ static const enum allocation_metric stored_metrics[] = {
     METRIC_ALLOCATIONS,  METRIC_FREES,      METRIC_ALLOCATED_BYTES, METRIC_PEAK_LIVE_BYTES,
     METRIC_LEAKED_BYTES, METRIC_LOST_BYTES, METRIC_MAPPED_BYTES};
 _Static_assert(COUNT_OF(stored_metrics) == ALLOCATION_METRIC_COUNT, "store the new metric");
+
+uint32_t header_run_count(const struct profile_header *header)
+{
+    ARRAY_EACH (comment, header->comments) {
+        struct slice text = *comment;
+        uint64_t count;
+        if (slice_take(&text, RUN_COUNT_COMMENT) && slice_to_decimal(text, &count) && count > 0)
+            return (uint32_t)MIN(count, UINT32_MAX);
+    }
+    return 1;
+}
 
 int entry_compare(const struct entry *a, const struct entry *b)
 {

@@ -96,6 +96,8 @@ static inline bool drop_same_frames(const struct profile_header *a, const struct
            slice_equal(a->keep_frames, b->keep_frames);
 }
 
+/* How many runs of the program the profile sums. */
+uint32_t header_run_count(const struct profile_header *header);
 /* By time, and then as the runs were added: the same in every store that holds them. */
 int entry_compare(const struct entry *a, const struct entry *b);
 /* Null when the entry has no such label. */

@@ -177,7 +177,9 @@ static enum status parse_lines(struct reader *reader, const char *path, struct s
         bool is_valid;
         TRY(parse_line(reader, line, version == 1, &is_valid));
         if (!is_valid)
-            return fail_damaged(path, number, "the line is damaged");
+            return fail_damaged(path, number,
+                                text.length > 0 ? "the line is damaged"
+                                                : "wrong size: the manifest is cut short");
     }
     return fail_damaged(path, number, "wrong size: the manifest is cut short");
 }

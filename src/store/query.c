@@ -219,10 +219,10 @@ static enum status merge_shape(const struct query *query, struct reading *readin
                 continue;
             source->hash = hash_integer(source->hash) ^ member->entry->hash;
             count++;
+            source->summed_count += header_run_count(&member->entry->profile);
             TRY(merge_header(scratch, &comments, merged, &member->entry->profile));
         }
     }
-    source->summed_count = count;
     /* Or the sides of a diff would seem comparable when they are not. */
     if (count > 1 && entry_find_sample_type(lead->first, SLICE(""), &type))
         note(reading->options->diagnostics, "%s: %u profiles of %s are summed", source->path, count,

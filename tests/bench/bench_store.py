@@ -1,4 +1,5 @@
-"""The store's size, and the speed of a query beside pprof's over the same profiles."""
+"""The store's size, and the speed of a query beside pprof's over the same profiles; then
+its history, which store_history.py measures."""
 
 import os
 import subprocess
@@ -6,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from harness import PROFCTL, ROOT, Results, compare, cpu_seconds, pprof_program, shared, tool
+from store_history import fill_large_store, measure_scale, measure_steps
 
 PROFILE_COUNT = 60
 PROFILE_SECONDS = 1
@@ -65,6 +67,9 @@ def measure_query(results: Results, recorded: list[Path]) -> None:
 
 
 def run(results: Results) -> None:
+    measure_steps(results)
+    fill_large_store()
+    measure_scale(results)
     paths = record_profiles()
     measure_sizes(results, paths)
     measure_query(results, paths)

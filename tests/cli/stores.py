@@ -6,7 +6,7 @@ import random
 from pathlib import Path
 
 from profiles import make_pprof, message
-from support import is_go_recent, jsonl, pprof_program, profctl, run, write
+from support import is_go_recent, jsonl, pprof_program, profctl, profctl_json, run, write
 
 GZIP_MAGIC = b"\x1f\x8b"
 
@@ -118,7 +118,31 @@ def add_stacks(store, stacks, **description):
 
 
 def blocks(store):
-    return sorted(Path(store).glob("*.block"))
+    """The block files that are there, in the manifest's order."""
+    listed = "".join(path.read_text() for path in Path(store).glob("*.manifest"))
+    return sorted(Path(store).glob("*.block"), key=lambda path: (listed.find(path.stem), path))
+
+
+def files(store):
+    return {path.name: path.read_bytes() for path in Path(store).iterdir() if path.name != "lock"}
+
+
+def add_time(store, nanoseconds, *flags):
+    """Adds a run of one benchmark."""
+    path = write(f"{store}.txt", f"BenchmarkParse-4 100 {nanoseconds} ns/op\n")
+    return profctl("db", "add", store, path, *flags)
+
+
+def times(store, *flags):
+    history = profctl_json("db", "history", store, "BenchmarkParse", "--strict", *flags)
+    return [point["value"] for point in history["points"]]
+
+
+def listed_runs(store):
+    """{id: labels}, oldest first."""
+    listed = profctl_json("db", "list", store, "--strict")
+    entries = [entry for kind in listed.values() for entry in kind]
+    return {e["id"]: e["labels"] for e in sorted(entries, key=lambda entry: entry["time_ns"])}
 
 
 def make_run(directory, ns_per_op, allocated_bytes):

@@ -2,11 +2,12 @@
 
 import json
 import os
+import re
 from pathlib import Path
 
 import pytest
 from profiles import make_pprof, sum_rows
-from stores import add, add_stacks
+from stores import add, add_stacks, make_run
 from support import ROOT, profctl, profctl_json, run, tool, write
 
 SQL = {path.stem: path.read_text() for path in (ROOT / "sql").glob("*.sql")}
@@ -100,6 +101,45 @@ def test_sql_over_two_machines_equals_report_and_diff(engine):
     assert (found["f"], found["run"], found["brk"]) == ((10, 100), (0, 70), (0, 70))
 
 
+@pytest.mark.parametrize("engine", [duckdb, spark])
+def test_measurements_have_a_view_of_their_own(engine):
+    for day, (ns, size) in enumerate([(100, 64), (150, 48)], 1):
+        make_pprof(f"{make_run('run', ns, size)}/cpu.pb", [("main", 7)])
+        add("store", "run", time=f"2026-01-0{day}", commit=f"c{day}")
+    write(
+        "failed.txt", "pkg: app\nBenchmarkOther-4 1 0.25 ns/op\n--- FAIL: BenchmarkParse-4\nFAIL\n"
+    )
+    add("store", "failed.txt", time="2026-01-03", commit="c3")
+    assert profctl_json("db", "export", "store", "-o", "export")["measurements"] == 14
+    view = SQL[f"{engine.__name__}-measurements"]
+    trend, samples, ranges = engine(
+        view + SQL["trend"],
+        "SELECT value FROM samples;",
+        view
+        + """SELECT min, max, samples, sign(length(error)) AS failed FROM measurements
+                  WHERE name = 'BenchmarkParse-4' ORDER BY time;""",
+    )
+    found = {(r["name"], r["metric"], r["commit"]): (r["value"], r["change"]) for r in trend}
+    assert found["BenchmarkParse-4", "time", "c1"] == (100, None)
+    assert found["BenchmarkParse-4", "time", "c2"] == (150, 0.5)
+    assert found["BenchmarkOther-4", "time", "c3"] == (0.25, None)
+    assert found["allocations", "allocated_bytes", "c2"] == (48, -0.25)
+    assert samples == [{"value": 7}] * 2
+    expected = [(97, 103, 7, None), (147, 153, 7, None), (None, None, 0, 1)]
+    assert [tuple(row.values()) for row in ranges] == expected
+
+
+def test_a_removed_run_leaves_the_export():
+    for value, time in [(1, "01T06:00:00Z"), (2, "01T18:00:00Z"), (4, "02T06:00:00Z")]:
+        add_stacks("store", {"main": value}, time=f"2026-01-{time}")
+    profctl("db", "export", "store", "-o", "export")
+    profctl("db", "remove", "store", "--since=2026-01-01T12:00:00Z")
+    profctl("db", "export", "store", "-o", "export")
+    assert duckdb("SELECT value FROM samples") == [[{"value": 1}]]
+    (name,) = (path.name for path in Path("export").rglob("*.parquet"))
+    assert re.fullmatch(r"store-[0-9a-f]{16}\.parquet", name)
+
+
 def test_columns():
     samples = [("main;run+parse", [2, 20], {"size": 64, "branch": "own"})]
     path = make_pprof("cpu.pb", samples, ["samples/count", "cpu/nanoseconds"])
@@ -125,7 +165,7 @@ def test_an_export_outlives_expiry_and_repair():
         add_stacks("store", {"main": value}, time=f"2026-01-{time}")
     profctl("db", "export", "store", "-o", "export")
     profctl("db", "compact", "store", "--keep=2026-01-01T12:00:00Z")
-    manifest = Path("store/profctl-store")
+    (manifest,) = Path("store").glob("*.manifest")
     manifest.write_text(manifest.read_text()[:-9])
     profctl("db", "compact", "store", "--repair")
     add_stacks("store", {"main": 8}, time="2026-01-02T18:00:00Z")

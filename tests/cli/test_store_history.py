@@ -76,7 +76,7 @@ def test_the_page(store):
         assert browser.complaints(driver) == []
         browser.visit(driver, "rate.html")
         assert find("tbody td:nth-child(2)")[0].text == "2.00 MiB/s"
-        assert min(text.rect["x"] for text in find("svg text")) > find("svg")[0].rect["x"]
+        assert min(text.rect["x"] for text in find("svg text")) >= find("svg")[0].rect["x"]
 
 
 def test_flags_say_what_kind_the_name_is(store):

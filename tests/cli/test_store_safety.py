@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 from profiles import make_pprof
-from store_format import Block, read_store, reseal
+from store_format import Block, listed_blocks, manifests, read_store, reseal
 from stores import add, add_stacks, blocks, make_run
-from support import PROFCTL, profctl, profctl_json, report_rows, run, tool, write
+from support import PROFCTL, ROOT, profctl, profctl_json, report_rows, run, tool, write
 
 WRITES = "mkdir,write,fsync,linkat,rename,unlink"
 
@@ -21,6 +21,8 @@ CHANGES = {
     "first add": ("db add store new.pb", [], ["new"]),
     "merging add": ("db add store new.pb", [*"abc"], [*"abc", "new"]),
     "compact": ("db compact store --keep 2026-01-02", [*"abc"], [*"bc"]),
+    "merge": ("db merge store other", [*"a"], ["a", "new"]),
+    "remove": ("db remove store --until 2026-01-01T12:00:00Z", [*"abcd"], [*"bcd"]),
 }
 
 
@@ -32,17 +34,22 @@ def traced(command, *flags):
 
 
 def contents():
-    """By the tests' own reader, which checks every checksum."""
-    profiles = read_store("store") if Path("store/profctl-store").exists() else []
-    return sorted(stack for _, _, values in profiles for stack in values["cpu"])
+    """The tests' own reader checks every checksum. Of two manifests it would count both."""
+    if not Path("store/profctl-store").exists():
+        return []
+    stacks = sorted(stack for _, _, values in read_store("store") for stack in values["cpu"])
+    if len(manifests("store")) == 1:
+        return stacks
+    return sorted(collections.Counter(report_rows("store")).elements())
 
 
 def each_write(command, names):
     """Yields each system call by which the command writes, with the store as it was before."""
-    Path("before").mkdir()
+    Path("before").mkdir(exist_ok=True)
     for day, name in enumerate(names, 1):
         add_stacks("before/store", {name: 1}, time=f"2026-01-0{day}")
     make_pprof("new.pb", [("new", 1)])
+    add("other", "new.pb")
     shutil.copytree("before", ".", dirs_exist_ok=True)
     if (result := traced(command)).returncode != 0 and "ptrace" in result.stderr.lower():
         pytest.skip("tracing is not allowed here")
@@ -59,8 +66,7 @@ def assert_recovers(found):
     """The next writer succeeds, and clears away what the last one left."""
     add("store", "new.pb")
     assert report_rows("store", "--strict") == collections.Counter([*found, "new"])
-    listed = Path("store/profctl-store").read_text().count("\nblock ")
-    assert len(os.listdir("store")) == listed + 2
+    assert len(os.listdir("store")) == len(listed_blocks("store")) + 3
 
 
 @pytest.mark.parametrize("change", CHANGES)
@@ -75,7 +81,27 @@ def test_a_kill_at_each_write_leaves_the_old_or_the_new(change):
     assert outcomes == {False, True}
 
 
-@pytest.mark.parametrize("change", CHANGES)
+def test_a_kill_at_each_write_labels_every_run_or_none():
+    command, outcomes = "db label store --since 2026-01-01 --label k=v", set()
+    for call, nth in each_write(command, [*"ab"]):
+        assert traced(command, f"--inject={call}:signal=KILL:when={nth}").returncode == -9
+        profiles = profctl_json("db", "list", "store", "--strict")["profiles"]
+        outcomes.add(tuple(profile["labels"].get("k") for profile in profiles))
+    assert outcomes == {(None, None), ("v", "v")}
+
+
+def test_a_kill_at_each_write_of_a_migration_loses_nothing():
+    shutil.copytree(ROOT / "testdata/formats/store-v1", "before/store")
+    command, listed = "db compact store", profctl_json("db", "list", "before/store")
+    for call, nth in each_write(command, []):
+        if call in ("rename", "unlink"):
+            assert traced(command, f"--inject={call}:signal=KILL:when={nth}").returncode == -9
+            assert profctl_json("db", "list", "store", "--strict") == listed, (call, nth)
+            profctl(*command.split())
+            assert profctl_json("db", "list", "store", "--strict") == listed, (call, nth)
+
+
+@pytest.mark.parametrize("change", ["first add", "merging add", "compact"])
 def test_a_disk_that_fills_at_each_write_leaves_the_old_or_the_new(change):
     command, old, new = CHANGES[change]
     refusals = 0
@@ -148,14 +174,14 @@ def block():
 def test_verify_names_the_block_and_the_section(block):
     assert "2 blocks, no damage" in profctl("db", "verify", "store").stdout
     whole = Block(block)
-    assert len(whole.sections) == 10
+    assert len(whole.sections) == 12
     for section in [*whole.sections, whole.index]:
         flip(block, section.offset + section.size // 2)
         result = profctl("db", "verify", "store", status=3)
         place = f"{block}: byte {section.offset}: section '{section.kind}'"
         assert re.search(f"{place}.*: wrong checksum", result.stderr)
         assert result.stderr.count("wrong checksum") == 1
-        assert place in profctl("report", "store").stderr
+        assert place in profctl("diff", "store", "store").stderr
         block.write_bytes(whole.data)
 
 
@@ -170,7 +196,11 @@ def replace_in(path, old, new):
     path.write_bytes(path.read_bytes().replace(old, new))
 
 
-MANIFEST = Path("store/profctl-store")
+def manifest():
+    return manifests("store")[0]
+
+
+MARKER = Path("store/profctl-store")
 FAULTS = {
     "byte 0: wrong magic": lambda block: flip(block, 0),
     "wrong magic in the footer": lambda block: flip(block, -1),
@@ -178,10 +208,12 @@ FAULTS = {
     "wrong size: it ends here": lambda block: os.truncate(block, 0),
     "footer: wrong checksum": lambda block: flip(block, -20),
     "the block is missing": lambda block: block.unlink(),
-    "profctl-store:1: wrong magic": lambda _: flip(MANIFEST, 0),
-    "profctl-store:6: wrong checksum": lambda _: replace_in(MANIFEST, b"next 3", b"next 4"),
-    "the manifest is cut short": lambda _: os.truncate(MANIFEST, 50),
-    "not a profile store": lambda _: MANIFEST.unlink(),
+    "profctl-store:1: wrong magic": lambda _: flip(MARKER, 0),
+    "manifest:1: wrong magic": lambda _: flip(manifest(), 0),
+    "manifest:5: wrong checksum": lambda _: replace_in(manifest(), b" 1 ", b" 2 "),
+    "the manifest is cut short": lambda _: os.truncate(manifest(), 50),
+    "the manifest is missing": lambda _: manifest().unlink(),
+    "not a profile store": lambda _: MARKER.unlink(),
 }
 
 
@@ -205,12 +237,12 @@ def test_each_fault_has_its_message_and_is_repaired(block, words):
 @pytest.mark.parametrize("part", ["block", "store"])
 def test_a_newer_version_is_refused_and_left_alone(block, part):
     if part == "block":
-        reseal(block, version=2)
+        reseal(block, version=3)
     else:
-        replace_in(MANIFEST, b"profctl-store 1", b"profctl-store 2")
+        replace_in(MARKER, b"profctl-store 2", b"profctl-store 3")
     for command in ("report", "db verify", "db compact", "db compact --repair"):
         result = profctl(*command.split(), "store", status=3)
-        assert f"the {part} has version 2, newer than this profctl's 1" in result.stderr
+        assert f"the {part} has version 3, newer than this profctl's 2" in result.stderr
     assert len(blocks("store")) == 2
 
 
@@ -221,7 +253,8 @@ def test_a_newer_revision_is_read_but_not_rewritten(block):
 
 
 def test_a_manifest_survives_a_checkout_with_crlf(block):
-    replace_in(MANIFEST, b"\n", b"\r\n")
+    for path in (MARKER, manifest()):
+        replace_in(path, b"\n", b"\r\n")
     assert report_rows("store", "--strict") == {"first": 1, "second": 2}
 
 
