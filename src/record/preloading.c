@@ -64,7 +64,8 @@ struct program_traits program_inspect(const char *path)
         struct slice names = elf_file_section(&file, ".dynstr");
         traits = (struct program_traits){
             .is_static = true,
-            .own_heap = find_own_heap(&file),
+            /* CPython carries a mimalloc, and uses it only when asked to. */
+            .own_heap = slice_contains(names, "_PyRuntime") ? NULL : find_own_heap(&file),
             .has_musl = slice_contains(elf_file_section(&file, ".interp"), "ld-musl"),
             .sanitizer = find_sanitizer(names),
             .must_load_first =

@@ -9,13 +9,11 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "base/time.h"
-#include "record/proc.h"
-
 enum {
     /* From a sample to the onlooker's start, when the kernel goes straight from one to the other,
-     * takes up to a few times as long as the quickest that this machine has shown. */
-    HANDOVER_SPREAD = 4,
+     * takes up to a few times as long as the quickest quarter do on this machine. */
+    HANDOVER_SPREAD = 3,
+    HANDOVER_STEP_NS = 250,
     HANDOVER_NS_MIN = 30 * 1000,
     HANDOVER_NS_MAX = 150 * 1000,
     /* The kernel may first finish what it was doing, and put a call's result on the stack. */
@@ -32,7 +30,9 @@ struct onlooker {
     const struct rings *rings;
     struct tap tap;
     struct snapshot_tools *tools;
-    uint64_t quickest_ns;
+    uint64_t quick_ns;
+    pid_t latest_thread;
+    int stat_descriptor; /* of that thread */
     pthread_t thread;
     _Atomic bool is_stopping;
     enum status status;
@@ -94,37 +94,52 @@ static void take_record(const struct perf_event_attr *attr, struct slice record,
     }
 }
 
-/* Whether the thread was last on this CPU, rather than moved to another while it waited. */
-static bool has_stayed(const struct onlooker *onlooker, const struct sampled_thread *thread)
+/* Whether the thread still waits for this CPU. An idle one may have taken it over. */
+static bool has_stayed(struct onlooker *onlooker, const struct sampled_thread *thread)
 {
-    char name[32], text[1024];
+    char text[1024];
+    if (onlooker->latest_thread != thread->tid) {
+        if (onlooker->stat_descriptor >= 0)
+            close(onlooker->stat_descriptor);
+        snprintf(text, sizeof text, "/proc/%d/task/%d/stat", thread->pid, thread->tid);
+        onlooker->stat_descriptor = open(text, O_RDONLY | O_CLOEXEC);
+    }
+    ssize_t length = pread(onlooker->stat_descriptor, text, sizeof text, 0);
+    onlooker->latest_thread = length > 0 ? thread->tid : 0;
     struct slice command, fields;
     uint64_t cpu;
-    snprintf(name, sizeof name, "task/%d/stat", thread->tid);
-    slice_cut_last(proc_read(thread->pid, name, text, sizeof text), ')', &command, &fields);
+    if (length <= 0 ||
+        !slice_cut_last((struct slice){text, (size_t)length}, ')', &command, &fields))
+        return false;
     for (int i = 0; i < FIELDS_BEFORE_PROCESSOR; i++)
         slice_take_word(&fields);
     return slice_to_decimal(slice_take_word(&fields), &cpu) && cpu == (uint64_t)onlooker->tap.cpu;
+}
+
+/* Moves `quick_ns` toward the delay that a quarter of the handovers stay below. */
+static bool is_prompt_handover(struct onlooker *onlooker, uint64_t delay_ns)
+{
+    if (delay_ns > onlooker->quick_ns)
+        onlooker->quick_ns =
+            MIN(onlooker->quick_ns + HANDOVER_STEP_NS, HANDOVER_NS_MAX / HANDOVER_SPREAD);
+    else if (onlooker->quick_ns > HANDOVER_NS_MIN / HANDOVER_SPREAD)
+        onlooker->quick_ns -= 3UL * HANDOVER_STEP_NS;
+    return delay_ns <= HANDOVER_SPREAD * onlooker->quick_ns;
 }
 
 /* Yields null unless the thread stood at its sample while it was read. */
 static enum status read_thread(struct onlooker *onlooker, const struct sampled_thread *thread,
                                bool is_in_kernel, uint64_t left_ns, const void **snapshot)
 {
-    uint64_t now_ns = clock_ns(CLOCK_MONOTONIC), delay_ns = left_ns - thread->time_ns;
-    onlooker->quickest_ns = MIN(onlooker->quickest_ns, delay_ns);
-    bool is_prompt = delay_ns <= MAX(HANDOVER_NS_MIN, HANDOVER_SPREAD * onlooker->quickest_ns);
+    uint64_t delay_ns = left_ns - thread->time_ns;
+    bool is_prompt = is_prompt_handover(onlooker, delay_ns);
     const struct instance *instance = runtimes_find_snapshotter(onlooker->runtimes, thread->pid);
     if (!instance || !(is_prompt || (is_in_kernel && delay_ns <= KERNEL_WORK_NS_MAX)))
         return STATUS_OK;
-    /* An idle CPU may take the thread over meanwhile. Then the two differ, or the stack does. */
-    const void *again = NULL;
     TRY(instance->runtime->snapshot(instance, onlooker->tools, thread, snapshot));
-    size_t changed_bytes = remote_changed_bytes(thread->tid, thread->stack_pointer, thread->stack);
-    TRY(instance->runtime->snapshot(instance, onlooker->tools, thread, &again));
-    if (*snapshot != again ||
-        changed_bytes > (is_in_kernel && is_prompt ? CALL_RESULT_BYTES_MAX : 0) ||
-        (now_ns - thread->time_ns > HANDOVER_NS_MAX && !has_stayed(onlooker, thread)))
+    if (remote_changed_bytes(thread->tid, thread->stack_pointer, thread->stack) >
+            (is_in_kernel && is_prompt ? CALL_RESULT_BYTES_MAX : 0) ||
+        !has_stayed(onlooker, thread))
         *snapshot = NULL;
     return STATUS_OK;
 }
@@ -174,6 +189,8 @@ static void *look_on(void *context)
     while (!onlooker->is_stopping && onlooker->status == STATUS_OK)
         if (sigwaitinfo(&signals, NULL) == SIGIO)
             onlooker->status = look(onlooker);
+    if (onlooker->stat_descriptor >= 0)
+        close(onlooker->stat_descriptor);
     snprintf(onlooker->failure, sizeof onlooker->failure, "%s", failure_message());
     return NULL;
 }
@@ -207,7 +224,8 @@ enum status onlookers_start(struct onlookers *onlookers, struct runtimes *runtim
         onlooker->runtimes = runtimes;
         onlooker->rings = rings;
         onlooker->attr = &rings->streams[STREAM_CPU].attr;
-        onlooker->quickest_ns = HANDOVER_NS_MAX / HANDOVER_SPREAD;
+        onlooker->quick_ns = HANDOVER_NS_MAX / HANDOVER_SPREAD;
+        onlooker->stat_descriptor = -1;
         onlooker->tap = (struct tap){ring->cpu, ring->control};
         onlooker->tap.position = ring_head(onlooker);
         TRY(runtimes_tools(runtimes, ring->cpu, &onlooker->tools));
