@@ -14,6 +14,7 @@ enum {
     READY_AT_ONE_PART_IN = 64,
     /* A take that finds the backlog full goes on for this many more at most. */
     REFILLS_MAX = 8,
+    SAMPLE_TIME_OFFSET = 32, /* after the header, the id, the pc and the thread */
     TIME_SLICE_NS = 100000,
 };
 
@@ -59,7 +60,11 @@ bool backlog_add(struct backlog *backlog, struct slice record)
 {
     if (record.length > backlog->capacity_bytes - backlog->used_bytes)
         return false;
-    memcpy(backlog->bytes + backlog->used_bytes, record.data, record.length);
+    ARRAY_EACH (lookout, backlog->lookouts)
+        if (lookout->see)
+            lookout->see(lookout->context, (enum stream)(stream_record_id(record) - 1), record);
+    char *copy = memcpy(backlog->bytes + backlog->used_bytes, record.data, record.length);
+    memcpy(copy + SAMPLE_TIME_OFFSET, &(uint64_t){clock_ns(CLOCK_MONOTONIC)}, sizeof(uint64_t));
     backlog->used_bytes += record.length;
     return true;
 }

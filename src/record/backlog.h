@@ -44,7 +44,9 @@ typedef enum status backlog_consumer(void *context, struct slice record);
 enum status backlog_start(struct backlog *backlog);
 /* Readable when it is time for backlog_take(). */
 int backlog_descriptor(const struct backlog *backlog);
-/* For a lookout: adds a record of its own making. False when there is no room. */
+/* For a lookout: adds a sample of its own making. False when there is no room. It gets its time
+ * after the lookouts have seen it, so a thread that had not run by then stood still for them too.
+ */
 bool backlog_add(struct backlog *backlog, struct slice record);
 /* Hands over every record so far, as stream_copy_record() gives it. */
 enum status backlog_take(struct backlog *backlog, backlog_consumer *consume, void *context);

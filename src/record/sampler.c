@@ -116,8 +116,7 @@ static enum status open_sampler(const struct record_options *options, struct rec
                                             .first_private_event = STREAM_CALL_ENTRIES};
     TRY(perf_session_open(&settings, &sampler->session));
     TRY(add_streams(sampler));
-    TRY(sampler_add_lookout(
-        sampler, scout_lookout(recording->runtimes->scout, &sampler->streams[STREAM_CPU].attr)));
+    TRY(sampler_add_lookout(sampler, scout_lookout(recording->runtimes->scout, sampler->streams)));
     return STATUS_OK;
 }
 

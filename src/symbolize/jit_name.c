@@ -21,7 +21,11 @@ static void split_off_file(struct slice text, struct slice *function, struct sli
         if (text.data[at] == ' ' && (slice_take(file, "file://") || slice_starts_with(*file, "/")))
             return;
     }
-    if (!slice_cut_last(text, ' ', function, file))
+    /* Node.js calls code without a file "[eval]", "[worker eval]" or "[stdin]-wrapper". */
+    bool is_bracketed = slice_ends_with(text, "]") || slice_ends_with(text, "]-wrapper");
+    if (is_bracketed && slice_cut_last(text, '[', function, file))
+        *file = slice_skip(text, function->length), *function = slice_trim(*function);
+    else if (!slice_cut_last(text, ' ', function, file))
         *file = SLICE("");
 }
 

@@ -73,7 +73,8 @@ static enum status name_site(struct naming_by_time *naming, struct jit_site *sit
         enum jit_finding finding = jit_history_find(
             histories[i], site->address - (site->flags & LOCATION_RETURN_ADDRESS), &frame);
         site->has_history = true;
-        site->is_settled = finding != JIT_NOTHING;
+        /* A runtime has read its own perf map, if the one in /tmp is its own. */
+        site->is_settled = finding != JIT_NOTHING || i > 0;
         if (finding == JIT_FOUND)
             TRY(jit_name_location(profile, frame, &profile->locations.items[site->location]));
         if (finding == JIT_CONTESTED)

@@ -3,9 +3,21 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/time.h"
 #include "record/proc.h"
 #include "record/runtime/runtime.h"
 #include "symbolize/elf/file.h"
+
+uint64_t proc_stat_field(struct slice stat, enum stat_field field)
+{
+    struct slice command, rest;
+    uint64_t value;
+    if (!slice_cut_last(stat, ')', &command, &rest))
+        return UINT64_MAX;
+    for (unsigned i = 3; i < field; i++)
+        slice_take_word(&rest);
+    return slice_to_decimal(slice_take_word(&rest), &value) ? value : UINT64_MAX;
+}
 
 /* Stripping leaves the dynamic symbols. */
 static uint64_t find_export(const struct elf_file *file, const char *name)
@@ -63,6 +75,21 @@ static enum status read_options(struct arena *scratch, const struct instance *in
     return STATUS_OK;
 }
 
+static uint64_t birth_ns(pid_t pid)
+{
+    char text[1024];
+    uint64_t ticks = proc_stat_field(proc_read(pid, "stat", text, sizeof text), STAT_START_TIME);
+    uint64_t boot_ns = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_BOOTTIME);
+    /* A file's time is as coarse as the kernel's tick. */
+    return boot_ns + (ticks - 2) * (NANOSECONDS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
+}
+
+bool instance_wrote(const struct instance *instance, const char *path)
+{
+    struct stat state;
+    return stat(path, &state) == 0 && timespec_ns(state.st_mtim) >= instance->born_ns;
+}
+
 enum status instance_describe(struct instance *instance)
 {
     SCRATCH_ARENA(scratch);
@@ -73,6 +100,7 @@ enum status instance_describe(struct instance *instance)
         return STATUS_OK;
     instance->is_described = true;
     instance->own_pid = instance->pid;
+    instance->born_ns = birth_ns(instance->pid);
     TRY(proc_load(&scratch, instance->pid, "status", &status));
     struct slice ids = proc_status_field(status, "NSpid:");
     for (uint64_t id; slice_to_decimal(slice_take_word(&ids), &id);)

@@ -117,6 +117,8 @@ static enum status tick(struct instance *instance)
     node->read_ns = clock_ns(CLOCK_MONOTONIC);
     if (node->owns_logs && node->tick_count++ % TICKS_PER_SWEEP == 0)
         sweep(instance, node);
+    if (node->read_bytes == 0 && !instance_wrote(instance, node->map_path))
+        return STATUS_OK;
     int descriptor = open(node->map_path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (descriptor < 0)
         return STATUS_OK;

@@ -20,7 +20,6 @@ enum {
     KERNEL_WORK_NS_MAX = 1000 * 1000,
     CALL_RESULT_BYTES_MAX = 256,
     WAITING_SAMPLES_MAX = 16,
-    FIELDS_BEFORE_PROCESSOR = 36, /* in /proc/PID/stat, after the name */
     SHORTEST_SLICE_NS = 100 * 1000,
 };
 
@@ -106,14 +105,8 @@ static bool has_stayed(struct onlooker *onlooker, const struct sampled_thread *t
     }
     ssize_t length = pread(onlooker->stat_descriptor, text, sizeof text, 0);
     onlooker->latest_thread = length > 0 ? thread->tid : 0;
-    struct slice command, fields;
-    uint64_t cpu;
-    if (length <= 0 ||
-        !slice_cut_last((struct slice){text, (size_t)length}, ')', &command, &fields))
-        return false;
-    for (int i = 0; i < FIELDS_BEFORE_PROCESSOR; i++)
-        slice_take_word(&fields);
-    return slice_to_decimal(slice_take_word(&fields), &cpu) && cpu == (uint64_t)onlooker->tap.cpu;
+    return length > 0 && proc_stat_field((struct slice){text, (size_t)length}, STAT_PROCESSOR) ==
+                             (uint64_t)onlooker->tap.cpu;
 }
 
 /* Moves `quick_ns` toward the delay that a quarter of the handovers stay below. */
@@ -129,16 +122,16 @@ static bool is_prompt_handover(struct onlooker *onlooker, uint64_t delay_ns)
 
 /* Yields null unless the thread stood at its sample while it was read. */
 static enum status read_thread(struct onlooker *onlooker, const struct sampled_thread *thread,
-                               bool is_in_kernel, uint64_t left_ns, const void **snapshot)
+                               uint64_t left_ns, const void **snapshot)
 {
     uint64_t delay_ns = left_ns - thread->time_ns;
     bool is_prompt = is_prompt_handover(onlooker, delay_ns);
     const struct instance *instance = runtimes_find_snapshotter(onlooker->runtimes, thread->pid);
-    if (!instance || !(is_prompt || (is_in_kernel && delay_ns <= KERNEL_WORK_NS_MAX)))
+    if (!instance || !(is_prompt || (thread->is_in_kernel && delay_ns <= KERNEL_WORK_NS_MAX)))
         return STATUS_OK;
     TRY(instance->runtime->snapshot(instance, onlooker->tools, thread, snapshot));
     if (remote_changed_bytes(thread->tid, thread->stack_pointer, thread->stack) >
-            (is_in_kernel && is_prompt ? CALL_RESULT_BYTES_MAX : 0) ||
+            (thread->is_in_kernel && is_prompt ? CALL_RESULT_BYTES_MAX : 0) ||
         !has_stayed(onlooker, thread))
         *snapshot = NULL;
     return STATUS_OK;
@@ -158,12 +151,11 @@ static enum status look(struct onlooker *onlooker)
         struct tap again = onlooker->tap;
         struct sampled_thread thread;
         const void *snapshot = NULL;
-        bool is_in_kernel;
         again.position = waiting.items[i].position;
         struct slice record = tap_next(&again, &onlooker->spare);
         if (record.length > 0 && waiting.items[i].left_ns != 0 &&
-            tap_parse_sample(onlooker->attr, record, &thread, &is_in_kernel))
-            TRY(read_thread(onlooker, &thread, is_in_kernel, waiting.items[i].left_ns, &snapshot));
+            tap_parse_sample(onlooker->attr, record, &thread))
+            TRY(read_thread(onlooker, &thread, waiting.items[i].left_ns, &snapshot));
         /* A thread that had this CPU in the meantime has left a record of that. */
         if (snapshot && ring_head(onlooker) == onlooker->tap.position)
             TRY(runtimes_keep_snapshot(onlooker->runtimes, &thread, snapshot));

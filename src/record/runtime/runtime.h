@@ -20,6 +20,7 @@ struct instance {
     uint64_t symbols[RUNTIME_SYMBOLS_MAX]; /* the addresses of the runtime's; 0 for an absent one */
     uint64_t code_start, code_limit;       /* of that binary */
     uint64_t found_ns;
+    uint64_t born_ns;         /* since 1970, or a little earlier */
     struct instance *earlier; /* of this runtime and process id, before an exec; or null */
     _Atomic uint64_t gone_ns; /* when it was replaced, or seen to have ended; 0 until then */
     bool is_described;        /* instance_describe() has succeeded */
@@ -42,11 +43,18 @@ struct snapshot_tools {
     void *state; /* the runtime's own */
 };
 
+/* The time that a sample is known by. That of a waiting thread is when it was first seen. */
+static inline uint64_t sampled_time_ns(const struct perf_sample *sample)
+{
+    return sample->address != 0 ? sample->address : sample->time_ns;
+}
+
 /* A thread at the moment of a sample. */
 struct sampled_thread {
     pid_t pid, tid;
     uint64_t time_ns, pc, stack_pointer, frame_pointer;
     struct slice stack; /* a copy, from the stack pointer up */
+    bool is_in_kernel;
 };
 
 /* Every hook may be null. */
@@ -81,6 +89,15 @@ extern const size_t runtime_count;
 
 /* instance.c: what /proc tells of an instance's process. */
 
+/* As proc(5) numbers those of /proc/ID/stat. */
+enum stat_field {
+    STAT_START_TIME = 22,
+    STAT_PROCESSOR = 39,
+};
+
+/* UINT64_MAX when it is not there. */
+uint64_t proc_stat_field(struct slice stat, enum stat_field field);
+
 /* A binary that may hold a runtime. */
 struct runtime_binary {
     const struct runtime *runtime; /* null when it holds none */
@@ -90,10 +107,13 @@ struct runtime_binary {
 
 /* A file that cannot be read holds none. */
 struct runtime_binary runtime_binary_inspect(const char *path);
-/* Sets `own_pid`, `is_flagged` and `is_described`, unless the process is still in its exec. */
+/* Sets `own_pid`, `born_ns`, `is_flagged` and `is_described`, unless the process is still in its
+ * exec. */
 enum status instance_describe(struct instance *instance);
 /* Whether the process's command line, or what the user put in the runtime's variable, has `text`.
  */
 enum status instance_was_given(struct instance *instance, const char *text, bool *was_given);
+/* Whether that file was written since the process started, and not by another with its id. */
+bool instance_wrote(const struct instance *instance, const char *path);
 /* Where profctl finds the perf map that the process writes. */
 enum status instance_perf_map(struct instance *instance, const char **path);

@@ -93,11 +93,8 @@ enum status runtimes_tools(struct runtimes *runtimes, int cpu, struct snapshot_t
 }
 
 enum status runtimes_snapshot_waiting(struct runtimes *runtimes,
-                                      const struct blocked_thread *blocked, uint32_t stack_bytes)
+                                      const struct sampled_thread *thread)
 {
-    const struct sampled_thread *thread = &(struct sampled_thread){
-        blocked->process_id, blocked->thread_id,     blocked->seen_ns,
-        blocked->pc,         blocked->stack_pointer, .stack.length = stack_bytes};
     const struct instance *instance = runtimes_find_snapshotter(runtimes, thread->pid);
     struct snapshot_tools *tools;
     const void *snapshot = NULL;
@@ -111,17 +108,16 @@ enum status runtimes_snapshot_waiting(struct runtimes *runtimes,
 static enum status weave(void *context, struct stacks *stacks)
 {
     const struct perf_sample *sample = stacks->sample;
-    bool is_wait = stacks->event == STREAM_WAITS;
     for (size_t i = 0; i < runtime_count; i++) {
         struct instance *instance = find(context, (pid_t)sample->pid, i, sample->time_ns);
         if (!instance || !instance->is_started || !instance->runtime->weave)
             continue;
-        if (instance->runtime->snapshot && stacks->event != STREAM_CPU && !is_wait)
+        if (instance->runtime->snapshot && stacks->event != STREAM_CPU &&
+            stacks->event != STREAM_WAITS)
             continue;
-        const void *snapshot =
-            instance->runtime->snapshot
-                ? take_snapshot(context, sample->tid, is_wait ? sample->address : sample->time_ns)
-                : NULL;
+        const void *snapshot = instance->runtime->snapshot
+                                   ? take_snapshot(context, sample->tid, sampled_time_ns(sample))
+                                   : NULL;
         HOLD(&instance->lock);
         uint32_t count = stacks->frames.count;
         instance->sample_count++;

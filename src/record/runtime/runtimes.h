@@ -31,10 +31,9 @@ void runtimes_deinit(struct runtimes *runtimes);
 /* Appends NAME=VALUE for each runtime that needs options, keeping those that the user has there. */
 enum status runtimes_environment(struct arena *arena, text_array *environment);
 
-/* For a lookout that is about to copy the stack of a blocked thread. Its sample counts only if the
- * thread has not run since `seen_ns`, which so holds for the snapshot too. */
+/* For the sample of a blocked thread, which counts only if that does not run meanwhile. */
 enum status runtimes_snapshot_waiting(struct runtimes *runtimes,
-                                      const struct blocked_thread *blocked, uint32_t stack_bytes);
+                                      const struct sampled_thread *thread);
 
 /* After the last run, before the session is finished. */
 enum status runtimes_finish(struct runtimes *runtimes);

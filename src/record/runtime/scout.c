@@ -92,14 +92,19 @@ static enum status suspect(struct scout *scout, pid_t pid)
     return ARRAY_PUSH(&scout->arena, scout->suspects, pid);
 }
 
-static enum status glance(struct scout *scout, const struct sampled_thread *thread)
+static enum status take_sample(struct scout *scout, enum stream stream, struct slice record)
 {
+    struct sampled_thread thread;
+    if (!tap_parse_sample(&scout->streams[stream].attr, record, &thread))
+        return STATUS_OK;
+    if (stream == STREAM_WAITS)
+        TRY(runtimes_snapshot_waiting(scout->runtimes, &thread));
     ARRAY_EACH (each, scout->living) {
         struct instance *instance = *each;
-        if (instance->pid != thread->pid || !instance->runtime->glance || !instance->is_started)
+        if (instance->pid != thread.pid || !instance->runtime->glance || !instance->is_started)
             continue;
         HOLD(&instance->lock);
-        TRY(instance->runtime->glance(instance, thread));
+        TRY(instance->runtime->glance(instance, &thread));
     }
     return STATUS_OK;
 }
@@ -116,7 +121,7 @@ static enum status take_task_record(struct scout *scout, struct slice record)
         return binary.runtime ? suspect(scout, pid) : STATUS_OK;
     }
     bool is_exec = header.type == PERF_RECORD_COMM && (header.misc & PERF_RECORD_MISC_COMM_EXEC);
-    uint64_t time_ns = record_time_ns(scout->attr, record);
+    uint64_t time_ns = record_time_ns(&scout->streams[STREAM_TASKS].attr, record);
     ARRAY_EACH (each, scout->living) {
         /* The rings are read one by one, so the instance may be the one that this exec brought. */
         if (is_exec && (*each)->pid == pid && (*each)->found_ns < time_ns &&
@@ -176,16 +181,15 @@ static void note_status(struct scout *scout, enum status status)
 static void see(void *context, enum stream stream, struct slice record)
 {
     struct scout *scout = context;
-    struct sampled_thread thread;
-    if (stream != STREAM_TASKS && stream != STREAM_CPU)
+    if (stream != STREAM_TASKS && stream != STREAM_CPU && stream != STREAM_WAITS)
         return;
     HOLD(&scout->lock);
     if (scout->status != STATUS_OK)
         return;
     if (stream == STREAM_TASKS)
         note_status(scout, take_task_record(scout, record));
-    else if (scout->living.count > 0 && tap_parse_sample(scout->attr, record, &thread, &(bool){0}))
-        note_status(scout, glance(scout, &thread));
+    else if (scout->living.count > 0)
+        note_status(scout, take_sample(scout, stream, record));
 }
 
 static uint64_t look(void *context, struct backlog *backlog, uint64_t now_ns)
@@ -208,9 +212,9 @@ static uint64_t look(void *context, struct backlog *backlog, uint64_t now_ns)
     return next_ns;
 }
 
-struct lookout scout_lookout(struct scout *scout, const struct perf_event_attr *attr)
+struct lookout scout_lookout(struct scout *scout, const struct stream_plan *streams)
 {
-    scout->attr = attr;
+    scout->streams = streams;
     return (struct lookout){scout, see, look};
 }
 

@@ -15,7 +15,7 @@ struct scout {
 
     bool is_running; /* between scout_start() and scout_stop() */
     struct onlookers onlookers;
-    const struct perf_event_attr *attr; /* of the CPU samples */
+    const struct stream_plan *streams;
     uint64_t tick_count, previous_ns;
     pid_array suspects; /* to be looked at in the next tick */
     struct map listing_count_by_pid;
@@ -24,7 +24,7 @@ struct scout {
     struct map binary_by_file;
 };
 
-struct lookout scout_lookout(struct scout *scout, const struct perf_event_attr *attr);
+struct lookout scout_lookout(struct scout *scout, const struct stream_plan *streams);
 /* Before each run. `attached` are the processes that were there before it. */
 enum status scout_start(struct scout *scout, pid_array attached);
 /* In place of the lookout where there are no records: looks through profctl's descendants. */

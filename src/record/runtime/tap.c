@@ -26,7 +26,7 @@ struct slice tap_next(struct tap *tap, struct record_buffer *spare)
 }
 
 bool tap_parse_sample(const struct perf_event_attr *attr, struct slice record,
-                      struct sampled_thread *thread, bool *is_in_kernel)
+                      struct sampled_thread *thread)
 {
     struct perf_sample sample;
     struct machine machine;
@@ -35,9 +35,9 @@ bool tap_parse_sample(const struct perf_event_attr *attr, struct slice record,
         !stacks_load_own_machine(attr->sample_regs_user, &sample, &machine))
         return false;
     *thread =
-        (struct sampled_thread){(pid_t)sample.pid, (pid_t)sample.tid,     sample.time_ns,
+        (struct sampled_thread){(pid_t)sample.pid, (pid_t)sample.tid,     sampled_time_ns(&sample),
                                 machine.pc,        machine.stack_address, .stack = sample.stack};
     machine_get(&machine, machine.architecture->frame_pointer, &thread->frame_pointer);
-    *is_in_kernel = (sample.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+    thread->is_in_kernel = (sample.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
     return true;
 }

@@ -13,6 +13,6 @@ struct tap {
 /* The next record, or nothing. It borrows from the ring, or where that wraps from `spare`. A reader
  * that has fallen far behind skips what it missed. */
 struct slice tap_next(struct tap *tap, struct record_buffer *spare);
-/* False for a record that is no sample with a stack. `*is_in_kernel` says where the thread was. */
+/* False for a record that is no sample with a stack. */
 bool tap_parse_sample(const struct perf_event_attr *attr, struct slice record,
-                      struct sampled_thread *thread, bool *is_in_kernel);
+                      struct sampled_thread *thread);
