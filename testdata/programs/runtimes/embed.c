@@ -1,0 +1,7 @@
+/* A Python whose interpreter is in a shared library. */
+int Py_BytesMain(int count, char **words);
+
+int main(int count, char **words)
+{
+    return Py_BytesMain(count, words);
+}
