@@ -67,7 +67,8 @@ def measure_split(results: Results, name: str, user: Command) -> None:
 def lost_by_perf(user: Command, program: Command) -> float:
     perf = [*user, tool("perf")]
     output = f"perf-{len(user)}.data"
-    output_of([*perf, "record", "-qNB", "-o", output, "--call-graph=dwarf", "-F999", *program])
+    flags = ["-qNB", "-e", "cpu-clock:u", "--call-graph=dwarf", "--user-callchains", "-F999"]
+    output_of([*perf, "record", *flags, "-o", output, *program])
     statistics_text = output_of([*perf, "report", "--stats", "-i", output])
     # The counts of the event come last, after those of the records.
     counts = dict(re.findall(r"(SAMPLE|LOST_SAMPLES) events: +(\d+)", statistics_text))
@@ -78,7 +79,7 @@ def lost_by_perf(user: Command, program: Command) -> float:
 def measure_losses(results: Results, name: str, user: Command) -> None:
     program = ["./crowd", str(THREADS), "8000"]
     theirs, ours = [], []
-    for _ in range(3):
+    for _ in range(min(ROUNDS, 3)):
         theirs.append(lost_by_perf(user, program))
         summary = record(user, "--cpu", "--", *program)
         ours.append(100 * summary["lost"] / (summary["lost"] + summary["samples"]))
