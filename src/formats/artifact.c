@@ -4,6 +4,7 @@
 
 #include "base/path.h"
 #include "formats/foreign.h"
+#include "formats/printed.h"
 #include "io/file.h"
 #include "read/rows.h"
 
@@ -155,6 +156,43 @@ static enum status read_file(struct artifact *artifact, struct reading *reading)
     return run_reader(artifact, reading);
 }
 
+static void pass_on_as_note(void *diagnostics, enum profctl_severity severity, const char *text)
+{
+    (void)severity;
+    note(diagnostics, "%s", text);
+}
+
+/* What cannot be read of a program's output is worth a note, and in binary output not even that. */
+static enum status read_printed(struct artifact *artifact, struct reading *reading,
+                                enum printed_kind kind)
+{
+    const struct read_options *options = reading->options;
+    if (kind == PRINTED_ENDLESS)
+        note(options->diagnostics,
+             "%s: has over %d million lines, so it is not searched for results; to read it, name "
+             "it as an operand",
+             artifact->path, PRINTED_LINES_MAX / 1000000);
+    if (kind == PRINTED_ENDLESS || kind == PRINTED_ENCODED)
+        return STATUS_OK;
+    struct read_options lenient = *options;
+    uint32_t earlier_count = reading->run->sources.count;
+    TRY(ARENA_NEW(&reading->run->arena, lenient.diagnostics, 1));
+    lenient.diagnostics->handler = kind == PRINTED_TEXT ? pass_on_as_note : NULL;
+    lenient.diagnostics->context = options->diagnostics;
+    reading->options = &lenient;
+    enum status status = read_file(artifact, reading);
+    reading->options = options;
+    if (status != STATUS_LIMIT)
+        return status;
+    note(options->diagnostics, "%s is not searched for results: %s", artifact->path,
+         failure_message());
+    reading->run->sources.count = earlier_count;
+    reading->stream = (struct row_stream){0};
+    artifact->format = NULL;
+    artifact->source = NULL;
+    return STATUS_OK;
+}
+
 static enum status skip_directory(const char *path, struct reading *reading)
 {
     const char *ingested;
@@ -193,7 +231,10 @@ enum status artifact_read(struct artifact *artifact, const struct read_options *
     __attribute__((unused)) uint32_t first = run->sources.count;
     struct reading reading = {.options = options, .run = run, .scratch = &scratch};
     artifact->input.descriptor = -1;
+    enum printed_kind printed = PRINTED_NOT;
+    TRY(artifact->is_operand ? STATUS_OK : printed_classify(&scratch, artifact->path, &printed));
     enum status status = is_directory(artifact->path) ? read_directory(artifact, &reading)
+                         : printed != PRINTED_NOT     ? read_printed(artifact, &reading, printed)
                                                       : read_file(artifact, &reading);
 #ifdef PROFCTL_VALIDATES
     for (uint32_t i = first; status == STATUS_OK && i < run->sources.count; i++)

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/time.h"
+#include "record/exit_clock.h"
 #include "record/target.h"
 #include "record/tracer.h"
 
@@ -21,6 +22,7 @@ enum {
 
 struct command_run {
     struct child child;
+    struct exit_clock clock;
     struct rusage earlier;       /* of all the children that we had reaped before */
     uint64_t end_ns;             /* of the command itself; 0 while it runs */
     uint64_t terminated_ns;      /* when --duration ran out, else 0 */
@@ -63,6 +65,8 @@ static enum status hold(struct trial *trial)
     getrusage(RUSAGE_CHILDREN, &run->earlier);
     TRY(spawn_hold(&trial->arena, plan, &run->child));
     trial->processes.items[0] = run->child.id;
+    if (is_sampled(trial->options))
+        exit_clock_start(&run->clock, run->child.id);
     return STATUS_OK;
 }
 
@@ -73,7 +77,9 @@ static void release(struct trial *trial)
 
 static void cancel(struct trial *trial)
 {
-    spawn_cancel(&((struct command_run *)trial->target_state)->child);
+    struct command_run *run = trial->target_state;
+    spawn_cancel(&run->child);
+    exit_clock_stop(&run->clock);
 }
 
 static uint64_t timeval_ns(struct timeval time)
@@ -93,8 +99,9 @@ static void note_end(struct trial *trial, pid_t id, int wait_status, const struc
     struct command_run *run = trial->target_state;
     struct execution *result = &trial->recording->last_run;
     uint64_t now_ns = clock_ns(CLOCK_MONOTONIC), *metrics = result->metrics;
+    uint64_t end_ns = id == run->child.id ? exit_clock_stop(&run->clock) : now_ns;
     if (id == run->child.id || trial->options->waits_for_all) {
-        metrics[PROCESS_TIME] = now_ns - trial->start_ns;
+        metrics[PROCESS_TIME] = MAX(metrics[PROCESS_TIME], end_ns - MIN(end_ns, trial->start_ns));
         metrics[PROCESS_PEAK_MEMORY] =
             MAX(metrics[PROCESS_PEAK_MEMORY], (uint64_t)usage->ru_maxrss * 1024);
     }

@@ -1,6 +1,8 @@
 """What `record` says of the time, the processes and the output that a run does not hold."""
 
+import gzip
 import os
+import random
 import re
 import signal
 import subprocess
@@ -8,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from recording import each_user, home, need_perf_events, rows_of, stage  # noqa: F401
-from support import PROFCTL, profctl, profctl_json, read_jsonl, report_rows
+from support import PROFCTL, profctl, profctl_json, read_jsonl, report_rows, write
 
 # ruff: noqa: F811
 
@@ -92,6 +94,46 @@ def test_a_trace_that_cannot_be_written_loses_no_profile(stage):
     assert "events.parquet" in result.stderr
     assert profctl_json("report", "run/cpu.pb.gz")["total"] > 0
     assert profctl_json("report", "run/heap.pb.gz")["total"] >= 40 << 20
+
+
+NOISE = random.Random(1).randbytes(1 << 18)
+OUTPUTS = {
+    "noise": NOISE,
+    "gzip": gzip.compress(NOISE),
+    "cut gzip": gzip.compress(b'{"a":1}\n' * 100000)[:-50],
+    "no utf-16": b"\xff\xfe\x00\xdc" + NOISE,
+    "indented json": b'{\n  "a": 1\n}\n',
+}
+
+
+@pytest.mark.parametrize("kind", OUTPUTS)
+def test_what_the_program_prints_is_never_damage(kind):
+    result = profctl("record", "-o", "run", "--strict", "--", "cat", write("data", OUTPUTS[kind]))
+    assert result.stderr == "" or kind == "indented json"
+    assert Path("run/stdout.txt").read_bytes() == OUTPUTS[kind]
+    profctl("check", "run", "--strict", "--max", "process:time=1000s")
+
+
+def test_endless_output_is_cut_and_keeps_the_rows_before():
+    script = "echo '{\"a\":1}'; head -c 3000000 /dev/zero"
+    result = profctl(
+        "record", "-o", "run", "--strict", "--max-output", "1MiB", "--", "sh", "-c", script
+    )
+    assert "--max-output" in result.stderr and os.path.getsize("run/stdout.txt") == 1 << 20
+    assert rows_of("run", "stdout") == [{"a": 1}]
+
+
+def test_endless_lines_are_kept_and_not_searched():
+    result = profctl("record", "-o", "run", "--strict", "--", "sh", "-c", "yes | head -n 20000001")
+    assert "over 20 million lines" in result.stderr
+    assert os.path.getsize("run/stdout.txt") == 40000002
+
+
+def test_a_line_too_long_for_memory_loses_no_run():
+    command = ["sh", "-c", "head -c 40000000 /dev/zero | tr '\\0' x"]
+    result = profctl("record", "-o", "run", "--strict", "--max-memory", "32MiB", "--", *command)
+    assert "not searched for results" in result.stderr
+    assert [row["name"] for row in rows_of("run", "benchmark")] == ["process"] * 3
 
 
 def test_tee_shows_the_output_while_the_program_runs():
