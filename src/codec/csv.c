@@ -1,7 +1,5 @@
 #include "codec/csv.h"
 
-#include <strings.h>
-
 /* The length of the quoted field at the front of `text`, or 0. */
 static size_t quoted_length(struct slice text, char separator)
 {
@@ -65,11 +63,22 @@ enum status csv_text(struct arena *arena, struct slice field, struct slice *text
     return STATUS_OK;
 }
 
+static int folded_letter(char c)
+{
+    return c == '_' ? ' ' : c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
+}
+
+static bool starts_alike(const char *text, const char *word, size_t length)
+{
+    while (length > 0 && folded_letter(*text) == folded_letter(*word))
+        text++, word++, length--;
+    return length == 0;
+}
+
 bool csv_is(struct slice field, const char *word)
 {
     field = slice_trim(csv_bare(field));
-    return field.length == strlen(word) &&
-           (field.length == 0 || strncasecmp(field.data, word, field.length) == 0);
+    return field.length == strlen(word) && starts_alike(field.data, word, field.length);
 }
 
 static bool splits_into(struct slice line, char separator, const char *const *columns)
@@ -86,8 +95,7 @@ static bool splits_into(struct slice line, char separator, const char *const *co
 char csv_header_separator(struct slice line, const char *const *columns)
 {
     size_t length = strlen(columns[0]), at = 0;
-    while (at + length <= line.length && ((line.data[at] | 0x20) != (columns[0][0] | 0x20) ||
-                                          strncasecmp(line.data + at, columns[0], length) != 0))
+    while (at + length <= line.length && !starts_alike(line.data + at, columns[0], length))
         at++;
     if (at + length > line.length)
         return 0;

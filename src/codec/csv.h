@@ -24,7 +24,7 @@ void csv_join(struct csv_record *record, size_t at, size_t extra);
 struct slice csv_bare(struct slice field);
 /* A field's text. It borrows from the line unless there are doubled quotes to undo in `arena`. */
 enum status csv_text(struct arena *arena, struct slice field, struct slice *text);
-/* Whether the bare field is `word`, in any letter case. */
+/* Whether the bare field is `word`, in any letter case, and with a blank for an underscore. */
 bool csv_is(struct slice field, const char *word);
 
 /* The separator of a header that has all of `columns`, in any order; else 0. The list ends in null,

@@ -1,12 +1,15 @@
 #include "formats/foreign.h"
 
 enum place {
-    AT_START, /* of the bytes */
-    IN_TEXT,  /* anywhere in the probe */
-    AT_KEY,   /* a path of a JSON document */
+    AT_START,  /* of the bytes */
+    IN_HEADER, /* the first line that is not blank */
+    IN_TEXT,   /* anywhere in the probe */
+    AT_KEY,    /* a path of a JSON document */
 };
 
 #define TO_SPEEDSCOPE "open it in speedscope, and give the file that its Export writes"
+#define TO_LINES "put each on a line, with `jq -c '.[]' FILE`"
+#define TO_EXPORT "export it again, and keep every column"
 #define TO_FIREFOX "open it in the Firefox profiler, and give the file that its Download writes"
 #define TO_CUSTOM                                                                                  \
     "write its results as [{\"name\", \"unit\", \"value\"}], which profctl reads as custom-json"
@@ -149,13 +152,42 @@ static const struct signature {
     {IN_TEXT,
      {"<testsuite"},
      {"a JUnit report, which holds no measurements", "give the harness's own output"}},
+
+    /* Formats that are read, after a change that loses what is needed. */
+    {AT_KEY, {"[].Action", "[].Package"}, {"a list of `go test -json` events", TO_LINES}},
+    {AT_KEY, {"[].type", "[].deviation"}, {"a list of libtest's events", TO_LINES}},
+    {AT_KEY, {"[].counter-value"}, {"a list of `perf stat -j` counts", TO_LINES}},
+    {AT_KEY,
+     {"recording.events[].type"},
+     {"the output of `jfr print --json`", "give the .jfr file"}},
+    {IN_HEADER,
+     {"error_occurred", "error_message"},
+     {"Google Benchmark's CSV without one of name, iterations, real_time, cpu_time and time_unit",
+      TO_EXPORT}},
+    {IN_HEADER,
+     {"stddev", "system"},
+     {"hyperfine's CSV without one of command, mean, median and user", TO_EXPORT}},
+    {IN_HEADER,
+     {"src_", "_ns"},
+     {"Tracy's CSV without one of name, src_file, src_line, and mean_ns or exec_time_ns",
+      TO_EXPORT}},
 };
 
 static bool has_mark(const struct probe *probe, enum place place, const char *mark)
 {
-    return place == AT_START  ? slice_starts_with(probe->bytes, mark)
-           : place == IN_TEXT ? slice_contains(probe->text, mark)
-                              : probe_has(probe, mark);
+    struct slice text = probe->text;
+    if (place == AT_START || place == AT_KEY)
+        return place == AT_KEY ? probe_has(probe, mark) : slice_starts_with(probe->bytes, mark);
+    return slice_contains(place == IN_HEADER ? take_filled_line(&text) : text, mark);
+}
+
+static bool has_preface(struct slice text)
+{
+    struct slice first = take_filled_line(&text), second = take_filled_line(&text);
+    return (slice_take(&first, "//") || slice_take(&first, "/*") || slice_take(&first, "#") ||
+            slice_take(&first, "```")) &&
+           (slice_is(second, "{") || slice_is(second, "[") || slice_take(&second, "{\"") ||
+            slice_take(&second, "[{"));
 }
 
 /* A run of packets: field 1 with a length, again and again. */
@@ -183,6 +215,10 @@ bool foreign_identify(const struct probe *probe, bool is_jsonl, struct foreign_f
             (!row->marks[1] || has_mark(probe, row->place, row->marks[1])))
             return true;
     }
+    *found = (struct foreign_format){
+        "JSON below a comment or a code fence, which JSON does not allow", "remove those lines"};
+    if (has_preface(probe->text))
+        return true;
     *found = (struct foreign_format){"a tar archive", "unpack it, and give the files in it"};
     if (slice_starts_with(slice_skip(probe->bytes, 257), "ustar"))
         return true;

@@ -107,6 +107,7 @@ SPREADSHEETS = {
     "tabs": lambda rows: saved(rows, delimiter="\t"),
     "quoted": lambda rows: saved(rows, quoting=csv.QUOTE_ALL),
     "capitals": lambda rows: saved([[name.upper() for name in rows[0]], *rows[1:]]),
+    "header-words": lambda rows: saved([[n.replace("_", " ").title() for n in rows[0]], *rows[1:]]),
     "decimal-commas": lambda rows: saved(with_commas(rows), delimiter=";"),
     "quoted-decimal-commas": lambda rows: saved(with_commas(rows)),
     "blank-rows": lambda rows: saved(line for row in rows for line in ([""] * len(row), row, [])),
@@ -122,6 +123,40 @@ def test_a_table_as_a_spreadsheet_saves_it(name, form):
     text = sample(name).read_text().replace("map<int, int>::find", '"map<int, int>::find"')
     again = SPREADSHEETS[form](list(csv.reader(text.splitlines())))
     assert outcome(ingest_text(again, "--strict")) == outcome(Ingested(sample(name)))
+
+
+@pytest.mark.parametrize(
+    "form", ["semicolons", "tabs", "quoted", "decimal-commas", "blank-rows", "empty-columns"]
+)
+@pytest.mark.parametrize("percent", ["100.00", "100"])
+def test_perf_stat_as_a_spreadsheet_saves_it(form, percent):
+    lines = sample("perf-stat").read_text().replace("100.00", percent).splitlines()
+    again = SPREADSHEETS[form](list(csv.reader(lines)))
+    assert outcome(ingest_text(again, "--strict")) == outcome(Ingested(sample("perf-stat")))
+
+
+@pytest.mark.parametrize(
+    "text, words",
+    [
+        ("1,68,msec,task-clock,1684894,100,00,,\n", "LC_ALL=C"),
+        ("5,,cycles,9,100.00,,\nmany,,page-faults,1684894,100.00,,\n", "count is damaged"),
+    ],
+)
+def test_a_count_that_cannot_be_read_is_named(text, words):
+    run = ingest_text(text)
+    assert words in run.stderr and not run.metric("task-clock") | run.metric("page-faults")
+
+
+def test_a_tracy_name_whose_pieces_were_quoted():
+    rows = csv.reader(sample("tracy-csv").read_text().splitlines())
+    again = ingest_text(SPREADSHEETS["quoted"](rows), "--strict")
+    assert outcome(again) == outcome(Ingested(sample("tracy-csv")))
+
+
+def test_a_time_whose_name_is_lost_does_not_join_the_one_before():
+    text = sample("hyperfine-console").read_text().replace("Benchmark 2", "Benchmark\xa02")
+    run = ingest_text(text)
+    assert "damaged" in run.stderr and [len(s) for s in run.metric("time").values()] == [1]
 
 
 @pytest.mark.parametrize(
@@ -156,6 +191,8 @@ def test_a_damaged_row_below_a_title_does_not_end_the_table():
         (b'{\n "mode": "wall",\n "missed_samples": 0,\n "gc_samples": 1\n}\n', "stackprof"),
         (b"   ncalls  tottime  percall  cumtime\n", "cProfile -o"),
         (b" Performance counter stats for 'ls':\n", "perf stat -x"),
+        (b"command,mean,stddev,user,system\na,1,0,1,1\n", "hyperfine's CSV without one of"),
+        (b'// saved in May\n{"traceEvents":[]}\n', "below a comment"),
     ],
 )
 def test_a_well_known_format_is_named_in_its_refusal(content, words):

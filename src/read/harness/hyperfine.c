@@ -167,6 +167,8 @@ static enum status read_time_line(struct harness_scan *scan)
     struct slice text = scan->line.text, name = scan->hyperfine_command;
     struct shown_time mean, deviation = {0}, user, system;
     scan_claim(scan, "hyperfine-console");
+    if (!scan->awaits_hyperfine_time)
+        return scan_reject(scan, "the line that names this result");
     scan->has_hyperfine_console = true;
     scan->awaits_hyperfine_time = false;
     bool has_mean = take_time_after(&text, "):", &mean);

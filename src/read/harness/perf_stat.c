@@ -87,21 +87,37 @@ static bool is_unit(const struct harness_scan *scan, struct slice unit)
            slice_is(unit, "Joules") || (scan->perf_stat && is_word(unit));
 }
 
-/* "[WHERE,]...COUNT,UNIT,EVENT,[VARIANCE%,]RUN TIME,PERCENT,METRIC,METRIC UNIT". An event's own
- * commas are not quoted. */
-static enum status read_record(struct harness_scan *scan, struct csv_record *record)
+/* `mark` is the row's decimal mark, for a number that does not prove its own. */
+static enum status make_plain(struct harness_scan *scan, char mark, struct slice *number)
 {
-    uint64_t running_ns;
-    double value, share;
+    char own = csv_decimal_mark(*number);
+    return csv_plain_number(&scan->line_arena,
+                            own == ',' || (own == '?' && mark == ',') ? ',' : '.', number);
+}
+
+/* "[WHERE,]...COUNT,UNIT,EVENT,[VARIANCE%,]RUN TIME,PERCENT,METRIC,METRIC UNIT". An event's own
+ * commas are not quoted. `end` is where RUN TIME is sought. */
+static enum status read_record(struct harness_scan *scan, struct csv_record *record, size_t end)
+{
     struct slice *fields = record->fields;
-    size_t end = record->count - 4;
-    struct slice percent = fields[end + 1];
-    if (!slice_to_decimal(fields[end], &running_ns) || percent.length < 4 ||
-        percent.data[percent.length - 3] != '.' || !slice_to_double(percent, &share) || share > 100)
+    struct slice percent = fields[end + 1], running = fields[end];
+    /* A spreadsheet drops the two decimals that perf's percentage always has. */
+    char mark = (char)(percent.length >= 4 ? percent.data[percent.length - 3] : '\0');
+    bool has_decimals = mark == '.' || mark == ',';
+    double value, share;
+    if (!has_decimals && !scan->perf_stat)
+        return STATUS_OK;
+    mark = (char)(has_decimals ? mark : csv_decimal_mark(percent) == ',' ? ',' : '\0');
+    TRY(make_plain(scan, mark, &percent));
+    TRY(make_plain(scan, mark, &running));
+    if (!slice_to_double(running, &value) || !slice_to_double(percent, &share) || share > 100)
         return STATUS_OK;
     end -= slice_ends_with(fields[end - 1], "%");
     for (size_t at = 0; at + 3 <= end && at < 4; at++) {
-        struct slice count = slice_trim(fields[at]), unit = fields[at + 1];
+        struct slice count = fields[at], unit = fields[at + 1];
+        if (!mark && csv_decimal_mark(count) == '?')
+            return scan_reject(scan, "a count with a decimal mark or grouped digits");
+        TRY(make_plain(scan, mark, &count));
         if ((!slice_to_double(count, &value) && !slice_starts_with(count, "<not ")) ||
             !is_word(fields[at + 2]) || !is_unit(scan, unit))
             continue;
@@ -112,23 +128,42 @@ static enum status read_record(struct harness_scan *scan, struct csv_record *rec
         TRY(read_count(scan, count, unit, fields[at + 2], at > 0));
         return note_estimate(scan, fields[at + 2], share);
     }
+    bool is_row = scan->perf_stat && has_decimals && end >= 3 && is_word(fields[end - 1]) &&
+                  is_unit(scan, fields[end - 2]);
+    return is_row ? scan_reject(scan, "a count") : STATUS_OK;
+}
+
+/* The last two fields may be empty, and then trimmed; a spreadsheet may add more. */
+static enum status read_fields(struct harness_scan *scan, struct csv_record *record)
+{
+    for (size_t at = 0; at < record->count; at++)
+        record->fields[at] = slice_trim(csv_bare(record->fields[at]));
+    while (record->count > 0 && record->fields[record->count - 1].length == 0)
+        record->count--;
+    for (size_t after = 4; after >= 2 && !scan->is_claimed; after--)
+        if (record->count >= after + 3)
+            TRY(read_record(scan, record, record->count - after));
     return STATUS_OK;
 }
 
 enum status perf_stat_line(struct harness_scan *scan)
 {
     struct slice text = scan->line.text;
-    if (slice_starts_with(text, "# started on "))
-        return perf_stat_end(scan);
+    if (slice_starts_with(slice_skip(text, text.data[0] == '"'), "# started on "))
+        return scan->perf_stat ? perf_stat_end(scan) : ARENA_NEW(scan->scratch, scan->perf_stat, 1);
+    if (slice_contains(text, ",100,00,") &&
+        (scan->perf_stat || slice_contains(text, ",task-clock"))) {
+        scan_claim(scan, "perf-stat");
+        damage_at_line(
+            &scan->source->damage, scan->line.number,
+            "commas both separate fields and mark decimals; run perf with LC_ALL=C; skipped");
+        return STATUS_OK;
+    }
     for (const char *separator = ",;|\t"; *separator && !scan->is_claimed; separator++) {
         struct csv_record record;
-        if (!memchr(text.data, *separator, text.length) || !csv_split(text, *separator, &record))
-            continue;
-        /* Trimming took the tabs before empty last fields. */
-        while (*separator == '\t' && record.count >= 5 && record.count < 7)
-            record.fields[record.count++] = SLICE("");
-        if (record.count >= 7)
-            TRY(read_record(scan, &record));
+        if (memchr(text.data, *separator, text.length) && csv_split(text, *separator, &record) &&
+            record.count >= (*separator == '\t' ? 5U : 7U))
+            TRY(read_fields(scan, &record));
     }
     bool is_cut = scan->line.is_unfinished && (is_digit(text.data[0]) || text.data[0] == '{');
     if (!scan->is_claimed && scan->perf_stat && is_cut && !scan->rejects_strays)

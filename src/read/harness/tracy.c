@@ -70,12 +70,12 @@ static enum status end_zone(struct harness_scan *scan, struct json_writer *json,
     return scan_add_row(scan, KIND, json->output);
 }
 
-static enum status lower_case(struct arena *arena, struct slice text, struct slice *lower)
+static enum status column_key(struct arena *arena, struct slice text, struct slice *lower)
 {
     char *copy;
     TRY(ARENA_NEW(arena, copy, text.length + 1));
     for (size_t i = 0; i < text.length; i++)
-        copy[i] = (char)tolower((unsigned char)text.data[i]);
+        copy[i] = (char)(text.data[i] == ' ' ? '_' : tolower((unsigned char)text.data[i]));
     *lower = (struct slice){copy, text.length};
     return STATUS_OK;
 }
@@ -88,7 +88,7 @@ static enum status read_zone(struct harness_scan *scan, const struct zone *zone,
     struct json_writer json = begin_zone(scan, &row, zone);
     for (size_t at = 0; at < header->count; at++) {
         struct slice column, cell = slice_trim(csv_bare(record->fields[at]));
-        TRY(lower_case(&scan->line_arena, csv_bare(header->fields[at]), &column));
+        TRY(column_key(&scan->line_arena, csv_bare(header->fields[at]), &column));
         if (column.length == 0 || slice_is(column, "name") || slice_starts_with(column, "src_"))
             continue;
         uint64_t whole;
@@ -168,11 +168,30 @@ static void align(const struct csv_record *header, struct csv_record *record)
     }
 }
 
+/* A spreadsheet splits a name at its separators, and may then quote each piece. */
+static enum status read_text(struct harness_scan *scan, struct slice field, struct slice *text)
+{
+    struct csv_record pieces;
+    struct output joined;
+    char separator = scan->tracy->table.separator;
+    if (!slice_starts_with(field, "\"") || !csv_split(field, separator, &pieces) ||
+        pieces.count == 1)
+        return csv_text(&scan->line_arena, field, text);
+    output_init_memory(&joined, &scan->line_arena);
+    for (size_t i = 0; i < pieces.count; i++) {
+        TRY(csv_text(&scan->line_arena, pieces.fields[i], text));
+        if (i > 0)
+            output_char(&joined, separator);
+        output_slice(&joined, *text);
+    }
+    return output_contents(&joined, text);
+}
+
 static enum status read_message(struct harness_scan *scan, struct slice field, uint64_t time_ns)
 {
     struct output row;
     struct json_writer json = begin_row(scan, &row, "message");
-    TRY(csv_text(&scan->line_arena, field, &field));
+    TRY(read_text(scan, field, &field));
     json_put_string(&json, "text", field);
     json_put_unsigned(&json, "time_ns", time_ns);
     json_close(&json, '}');
@@ -221,7 +240,7 @@ static enum status read_row(struct harness_scan *scan, struct csv_table *table, 
     if (scan->is_claimed)
         return STATUS_OK;
     struct zone zone = {.is_on_gpu = layout == LAYOUT_GPU};
-    TRY(csv_text(&scan->line_arena, csv_field(header, &record, "name"), &zone.name));
+    TRY(read_text(scan, csv_field(header, &record, "name"), &zone.name));
     TRY(csv_text(&scan->line_arena, csv_field(header, &record, "src_file"), &zone.file));
     if (layout == LAYOUT_EVENTS && is_plot_point(&record))
         return read_plot_point(scan, zone.name, &record);

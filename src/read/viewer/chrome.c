@@ -297,8 +297,10 @@ static enum status add_framed_samples(struct chrome *trace, struct json frames)
 
 static uint32_t id_of(struct slice text)
 {
-    uint64_t id;
-    return slice_to_decimal(text, &id) && id < UINT32_MAX ? (uint32_t)id : UINT32_MAX;
+    double id;
+    return slice_to_double(text, &id) && id >= 0 && id < UINT32_MAX && id == (uint32_t)id
+               ? (uint32_t)id
+               : UINT32_MAX;
 }
 
 static enum status label_thread(struct profile *profile, struct thread *thread)
