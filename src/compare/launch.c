@@ -213,8 +213,9 @@ static uint64_t microseconds_ns(struct timeval time)
     return timespec_ns((struct timespec){time.tv_sec, time.tv_usec * 1000});
 }
 
-/* The scheduler's account is read before the process is reaped, while /proc still has it. */
-static void reap(struct running *running)
+/* The scheduler's account is read before the process is reaped, while /proc still has it.
+ * `late_ns` is how long we ourselves stood in line after it ended. */
+static void reap(struct running *running, uint64_t late_ns)
 {
     struct launch *launch = running->launch;
     siginfo_t end = {0};
@@ -223,6 +224,7 @@ static void reap(struct running *running)
         return;
     uint64_t wall_ns = clock_ns(CLOCK_MONOTONIC) - running->start_ns;
     struct schedule schedule = observe_schedule(running->child.id);
+    wall_ns -= MIN(late_ns, wall_ns - MIN(wall_ns, schedule.running_ns));
     struct rusage usage;
     wait4(running->child.id, &launch->wait_status, 0, &usage);
     uint64_t cpu_ns = microseconds_ns(usage.ru_utime) + microseconds_ns(usage.ru_stime);
@@ -249,12 +251,15 @@ static void watch(struct launcher *launcher, struct running *runnings, size_t co
     uint64_t deadline_ns = limit_ns ? runnings[0].start_ns + limit_ns : UINT64_MAX;
     bool is_stopping = false;
     while (!runnings[0].has_ended || !runnings[count - 1].has_ended) {
-        poll(&(struct pollfd){launcher->relay.descriptor, POLLIN, 0}, 1,
-             runnings[0].launch->conduct ? LOOK_INTERVAL_MS : IDLE_INTERVAL_MS);
+        uint64_t delay_ns = observe_schedule(getpid()).delay_ns;
+        bool was_woken =
+            poll(&(struct pollfd){launcher->relay.descriptor, POLLIN, 0}, 1,
+                 runnings[0].launch->conduct ? LOOK_INTERVAL_MS : IDLE_INTERVAL_MS) > 0;
+        delay_ns = observe_schedule(getpid()).delay_ns - delay_ns;
         relay_take(&launcher->relay, 0);
         for (size_t i = 0; i < count; i++) {
             if (!runnings[i].has_ended)
-                reap(&runnings[i]);
+                reap(&runnings[i], was_woken && count == 1 ? delay_ns : 0);
             if (!runnings[i].has_ended && runnings[i].launch->conduct)
                 observe(runnings[i].child.id, runnings[i].launch->conduct);
         }
@@ -288,6 +293,9 @@ enum status launch_all(struct launcher *launcher, struct launch *const *launches
             spawn_cancel(&runnings[--held].child);
         return status;
     }
+    /* So that all start from rest, and have waited equally often. */
+    for (size_t i = 0; i < count && launches[i]->is_measured; i++)
+        await_sleep(runnings[i].child.id);
     for (size_t i = 0; i < count; i++) {
         runnings[i].earlier_delay_ns = observe_schedule(runnings[i].child.id).delay_ns;
         runnings[i].start_ns = clock_ns(CLOCK_MONOTONIC);

@@ -140,16 +140,18 @@ static double asleep_ns(const struct launch *launch)
            (double)launch->delay_ns;
 }
 
-/* On a busy machine the warm-up can blink and miss a short sleep. The scheduler's account misses
- * none, but gives their length only for a lone thread. */
+/* On a busy machine the warm-up can blink and miss a short sleep. The scheduler counts them
+ * all, but gives their length only for a lone thread. */
 void contest_weigh_waits(struct contest *contest)
 {
     const struct launch *base = &contest->sides[SIDE_BASE].launch;
     const struct launch *new = &contest->sides[SIDE_NEW].launch;
-    bool are_alone = base->delay_ns >= 0 && new->delay_ns >= 0;
-    double excess = are_alone ? asleep_ns(new) - asleep_ns(base)
-                              : (double)new->wait_count - (double)base->wait_count;
-    if (fabs(excess) > (are_alone ? SLEEP_SHARE_MAX * (double)base->metrics[PROCESS_CPU_TIME] : 0))
+    bool is_by_length =
+        base->wait_count == new->wait_count && base->delay_ns >= 0 && new->delay_ns >= 0;
+    double excess = is_by_length ? asleep_ns(new) - asleep_ns(base)
+                                 : (double)new->wait_count - (double)base->wait_count;
+    if (fabs(excess) >
+        (is_by_length ? SLEEP_SHARE_MAX * (double)base->metrics[PROCESS_CPU_TIME] : 0))
         contest->longer_waits[excess > 0 ? SIDE_NEW : SIDE_BASE]++;
 }
 

@@ -15,6 +15,7 @@ enum {
     THREAD_COUNT_FIELD = 17, /* of /proc/PID/stat, counted from the state */
     LOOKS_PER_FILE_LOOK = 4,
     DESCRIPTORS_SEEN = 16,
+    SLEEP_LOOK_MICROSECONDS = 100,
 };
 
 /* Empty when the process has gone. */
@@ -95,6 +96,16 @@ void observe(pid_t process, struct conduct *conduct)
     conduct->seen_ns += passed_ns;
     conduct->asleep_ns += is_awake ? 0 : passed_ns;
     conduct->parallel_ns += running_count > 1 ? passed_ns : 0;
+}
+
+void await_sleep(pid_t process)
+{
+    uint64_t end_ns = clock_ns(CLOCK_MONOTONIC) + NANOSECONDS_PER_SECOND;
+    for (uint32_t is_running = 1; is_running && clock_ns(CLOCK_MONOTONIC) < end_ns;) {
+        usleep(SLEEP_LOOK_MICROSECONDS);
+        is_running = 0;
+        observe_state(process, &(struct conduct){0}, &is_running);
+    }
 }
 
 bool write_same_file(const struct conduct *a, const struct conduct *b)

@@ -25,6 +25,8 @@ struct conduct {
 
 /* Takes one look at a process and its descendants. */
 void observe(pid_t process, struct conduct *conduct);
+/* Waits until a process that was just forked has gone to sleep, or gone, for a second at most. */
+void await_sleep(pid_t process);
 bool write_same_file(const struct conduct *a, const struct conduct *b);
 
 /* Of a process's first thread; zero where the kernel keeps no account. */
