@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/hash.h"
 #include "base/path.h"
 #include "io/directory.h"
 #include "record/capture.h"
@@ -113,15 +114,39 @@ static enum status read_printed(struct trial *trial)
     return add_sources(&trial->arena, &trial->results.printed, &run, &trial->results.written);
 }
 
+/* --force leaves the program's own files, and a program that appends would mix two runs in one. */
+static enum status warn_if_appended(struct trial *trial, const struct artifact *old,
+                                    uint64_t old_hash)
+{
+    SCRATCH_INPUT(now);
+    struct slice bytes;
+    uint64_t old_bytes = old->input.size_bytes;
+    if (old_bytes == 0 || input_open(&now, old->path, NULL) != STATUS_OK ||
+        now.size_bytes <= old_bytes)
+        return STATUS_OK;
+    TRY(input_load(&now, &bytes));
+    if (hash_bytes(bytes.data, old_bytes) == old_hash)
+        warning(
+            trial->options->read.diagnostics,
+            "%s: starts with all that the earlier run wrote, which so counts as this run's; if the "
+            "program appends to it, remove it before recording",
+            old->path);
+    return STATUS_OK;
+}
+
 static enum status stop(struct trial *trial)
 {
+    const struct recording *recording = trial->recording;
     const char *parent;
+    for (uint32_t i = 0; i < recording->leftovers.count && recording->run_count == 1; i++)
+        TRY(warn_if_appended(trial, &recording->leftovers.items[i],
+                             recording->files.items[i].hash));
     if (!trial->is_warmup && trial->options->run_count == 1)
         return STATUS_OK;
     TRY(trial->is_warmup ? directory_remove(trial->results.folder) : STATUS_OK);
     if (!trial->is_warmup && rmdir(trial->results.folder) != 0 && errno != ENOENT)
         TRY(read_written(trial));
-    TRY(arena_format(&trial->arena, &parent, "%s/" RUNS_FOLDER_NAME, trial->recording->directory));
+    TRY(arena_format(&trial->arena, &parent, "%s/" RUNS_FOLDER_NAME, recording->directory));
     rmdir(parent);
     return trial->is_warmup ? STATUS_OK : read_printed(trial);
 }

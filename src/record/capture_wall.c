@@ -20,7 +20,7 @@
 enum {
     /* A long span becomes several samples, so that a stretch of time holds its share of it. */
     SLICE_MIN_MS = 10,
-    SLICES_MAX = 50000,
+    SLICES_MAX = 10000,
     BARE_WARNING_PERCENT = 10,
     BARE_ALLOWED_MS = 30,
 };

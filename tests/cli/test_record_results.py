@@ -49,6 +49,17 @@ def test_the_files_of_each_run_count_as_that_runs(echo):
     assert sorted(os.listdir("run/record-runs")) == ["1", "2"]
 
 
+def test_a_file_that_two_runs_append_to_gets_a_warning():
+    assert "warning" not in record().stderr
+    assert "bench.jsonl: starts with all that the earlier run wrote" in record("--force").stderr
+    assert (
+        "warning"
+        not in record(
+            "--force", script="rm run/bench.jsonl run/allocations.jsonl run/results.txt" + BENCHMARK
+        ).stderr
+    )
+
+
 def test_damage_in_the_file_of_one_run_fails_the_check():
     result = record("--runs", "3", script=BENCHMARK + "[ $n != 2 ] || echo '{' >>bench.jsonl")
     assert "record-runs/2/bench.jsonl: line 2" in result.stderr
