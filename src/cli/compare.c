@@ -95,6 +95,13 @@ static enum status choose_flame_graph(const struct contest *contest, struct writ
     return STATUS_OK;
 }
 
+static void name_revisions(const char *range, struct page_options *page)
+{
+    const char *dots = strstr(range, "..");
+    page->base_name = dots ? slice_between(range, dots) : slice_of(range);
+    page->new_name = slice_of(dots ? dots + strspn(dots, ".") : "working tree");
+}
+
 static enum status report(struct invocation *invocation, const struct plan *plan,
                           const struct format *format)
 {
@@ -108,6 +115,8 @@ static enum status report(struct invocation *invocation, const struct plan *plan
         TRY(join_results(&invocation->arena, plan, lead, &results));
     struct writing writing = {.checks = &results,
                               .workload = lead->contest.name ? lead->contest.name : "compare"};
+    if (OWN_FLAGS(invocation)->git)
+        name_revisions(OWN_FLAGS(invocation)->git, &writing.page);
     if (plan->options.wants_profiles)
         TRY(choose_flame_graph(&lead->contest, &writing));
     return verdict_write(invocation, &printers, format, writing);

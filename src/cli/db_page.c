@@ -29,9 +29,8 @@ enum status save_chart_page(struct invocation *invocation, struct slice title, s
     struct replacement replacement;
     TRY(arena_format(&invocation->arena, &panel.style, "%s%s", chart_css, panel.style));
     TRY(replacement_begin(&replacement, invocation->flags.output, buffer, sizeof buffer));
-    return replacement_end(&replacement,
-                           page_write(&replacement.output, &invocation->arena, title,
-                                      (const struct panel *const[]){&panel}, 1, context));
+    return replacement_end(
+        &replacement, page_write(&replacement.output, &invocation->arena, title, &panel, context));
 }
 
 void unit_write_json(struct json_writer *json, struct slice unit)

@@ -56,7 +56,10 @@ enum status page_options_from_flags(struct invocation *invocation, struct page_o
         {"base-since", {&flags->base_selection.since, 1}},
         {"base-until", {&flags->base_selection.until, 1}},
     };
-    options->operands = invocation->operands;
+    if (!options->base_name.data && invocation->operands.count == 2) {
+        options->base_name = slice_of(invocation->operands.items[0]);
+        options->new_name = slice_of(invocation->operands.items[1]);
+    }
     options->embeds_source = flags->embeds_source;
     for (size_t i = 0; i < COUNT_OF(filters); i++) {
         ARRAY_EACH (value, filters[i].values) {

@@ -64,11 +64,11 @@ enum status flame_draw(struct writing *writing,
 
 enum status flame_title(const struct writing *writing, struct slice *title)
 {
-    const text_array *sides = &writing->page.operands;
+    const struct page_options *page = &writing->page;
     const char *text = writing->workload ? writing->workload : "profile";
-    if (writing->base_profile && sides->count >= 2)
-        TRY(arena_format(writing->scratch, &text, "%s → %s", sides->items[0],
-                         sides->items[sides->count - 1]));
+    if (writing->base_profile && page->base_name.data)
+        TRY(arena_format(writing->scratch, &text, "%.*s → %.*s", SLICE_FORMAT(page->base_name),
+                         SLICE_FORMAT(page->new_name)));
     else if (writing->run && writing->run->sources.count == 1 && !writing->base_profile)
         text = writing->run->sources.items[0]->name;
     *title = slice_of(text);

@@ -169,8 +169,7 @@ static enum status draw(struct writing *writing, const struct flame *flame, void
     struct panel panel = {"flame", "Profile", flame_html, .scripts = scripts,
                           .put_data = put_flame_data};
     TRY(arena_format(writing->scratch, &panel.style, "%s%s", flame_css, timeline_css));
-    return page_write(writing->output, writing->scratch, title,
-                      (const struct panel *const[]){&panel}, 1, &document);
+    return page_write(writing->output, writing->scratch, title, &panel, &document);
 }
 
 enum status html_write(struct writing *writing)

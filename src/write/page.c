@@ -88,24 +88,18 @@ static void put_panel(struct output *output, const struct panel *panel, struct s
 }
 
 enum status page_write(struct output *output, struct arena *scratch, struct slice title,
-                       const struct panel *const *panels, size_t count, void *context)
+                       const struct panel *panel, void *context)
 {
-    struct slice *data;
-    TRY(ARENA_NEW(scratch, data, count));
-    for (size_t i = 0; i < count; i++) {
-        struct output memory;
-        output_init_memory(&memory, scratch);
-        TRY(panels[i]->put_data(context, &(struct json_writer){.output = &memory}));
-        TRY(output_contents(&memory, &data[i]));
-        TRY(page_pack(scratch, &data[i]));
-    }
+    struct output memory;
+    struct slice data;
+    output_init_memory(&memory, scratch);
+    TRY(panel->put_data(context, &(struct json_writer){.output = &memory}));
+    TRY(output_contents(&memory, &data));
+    TRY(page_pack(scratch, &data));
     put_head(output, title);
-    for (size_t i = 0; i < count; i++)
-        put_element(output, "style", data[i].length > 0 ? panels[i]->style : NULL);
+    put_element(output, "style", panel->style);
     put_header(output, title);
-    for (size_t i = 0; i < count; i++)
-        if (data[i].length > 0)
-            put_panel(output, panels[i], data[i]);
+    put_panel(output, panel, data);
     output_text(output, "</main>\n</body>\n</html>\n");
     return STATUS_OK;
 }

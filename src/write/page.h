@@ -1,23 +1,22 @@
 /* The shell of every HTML page that profctl writes: one file that needs no network, in light and
- * dark. A page is one or more panels, which share html/page.css and html/page.js. */
+ * dark. It is a header, html/page.css and html/page.js, around one panel. */
 #pragma once
 
 #include "codec/json_write.h"
 
-/* A panel is a section of the page, and gets a tab when there are several. Its script calls
- * `page.panel(ID, start)`; see html/page.js. Embed the files from a build.cmake. */
+/* What is particular to a page. Its last script calls `page.panel(ID, start)`; see html/page.js.
+ * Embed the files from a build.cmake. */
 struct panel {
     const char *id;
     const char *title;
     const char *markup, *style; /* each may be null */
     const char *const *scripts; /* ends in null */
-    /* Writes the one JSON object or array that `start` is given. Writing nothing leaves the panel
-     * out. */
+    /* Writes the one JSON object or array that `start` is given. */
     enum status (*put_data)(void *context, struct json_writer *json);
 };
 
 enum status page_write(struct output *output, struct arena *scratch, struct slice title,
-                       const struct panel *const *panels, size_t count, void *context);
+                       const struct panel *panel, void *context);
 
 /* Turns a large document into a JSON string that holds its gzip in base 64, which page.js undoes.
  * page_write() does this itself; a panel that must know its size does it first. */

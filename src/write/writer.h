@@ -10,8 +10,8 @@
 
 /* What a page says of how it was made. A zeroed value is the default. */
 struct page_options {
-    text_array operands; /* of a comparison: the baseline, and last the new side */
-    text_array filters;  /* each flag that narrowed the profile, with its value */
+    struct slice base_name, new_name; /* the sides of a comparison */
+    text_array filters;               /* each flag that narrowed the profile, with its value */
     bool embeds_source;
     text_array source_directories;
 };

@@ -204,6 +204,12 @@ def test_a_difference_by_pprof_has_shares_of_its_base(page):
     assert page.rows() == [["2 ns", "50.00%", "2 ns", "50.00%", "g"]]
 
 
+def test_a_page_of_damaged_input_says_so(page):
+    assert not page.find("#caveats").is_displayed()
+    page.open("report", write("cut.folded", "main;f 1\nmain;g 2\nmain;h\n"))
+    assert page.text("#caveats").startswith("profctl gave a warning")
+
+
 def test_an_empty_default_type_gives_way(page):
     make_pprof("e.pb", [("f", (3, 0))], TYPES)
     assert "alloc_space has no samples" in page.open("report", "e.pb").stderr
@@ -252,15 +258,16 @@ def test_long_names_are_told_apart_and_read_in_full_by_keyboard(page):
     assert page.names() == list(SHORT_NAMES.values())
     page.run("""window.drawn = [];
         CanvasRenderingContext2D.prototype.fillText = (text) => drawn.push(text)""")
+    cut = """return [...document.querySelectorAll("html, #status code, #top, #details, td")]
+        .filter((e) => e.scrollWidth > e.clientWidth).map((e) => e.outerHTML)"""
     first, second = list(SHORT_NAMES)[:2]
-    assert page.press("DOWN").startswith(first) and page.text("#details-name") == first
-    assert page.press("RIGHT").startswith(second)
+    assert page.press("DOWN").endswith(first) and page.text("#details-full") == first
+    assert page.press("RIGHT").endswith(second)
+    assert page.run(cut) == []
     drawn = page.run("return drawn")
     assert all(any(t.endswith(end) for t in drawn) for end in ("add ‹int›", "add ‹long›"))
     page.press("l")
     assert page.names() == list(SHORT_NAMES)
-    cut = """return [...document.querySelectorAll("html, #status, #top, #details, td")]
-        .filter((e) => e.scrollWidth > e.clientWidth).map((e) => e.outerHTML)"""
     assert page.run(cut) == []
 
 

@@ -59,6 +59,8 @@ enum status about_put(const struct writing *writing, struct arena *arena, struct
     ARRAY_EACH (words, writing->page.filters)
         json_put_text(json, NULL, *words);
     json_close(json, ']');
+    json_put_unsigned(json, "warningCount",
+                      writing->diagnostics ? writing->diagnostics->warnings : 0);
     json_open(json, "commands", '[');
     for (uint32_t i = 0; writing->run && i < writing->run->sources.count; i++) {
         const struct source *source = writing->run->sources.items[i];

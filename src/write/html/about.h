@@ -6,7 +6,7 @@
 #include "codec/json_write.h"
 #include "write/writer.h"
 
-/* Adds "time", "duration", "filters" and "commands" to an open object. */
+/* Adds "time", "duration", "filters", "warningCount" and "commands" to an open object. */
 enum status about_put(const struct writing *writing, struct arena *arena, struct json_writer *json);
 
 /* The page counts time as --since does: from the start of the sources that have times. This finds

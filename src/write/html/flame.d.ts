@@ -6,6 +6,7 @@ interface PageData {
   time?: string;
   duration: number; // nanoseconds, as are all times
   filters: string[]; // the flags that narrowed the profile
+  warningCount: number;
   commands: string[][];
   sources?: SourceData[]; // with --embed-source
   shownType: number;

@@ -92,8 +92,15 @@ class ProfilePage {
     graph.chosen = view.chosen || -1;
     graph.emptyText = measure.isNarrowed ? "No sample is selected." : "No samples of this type.";
     graph.show(root, zoomed);
-    const name = page.element("b", {}, names.functions[graph.selected.id].name);
-    page.byId("status").replaceChildren(name, " ", words.ofFrame(graph.selected));
+    this.showStatus(graph.selected);
+  }
+
+  /** @param {Frame} frame */
+  showStatus(frame) {
+    const [short, full] = [this.names.of(frame.id), this.names.functions[frame.id].name];
+    const status = page.byId("status");
+    status.replaceChildren(page.element("b", {}, short), " ", words.ofFrame(frame));
+    if (!short.startsWith(full)) status.append(" ", page.element("code", {}, full));
   }
 
   makeTabs() {
@@ -198,10 +205,12 @@ class ProfilePage {
   tooltipOf(frame, crowded) {
     const { name, object, file } = this.names.functions[frame.id];
     const notes = [[object, file].filter(Boolean).join(" · ")];
-    if (frame.id === FOLDED) notes.push("Small calls that were left out to keep the page fast");
+    if (frame.id === FOLDED) notes.push(words.FOLDED);
     if (crowded > 1) notes.push(`One of ${page.format(crowded)} frames too narrow to draw`);
     const muted = (text) => page.element("span", { className: "muted" }, text);
-    return [name, words.ofFrame(frame), ...notes.map(muted)];
+    const short = this.names.of(frame.id);
+    if (!short.startsWith(name)) notes.push(name.length > 600 ? `${name.slice(0, 600)}…` : name);
+    return [short, words.ofFrame(frame), ...notes.map(muted)];
   }
 
   // Undoes one thing, from the narrowest to the widest.
@@ -224,7 +233,7 @@ class ProfilePage {
     const { data, graph, view } = this;
     if (this.table.key(event) || this.timeline?.key(event)) return true;
     const isMove = event.key.startsWith("Arrow") || event.key === "Enter";
-    if (event.key === "Enter" && event.target.matches("button")) return false;
+    if (event.key === "Enter" && event.target.matches("button, summary")) return false;
     if (isMove && (view.tab === "functions" || event.target.closest("#details"))) return false;
     if (graph.move(event.key)) {
       graph.scroller.focus();

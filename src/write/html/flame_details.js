@@ -2,6 +2,7 @@
 "use strict";
 
 class Details {
+  static NAME_LENGTH_MAX = 120;
   static FIRST_ROWS = 5;
   static MORE_ROWS = 100;
 
@@ -34,7 +35,10 @@ class Details {
     const { name, object, file } = this.names.functions[id];
     const sides = [measure.value, measure.base].filter(Boolean);
     const { callers, callees, lines } = this.tree.describe(id, sides);
-    page.byId("details-name").textContent = name;
+    const isLong = name.length > Details.NAME_LENGTH_MAX && name !== this.names.of(id);
+    page.byId("details-name").textContent = isLong ? this.names.of(id) : name;
+    page.byId("details-full").textContent = name;
+    page.byId("details-more").hidden = !isLong;
     page.byId("details-place").textContent = [object, file].filter(Boolean).join(" · ");
     page.byId("details-facts").textContent = words.ofFunction(measure, id);
     this.showCalls(measure, "callers", callers, "No caller was recorded.");
@@ -52,7 +56,8 @@ class Details {
   showCalls(measure, kind, calls, emptyText, limit = Details.FIRST_ROWS) {
     const weight = ({ cum }) => Math.abs(cum[0] - (cum[1] ?? 0));
     calls.sort((a, b) => weight(b) - weight(a) || Math.abs(b.cum[0]) - Math.abs(a.cum[0]));
-    const rows = calls.slice(0, calls.length > limit + 1 ? limit : limit + 1).map(({ key, cum }) => {
+    const count = calls.length > limit + 1 ? limit : limit + 1; // never "1 more"
+    const rows = calls.slice(0, count).map(({ key, cum }) => {
       const name = cells.name(this.names, key);
       const onclick = () => this.change({ chosen: key });
       name.append(page.element("button", { className: "link", onclick }, ...name.childNodes));
@@ -118,7 +123,8 @@ class Details {
     for (const row of files.flatMap(({ rows }) => rows)) body.append(row);
     page.byId("lines-table").hidden = !isKnown;
     let note = "";
-    if (lines.length === 0) note = "No sample is in this function.";
+    if (this.id === FOLDED) note = "Folded calls have no lines.";
+    else if (lines.length === 0) note = "No sample is in this function.";
     else if (!isKnown) note = "The profile has no line numbers for it.";
     else if (!this.tree.data.sources) note = "For the text, write the page with --embed-source.";
     else if (!files.some(({ hasText }) => hasText)) {

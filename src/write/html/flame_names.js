@@ -2,6 +2,7 @@
 "use strict";
 
 class Names {
+  static WORD = /\w+(?:::\w+)*|[*&]+/g;
   static OPERATOR = /operator ?(?:\(\)|\[\]|<=>|->\*?|<<=?|>>=?|[<>]=?|[-+*/%^&|!~=]+)/y;
 
   /** @param {{name: string, object: string, file: string}[]} functions */
@@ -53,7 +54,7 @@ class Names {
   tellApart(ids) {
     const wordsOf = (id, rank) => {
       const { name, object, file } = this.functions[id];
-      const words = name === this.stems[id] ? [] : name.slice(0, 1e5).match(/\w+(?:::\w+)*|[*&]+/g) ?? [];
+      const words = name === this.stems[id] ? [] : name.slice(0, 1e5).match(Names.WORD) ?? [];
       return [...words, object, file.slice(file.lastIndexOf("/") + 1), `#${rank + 1}`];
     };
     const all = ids.map((id, rank) => ({ id, words: wordsOf(id, rank) }));
@@ -105,22 +106,23 @@ class Names {
     return `${cut(own, ownRoom)} ‹${cut(this.hints[id], room - ownRoom - 3)}›`;
   }
 
-  homonymsOf(name) {
-    return (this.byStem.get(Names.shorten(name)) ?? []).filter(
-      (id) => this.functions[id].name === name,
-    );
+  homonymsOf(id) {
+    const { name } = this.functions[id];
+    return this.byStem.get(this.stems[id]).filter((other) => this.functions[other].name === name);
   }
 
   // A text that finds the function again in another page of the same program.
   keyOf(id) {
     const { name } = this.functions[id];
-    const rank = this.homonymsOf(name).indexOf(id);
+    const rank = this.homonymsOf(id).indexOf(id);
     return rank > 0 ? `${name}\t${rank}` : name;
   }
 
-  // 0 when there is no such function.
+  // By such a text, or by a short name; 0 when there is no such function.
   find(key) {
     const [, name, rank] = /^(.*?)(?:\t(\d+))?$/s.exec(key);
-    return this.homonymsOf(name)[Number(rank ?? 0)] ?? this.homonymsOf(key)[0] ?? 0;
+    const first = this.functions.findIndex((each) => each.name === name);
+    const ids = first < 0 ? this.byStem.get(name) : this.homonymsOf(first);
+    return ids?.[Number(rank ?? 0)] ?? 0;
   }
 }

@@ -28,7 +28,7 @@ class Palette {
     this.colours.clear();
     this.faded = page.style("--raised");
     this.plain = page.style("--border");
-    this.match = this.shade(0.17, 335);
+    this.match = this.shade(0.135, 335);
   }
 
   shade(chroma, hue, step = 0) {

@@ -58,7 +58,7 @@ class TopTable {
     new ResizeObserver(() => this.fill()).observe(this.scroller);
   }
 
-  // A column of the kind "wide" is left out of a narrow window.
+  // As the table narrows it leaves out the kinds "extra", "widest" and "wide", in that order.
   /** @param {Measure} measure @returns {Column[]} */
   columnsOf(measure) {
     const { names } = this;
@@ -74,15 +74,15 @@ class TopTable {
         value,
         cell: (id) => cell(measure, value(id), id),
       });
-      const amount = column("", title, "wide", now, cells.amount);
+      const amount = column("", title, measure.base ? "extra" : "wide", now, cells.amount);
       if (!measure.base) return [amount, column("-share", `${title} %`, "", now, cells.share)];
       const kind = key === "flat" ? "" : "wide";
       const ratio = (id) => (delta(id) ? delta(id) / Math.abs(base(id)) : 0);
       const ratioCell = (_, value, id) => cells.signed(value, words.ratio(now(id), base(id)));
       return [
-        column("-change", `${title} change`, kind, delta, cells.change),
-        column("-ratio", `${title} change %`, kind, ratio, ratioCell),
-        column("-base", `Base ${key}`, "widest", base, cells.amount),
+        column("-change", `Δ ${key}`, kind, delta, cells.change),
+        column("-ratio", `Δ ${key} %`, kind, ratio, ratioCell),
+        column("-base", `Base ${key}`, "extra", base, cells.amount),
         amount,
       ];
     });
@@ -91,7 +91,8 @@ class TopTable {
     const texts = [
       { key: "name", title: "Function", kind: "name", value: (id) => names.of(id),
         cell: (id) => cells.name(names, id) },
-      { key: "object", title: "Object", kind: "object widest", value: objectOf, cell: objectCell },
+      { key: "object", title: "Object", kind: measure.base ? "object extra" : "object widest",
+        value: objectOf, cell: objectCell },
     ];
     return [...numbers, ...texts.slice(0, this.hasObjects ? 2 : 1)];
   }

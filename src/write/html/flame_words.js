@@ -2,6 +2,8 @@
 "use strict";
 
 const words = {
+  FOLDED: "Small calls that were left out to keep the page fast",
+
   // A word for a shell.
   quote: (word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`),
 
@@ -23,6 +25,7 @@ const words = {
   /** @param {Measure} measure */
   change(measure, value, base) {
     if (value === base) return "unchanged";
+    if (base === 0) return "new";
     const ratio = words.ratio(value, base);
     return `${measure.formatChange(value - base)} (${ratio}) from ${measure.format(base)}`;
   },
@@ -37,6 +40,7 @@ const words = {
 
   /** @param {Measure} measure */
   ofFunction(measure, id) {
+    if (id === FOLDED) return words.FOLDED;
     const fact = (key) => {
       const value = measure.functions[key][id];
       const beside = measure.base
@@ -52,7 +56,10 @@ const words = {
     const { total, shown, type } = measure;
     const facts = [`${measure.format(total)} ${type.name}${measure.isNarrowed ? " selected" : ""}`];
     if (shown !== total) facts.push(`${measure.format(shown)} shown (${measure.share(shown)})`);
-    if (measure.base) facts.push(words.change(measure, measure.value.cum[0], measure.base.cum[0]));
+    if (measure.base) {
+      facts.push(words.change(measure, measure.value.cum[0], measure.base.cum[0]));
+      return facts.join(" · ");
+    }
     if (data.duration > 0) facts.push(`recorded for ${page.format(data.duration, "time")}`);
     if (data.time) facts.push(data.time.replace("T", " ").replace("Z", " UTC"));
     return facts.join(" · ");
@@ -72,6 +79,13 @@ const words = {
   caveats(data, measure, view) {
     const { samples, type } = measure;
     const caveats = [];
+    if (data.warningCount > 0) {
+      const warnings = data.warningCount === 1 ? "a warning" : `${data.warningCount} warnings`;
+      caveats.push(
+        `profctl gave ${warnings} while it wrote this page, so samples or names may be missing. ` +
+          "Write the page again to read why.",
+      );
+    }
     if (data.foldedCount > 0) {
       const exact = measure.isNarrowed
         ? "Totals are exact; in a selection, the table's rows, callers and lines are lower bounds."

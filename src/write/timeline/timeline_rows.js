@@ -11,9 +11,7 @@ class TimelineRows {
     const { threads, data } = lanes;
     const list = page.byId("timeline-rows");
     const threadList = page.element("div", { id: "timeline-threads" });
-    const only = threads.length === 1 ? threads[0] : null;
-    const title = only?.name || (threads.length > 1 ? `All ${threads.length} threads` : "Samples");
-    this.all = lanes.timed.length > 0 ? this.addRow(list, "all", title) : null;
+    this.all = lanes.timed.length > 0 ? this.addRow(list, "all", "") : null;
     this.heap = data.timeline.heap.length > 0 ? this.addRow(list, "heap", "Heap") : null;
     list.append(threadList);
     this.laneOfThread = new Int32Array(threads.length).fill(-1);
@@ -77,7 +75,7 @@ class TimelineRows {
     list.append(element);
     /** @type {(bar: number) => string[]} */
     const describe = () => [];
-    return { element, total, canvas, describe };
+    return { element, name, total, canvas, describe };
   }
 
   /** @param {View} view @param {Search} search @param {Stretch} sight */
@@ -87,7 +85,7 @@ class TimelineRows {
     const type = lanes.typeFor(view.type);
     const barCount = (this.barCount = Math.max(Math.floor(width / TimelineRows.BAR_WIDTH), 2));
     const scene = { type, search, sight, barCount, width, stretch: view.stretch ?? lanes.whole };
-    if (this.all) this.drawLanes([this.all], scene, labels.admitted(view.where), () => 0, 34);
+    if (this.all) this.drawSum(scene, labels.admitted(view.where));
     if (this.heap) this.drawHeap(scene);
     if (view.tab !== "timeline") return;
     // Threads that are not selected stay in sight, so that they can be.
@@ -100,6 +98,14 @@ class TimelineRows {
       button.ariaPressed = isSelected;
       element.classList.toggle("left-out", !isSelected && others.length < view.where.length);
     }
+  }
+
+  drawSum(scene, isAdmitted) {
+    const { threads, threadOfSet } = this.lanes;
+    const { size } = new Set(threadOfSet.filter((thread, set) => thread >= 0 && isAdmitted[set]));
+    const count = `${size < threads.length ? `${size} of` : "All"} ${threads.length} threads`;
+    this.all.name.textContent = threads.length > 1 ? count : threads[0]?.name || "Samples";
+    this.drawLanes([this.all], scene, isAdmitted, () => 0, 34);
   }
 
   // Samples rise from a lane's floor, on one scale for all of `rows`. Waits hang from its ceiling.
