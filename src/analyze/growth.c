@@ -151,13 +151,18 @@ static int64_t scaled(int64_t value, double scale)
     return scale == 1 ? value : (int64_t)fmax(fmin(round((double)value * scale), 0x1p62), -0x1p62);
 }
 
-/* How many samples fall in a function is a Poisson count, whose variance is the count itself. */
-static void keep_what_grew(const struct side sides[2], struct profile_diff *diff)
+/* How many samples fall in a function is a Poisson count, whose variance is the count itself. Where
+ * the totals are known, only its share is left to chance, and the count is binomial. */
+static void keep_what_grew(const struct side sides[2], bool are_totals_known,
+                           struct profile_diff *diff)
 {
     uint32_t kept = 0;
     ARRAY_EACH (function, diff->functions) {
         double variance = fabs((double)function->base) * sides[0].weight * pow(sides[0].scale, 2) +
                           fabs((double)function->run) * sides[1].weight * pow(sides[1].scale, 2);
+        double share = ((double)function->base + (double)function->run) /
+                       ((double)diff->base_total + (double)diff->run_total);
+        variance *= are_totals_known ? fmax(1 - share, 0) : 1;
         function->base = scaled(function->base, sides[0].scale);
         function->run = scaled(function->run, sides[1].scale);
         if (!__builtin_sub_overflow(function->run, function->base, &function->delta) &&
@@ -188,10 +193,11 @@ static enum status add_growth(struct arena *arena, const struct profiled *base,
     TRY(profile_diff_build(&diff, arena, base->profile, run->profile, sample_type, naming));
     sides[0].weight = sample_share(base->profile, sample_type) * (double)diff.base_total;
     sides[1].weight = sample_share(run->profile, sample_type) * (double)diff.run_total;
-    if (!isnan(cpu_change) && diff.base_total > 0 && diff.run_total > 0)
+    bool are_totals_known = !isnan(cpu_change) && diff.base_total > 0 && diff.run_total > 0;
+    if (are_totals_known)
         sides[1].scale =
             sides[0].scale * (1 + cpu_change) * (double)diff.base_total / (double)diff.run_total;
-    keep_what_grew(sides, &diff);
+    keep_what_grew(sides, are_totals_known, &diff);
     if (diff.functions.count == 0)
         return STATUS_OK;
     TRY(locate(arena, sides, &naming, &diff));
