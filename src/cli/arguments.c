@@ -1,6 +1,7 @@
 /* Flags and operands, parsed by the command's description. */
 #include "base/suggest.h"
 #include "cli/inputs.h"
+#include "io/url.h"
 
 struct parser {
     struct invocation *invocation;
@@ -43,6 +44,16 @@ static enum status fail_unknown(const struct command *command, const char *argum
                 suggestion_text(&suggestion, "--", "see --help"));
 }
 
+/* An input may be a URL. From here on it has a name that is safe to show. */
+static enum status conceal_if_input(struct invocation *invocation, const char **argument)
+{
+    for (const struct flag_group *const *group = invocation->command->groups; group && *group;
+         group++)
+        if (*group == &input_flags)
+            return url_conceal(&invocation->arena, argument);
+    return STATUS_OK;
+}
+
 /* `attached` is the value that came in the same argument, or null. */
 static enum status use_flag(struct parser *parser, const struct flag *flag, const char *attached)
 {
@@ -60,6 +71,8 @@ static enum status use_flag(struct parser *parser, const struct flag *flag, cons
             return FAIL(STATUS_USAGE, "--%s needs a value: %s", flag->name, flag->value);
         attached = *parser->next++;
     }
+    if (flag->value && strcmp(flag->value, "RUN") == 0)
+        TRY(conceal_if_input(invocation, &attached));
     void *field = (flag->is_shared ? (char *)&invocation->flags : (char *)invocation->own_flags) +
                   flag->offset;
     struct count *count = field;
@@ -117,6 +130,7 @@ enum status invocation_parse(struct invocation *invocation, int count, char *con
         } else if (takes_flags && argument[0] == '-' && argument[1] != '\0') {
             TRY(parse_flag(&parser, argument));
         } else {
+            TRY(conceal_if_input(invocation, &argument));
             TRY(ARRAY_PUSH(&invocation->arena, invocation->operands, argument));
             invocation->operands_before_dashes += !has_dashes;
         }

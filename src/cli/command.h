@@ -29,7 +29,9 @@ struct shared_flags {
     struct count threads;
     /* Reading, finding binaries, and writing. */
     const char *from, *maps, *perfmap, *sysroot, *kallsyms, *output, *to;
-    text_array debug_dir, suppress;
+    const char *ca_file;
+    struct count url_timeout;
+    text_array header, debug_dir, suppress;
     bool no_symbolize, no_cache, opens_page, embeds_source;
     /* The query. */
     struct selection_flags selection, base_selection;

@@ -93,11 +93,12 @@ static enum status run(struct invocation *invocation)
     struct read_options options;
     struct gate gate = {.skips = OWN_FLAGS(invocation)->skip,
                         .diagnostics = invocation->diagnostics};
-    TRY(outcome_format(invocation, &printers, (const char *const[]){"markdown", "html", NULL}, &own,
-                       &format));
-    bool is_json = invocation->flags.json || (format && format->write == printers.json);
+    TRY(outcome_format(invocation, &printers,
+                       (const char *const[]){"markdown", "html", "csv", NULL}, &own, &format));
+    bool is_data =
+        invocation->flags.json || (format && (format->write == printers.json || format->is_table));
     struct diff diff = {.function_limit =
-                            count_or(invocation->flags.top, is_json ? 0 : DEFAULT_FUNCTIONS)};
+                            count_or(invocation->flags.top, is_data ? 0 : DEFAULT_FUNCTIONS)};
     TRY(gate_add_thresholds(&invocation->arena, &gate, &OWN_FLAGS(invocation)->threshold, "time",
                             "--threshold"));
     TRY(read_options_from_flags(invocation, &options));

@@ -9,7 +9,11 @@ const struct flag_group input_flags = FLAG_GROUP(
     "Reading",
     {"from", 0, "FORMAT", "read file operands as FORMAT instead of detecting it", SHARED(from)},
     {"maps", 0, "PATH", "the /proc/PID/maps copy for raw addresses", SHARED(maps)},
-    {"perfmap", 0, "PATH", "the perf map that names JIT code", SHARED(perfmap)});
+    {"perfmap", 0, "PATH", "the perf map that names JIT code", SHARED(perfmap)},
+    {"header", 0, "'NAME: VALUE'", "send this header when an input is a URL; repeatable",
+     SHARED(header)},
+    {"ca-file", 0, "FILE", "the certificates to trust for https", SHARED(ca_file)},
+    {"url-timeout", 0, "N", "wait N seconds beyond a URL's own (default 60)", SHARED(url_timeout)});
 
 const struct flag_group binary_flags = FLAG_GROUP(
     "Finding binaries",

@@ -8,6 +8,11 @@
 #include "cli/open.h"
 #include "cli/query.h"
 #include "cli/terminal.h"
+#include "io/url.h"
+
+enum {
+    DEFAULT_URL_TIMEOUT_S = 60
+};
 
 /* How many of `words` spell the command's name: 0, 1 or 2. */
 static int match_command(const struct command *command, int count, char *const *words)
@@ -51,6 +56,9 @@ static enum status apply_common_flags(struct invocation *invocation)
 {
     terminal_attach(invocation->diagnostics, invocation->flags.quiet);
     invocation->threads = (unsigned)MIN(invocation->flags.threads.value, UINT16_MAX);
+    url_configure(
+        (struct url_options){invocation->flags.header, invocation->flags.ca_file,
+                             count_or(invocation->flags.url_timeout, DEFAULT_URL_TIMEOUT_S)});
     const char *size = invocation->flags.max_memory;
     struct number bytes;
     if (!size)

@@ -95,7 +95,9 @@ static void note_surprises(const struct report *report, const struct view_choice
         return;
     if (OWN_FLAGS(invocation)->cats)
         note(diagnostics, "--cats has no effect with --%s", view->flag);
-    if (invocation->flags.top.is_given && view->show == show_in_file)
+    const struct format *format;
+    if (invocation->flags.top.is_given && view->show == show_in_file &&
+        output_format_from_flags(invocation, &format) == STATUS_OK && !format->is_table)
         note(diagnostics, "--top has no effect on a file; --max-nodes N makes one smaller");
 }
 

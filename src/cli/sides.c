@@ -1,5 +1,7 @@
 #include "cli/sides.h"
 
+#include <stdio.h>
+
 #include "analyze/check.h"
 
 enum status side_load(struct invocation *invocation, struct read_options options,
@@ -51,11 +53,15 @@ enum status outcome_format(const struct invocation *invocation, const struct pri
     TRY(is_json ? STATUS_OK : require_free_output(invocation));
     if (!*format || *format == own)
         return STATUS_OK;
-    for (const char *const *name = names; *name; name++)
+    char listed[128] = "text, json";
+    for (const char *const *name = names; *name; name++) {
         if (strcmp((*format)->name, *name) == 0)
             return STATUS_OK;
-    return FAIL(STATUS_USAGE, "%s cannot write %s; it writes text, json, %s and %s",
-                invocation->command->name, (*format)->name, names[0], names[1]);
+        size_t length = strlen(listed);
+        snprintf(listed + length, sizeof listed - length, "%s%s", name[1] ? ", " : " and ", *name);
+    }
+    return FAIL(STATUS_USAGE, "%s cannot write %s; it writes %s", invocation->command->name,
+                (*format)->name, listed);
 }
 
 enum status outcome_write(struct invocation *invocation, const struct printers *printers,

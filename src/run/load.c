@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "io/directory.h"
 #include "io/file.h"
+#include "io/url.h"
 #include "read/record.h"
 #include "run/repeats.h"
 #include "symbolize/symbolize.h"
@@ -213,7 +214,11 @@ void loaded_deinit(struct loaded *loaded)
 
 enum status default_workload(struct arena *arena, const char *path, const char **workload)
 {
-    struct slice directory = slice_of(path);
+    struct slice directory = slice_of(path), rest;
+    if (url_is_name(path)) {
+        slice_cut(slice_of(strstr(path, "://") + 3), '/', &directory, &rest);
+        return arena_format(arena, workload, "%.*s", SLICE_FORMAT(directory));
+    }
     if (!is_directory(path))
         TRY(arena_copy(arena, path_directory(directory), &directory));
     struct slice name = path_base(directory);
