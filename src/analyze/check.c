@@ -72,6 +72,16 @@ static enum status add_bounded(struct checker *checker, struct check check, cons
     return add_check(checker, check);
 }
 
+/* A recording that has every metric but lost_bytes; else null. */
+static const struct source *find_unsearched(const struct run *run)
+{
+    ARRAY_EACH (source, run->sources)
+        if (allocation_metric_is_known(&(*source)->allocations, METRIC_MAPPED_BYTES) &&
+            !allocation_metric_is_known(&(*source)->allocations, METRIC_LOST_BYTES))
+            return *source;
+    return NULL;
+}
+
 static enum status check_metric(struct checker *checker, const struct bound *bound)
 {
     struct check check = {
@@ -82,10 +92,23 @@ static enum status check_metric(struct checker *checker, const struct bound *bou
     const char *place;
     TRY(total_allocation_metric(checker->arena, checker->run, metric, &total, &place));
     check.value = number_from_integer(total);
-    if (place)
+    const struct source *unsearched =
+        metric == METRIC_LOST_BYTES ? find_unsearched(checker->run) : NULL;
+    if (place && !unsearched)
         return add_bounded(checker, check, dimension_of(bound->metric) ? "bytes" : "", place);
     check.has_limit = true;
     check.verdict = VERDICT_FAILED;
+    if (unsearched) {
+        TRY(arena_format(checker->arena, &check.message,
+                         "not known in %s, since a process was killed or could not be searched at "
+                         "its exit; let it exit, or bound leaked_bytes",
+                         unsearched->path));
+        return add_check(checker, check);
+    }
+    if (!(ALL_ALLOCATION_METRICS >> metric & 1)) {
+        check.message = "the run does not hold this metric; `profctl record --alloc` measures it";
+        return add_check(checker, check);
+    }
     TRY(arena_format(checker->arena, &check.message,
                      "no allocation trace holds this metric; to bound benchmarks, write --max "
                      "'*:%.*s=%s'",
@@ -274,5 +297,27 @@ enum status check_run(struct arena *arena, const struct run *run, const struct c
         ARRAY_EACH (source, (*baseline)->sources)
             if (!rules->allows_empty_baseline || !is_empty(*source))
                 TRY(check_source(&checker, *source));
+    return STATUS_OK;
+}
+
+/* Against a baseline, what was allocated is explained by the sites that grew. */
+enum status check_find_holders(struct arena *arena, const struct run *run,
+                               struct check_results *results, bool *lacks_stacks)
+{
+    *lacks_stacks = false;
+    ARRAY_EACH (check, results->checks) {
+        enum allocation_metric metric;
+        struct holders *holders;
+        if (!check->is_failure || !check->has_value || check->holders ||
+            !slice_is(check->name, ALLOCATION_TRACE_NAME) ||
+            !allocation_metric_find(check->metric, &metric) ||
+            !allocation_metric_sample_type(metric) ||
+            (check->comparison && metric < METRIC_PEAK_LIVE_BYTES))
+            continue;
+        TRY(ARENA_NEW(arena, holders, 1));
+        TRY(holders_find(arena, run, metric, holders));
+        check->holders = holders->stacks.count > 0 ? holders : NULL;
+        *lacks_stacks |= !check->holders;
+    }
     return STATUS_OK;
 }

@@ -2,10 +2,11 @@
 #pragma once
 
 #include "analyze/growth.h"
+#include "analyze/holders.h"
 
 /* --max [GLOB:]METRIC=VALUE */
 struct bound {
-    const char *glob; /* null for one of the five allocation metrics */
+    const char *glob; /* null for one of the allocation metrics */
     struct slice metric;
     struct number limit;
 };
@@ -36,6 +37,7 @@ struct check {
     bool is_failure;
     const char *message;                 /* what was measured, where, and the limit */
     const struct comparison *comparison; /* null unless it is against a baseline */
+    const struct holders *holders;       /* null unless check_find_holders() found some */
 };
 
 enum standing {
@@ -62,6 +64,11 @@ struct check_results {
 
 enum status check_run(struct arena *arena, const struct run *run, const struct check_rules *rules,
                       struct check_results *results);
+
+/* Gives each failed check of an allocation metric the stacks that hold most of it in `run`.
+ * `*lacks_stacks` tells that the run has none for some such check. */
+enum status check_find_holders(struct arena *arena, const struct run *run,
+                               struct check_results *results, bool *lacks_stacks);
 
 /* Steps of check_run(). */
 enum status check_add(struct arena *arena, struct check_results *results, struct check check);

@@ -44,9 +44,10 @@ static enum status add_side(struct profile_diff *diff, struct arena *arena, stru
             continue;
         const char *name;
         uint32_t id;
-        bool is_nameless = row->entity.is_unresolved || row->entity.name.length == 0;
+        bool is_nameless =
+            row->entity.start == 0 && (row->entity.is_unresolved || row->entity.name.length == 0);
         TRY(arena_format(arena, &name, "%.*s%s",
-                         SLICE_FORMAT(is_nameless ? row->entity.object : row->entity.name),
+                         SLICE_FORMAT(is_nameless ? row->entity.object : row->entity.label),
                          is_nameless ? ":?" : ""));
         TRY(strings_intern(arena, names, slice_of(name), &id));
         while (diff->functions.count < MAX(id, 1))
@@ -77,6 +78,7 @@ enum status profile_diff_build(struct profile_diff *diff, struct arena *arena,
     naming.joins_homonyms = true;
     for (size_t side = 0; side < 2; side++) {
         const struct profile *profile = side ? run : base;
+        naming.counterpart = side ? base : run;
         struct table_options options = {.naming = naming};
         profile_find_sample_type(profile, sample_type, &options.sample_type);
         TRY(table_build(&tables[side], arena, profile, &options));

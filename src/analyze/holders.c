@@ -1,5 +1,6 @@
 #include "analyze/holders.h"
 
+#include "analyze/naming.h"
 #include "base/path.h"
 #include "base/sort.h"
 
@@ -61,7 +62,10 @@ static enum status add_frames(struct arena *arena, const struct profile *profile
     if (location->frame != 0)
         return STATUS_OK;
     const char *name = profile_text(profile, location->symbol).data;
-    if (location->symbol == 0)
+    struct stripped_label storage;
+    if (stripped_label(profile, location, &storage).length > 0)
+        TRY(arena_format(arena, &name, "%s", storage.text));
+    else if (location->symbol == 0)
         TRY(arena_format(arena, &name, "%.*s:?",
                          SLICE_FORMAT(profile_object_name(profile, location))));
     return ARRAY_PUSH(arena, holder->frames, (struct holder_frame){slice_of(name)});
@@ -90,7 +94,8 @@ enum status holders_find(struct arena *arena, const struct run *run, enum alloca
     uint32_t type;
     *holders = (struct holders){.metric = metric};
     ARRAY_EACH (source, run->sources)
-        if (has_type(*source, allocation_metric_sample_type(metric), &type))
+        if (!(*source)->is_stored &&
+            has_type(*source, allocation_metric_sample_type(metric), &type))
             TRY(add_candidates(&scratch, (*source)->profile, type, &candidates));
     TRY(ARRAY_SORT_BY_KEY(&scratch, candidates));
     ARRAY_EACH (candidate, candidates)

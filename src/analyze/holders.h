@@ -9,7 +9,7 @@ enum {
 };
 
 struct holder_frame {
-    struct slice function; /* or "object:?" */
+    struct slice function; /* or "object+0x1a40", or "object:?" */
     struct slice file;     /* empty when unknown */
     int32_t line;
 };
@@ -30,6 +30,6 @@ struct holders {
  * recorded with it. Null when there is none. */
 struct profile *heap_profile_of(const struct run *run, const struct source *source);
 
-/* Finds no stacks when the run has no profile of the metric. */
+/* Finds no stacks when the run has no profile of the metric. A store's is that of many runs. */
 enum status holders_find(struct arena *arena, const struct run *run, enum allocation_metric metric,
                          struct holders *holders);

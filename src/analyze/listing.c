@@ -114,6 +114,7 @@ static enum status add_source(struct listed_function *function, struct arena *ar
     while (next < end)
         TRY(ARRAY_PUSH(arena, function->lines, *next++));
     function->has_source = true;
+    function->doubt = file->doubt;
     return STATUS_OK;
 }
 

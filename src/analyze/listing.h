@@ -6,6 +6,8 @@
 #include "base/regex.h"
 #include "symbolize/options.h"
 
+#define SOURCE_REMEDY "give the one that was profiled under --source-dir DIR"
+
 struct listed_line {
     uint64_t number; /* 0 when the line is unknown */
     int64_t flat, cum;
@@ -17,6 +19,7 @@ struct listed_function {
     int64_t flat, cum;
     uint64_t start_line;
     bool has_source;
+    const char *doubt; /* why the source may not be the one that was compiled; or null */
     /* In order: the lines that have values, and when there is source, those around them. */
     ARRAY(struct listed_line) lines;
 };

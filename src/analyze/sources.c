@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "analyze/listing.h"
 #include "base/path.h"
 #include "io/lines.h"
 
@@ -64,14 +65,15 @@ static enum status check_age(const struct sources *sources, struct slice name,
                           ? !slice_equal(checksum, (struct slice){(char *)digest, sizeof digest})
                           : built_ns != 0 && mapped.modified_ns > built_ns;
     mapped_close(&mapped);
-    if (is_doubted)
-        warning(sources->diagnostics,
-                "%s: %s; give the one that was profiled under --source-dir DIR", file->path,
-                checksum.length > 0
-                    ? "differs from the file that was compiled, so the lines may be the wrong ones"
-                : built_ns == sources->profile->time_ns
-                    ? "is newer than the profile, so its lines may have moved"
-                    : "is newer than the binary, so its lines may have moved");
+    if (!is_doubted)
+        return STATUS_OK;
+    file->doubt =
+        checksum.length > 0
+            ? "differs from the file that was compiled, so the lines may be the wrong ones"
+        : built_ns == sources->profile->time_ns
+            ? "is newer than the profile, so its lines may have moved"
+            : "is newer than the binary, so its lines may have moved";
+    warning(sources->diagnostics, "%s: %s; " SOURCE_REMEDY, file->path, file->doubt);
     return STATUS_OK;
 }
 
@@ -95,7 +97,7 @@ static enum status load(const struct sources *sources, struct slice name,
     TRY(status);
     for (struct slice line; slice_take_until(&text, '\n', &line);)
         TRY(ARRAY_PUSH(arena, file->lines, line));
-    return sources->diagnostics ? check_age(sources, name, location, file) : STATUS_OK;
+    return check_age(sources, name, location, file);
 }
 
 enum status sources_find(struct sources *sources, struct slice name,

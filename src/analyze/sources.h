@@ -7,6 +7,7 @@
 struct source_file {
     const char *path; /* null when it cannot be read */
     ARRAY(struct slice) lines;
+    const char *doubt;    /* why it may not be the file that was compiled, for a message; or null */
     bool has_ended_early; /* a warning has said so */
 };
 

@@ -1,4 +1,5 @@
 #include <math.h>
+#include <sys/stat.h>
 
 #include "cli/query.h"
 #include "cli/sides.h"
@@ -59,10 +60,10 @@ static enum status load_sides(struct invocation *invocation, struct loaded *side
     text_array paths = OWN_FLAGS(invocation)->baseline;
     struct read_options options;
     TRY(read_options_from_flags(invocation, &options));
-    if (paths.count == 0)
+    if (paths.count == 0 && invocation->flags.suppress.count == 0)
         options.skips_profiles = options.symbolize.is_disabled = true;
     TRY(side_load(invocation, options, &invocation->query, invocation->operands, sides));
-    options.skips_profiles = true;
+    options.skips_profiles = invocation->flags.suppress.count == 0;
     ARRAY_EACH (source, sides->run.sources)
         options.skips_profiles &= !(*source)->profile;
     options.is_baseline = true;
@@ -74,8 +75,36 @@ static enum status load_sides(struct invocation *invocation, struct loaded *side
     return STATUS_OK;
 }
 
+/* Bounds are judged without building a profile from a trace or from stored rows. One that has
+ * failed is worth a second reading, into `again`, where the input can be read twice. */
+static enum status explain_bounds(struct invocation *invocation, const struct loaded *side,
+                                  struct loaded *again, struct check_results *results)
+{
+    bool lacks_stacks;
+    struct read_options options;
+    TRY(check_find_holders(&invocation->arena, &side->run, results, &lacks_stacks));
+    ARRAY_EACH (path, invocation->operands) {
+        struct stat state;
+        lacks_stacks &=
+            stat(*path, &state) == 0 && (S_ISREG(state.st_mode) || S_ISDIR(state.st_mode));
+    }
+    ARRAY_EACH (source, side->run.sources)
+        lacks_stacks &= !(*source)->is_stored;
+    if (!lacks_stacks || invocation->flags.suppress.count > 0)
+        return STATUS_OK;
+    TRY(read_options_from_flags(invocation, &options));
+    options.diagnostics = options.symbolize.diagnostics = NULL;
+    options.skips_labels = true;
+    if (load_inputs(again, &options, invocation->operands.items, invocation->operands.count) ==
+        STATUS_OK)
+        return check_find_holders(&invocation->arena, &again->run, results, &lacks_stacks);
+    note(invocation->diagnostics, "the stacks cannot be shown: %s", failure_message());
+    return STATUS_OK;
+}
+
 static enum status check(struct invocation *invocation, struct loaded *sides)
 {
+    SCRATCH_LOADED(again);
     SCRATCH_ANSWER(base);
     SCRATCH_ANSWER(new);
     struct check_rules rules = {0};
@@ -87,6 +116,7 @@ static enum status check(struct invocation *invocation, struct loaded *sides)
     TRY(load_sides(invocation, sides, &rules));
     TRY(gather_rules(invocation, &sides->run, &rules));
     TRY(check_run(&invocation->arena, &sides->run, &rules, &results));
+    TRY(explain_bounds(invocation, sides, &again, &results));
     /* A failure is explained against the last baseline that has a profile. */
     if (results.failure_count > 0 && rules.baselines.count > 0)
         TRY(side_select(invocation->query, sides, &new));
@@ -139,8 +169,8 @@ const struct command check_command = {
     .summary = "hold a run to its budgets and its baseline; exit 1 when it fails",
     .description = "Holds a run against rules from flags and from profctl.json. A rule without\n"
                    "evidence fails, and so does a failed benchmark or a damaged or empty source.",
-    .groups = GROUPS(&own_flags, &selection_flags, &base_selection_flags, &output_flags,
-                     &input_flags, &binary_flags),
+    .groups = GROUPS(&own_flags, &selection_flags, &base_selection_flags, &leak_flags,
+                     &output_flags, &input_flags, &binary_flags),
     .examples = EXAMPLES(
         {"profctl check new.txt --baseline old.txt -o report.xml",
          "fail on a regression, and write JUnit XML"},

@@ -42,7 +42,7 @@ const struct command convert_command = {
     .description = "Merges the inputs, adds files, lines and inlined frames, applies the filters, "
                    "and writes one file.",
     .groups = GROUPS(&output_flags, &page_flags, &own_flags, &selection_flags, &filter_flags,
-                     &input_flags, &binary_flags),
+                     &leak_flags, &input_flags, &binary_flags),
     .examples =
         EXAMPLES({"profctl convert run/cpu.hist -o cpu.pb.gz", "a histogram as a symbolized pprof"},
                  {"profctl convert perf.data -o stacks.folded", "folded stacks, for other tools"},

@@ -128,6 +128,9 @@ static enum status options_from_flags(struct invocation *invocation, struct reco
     TRY(require_within("--stack-bytes", stack_bytes, STACK_MAX_BYTES));
     TRY(limits_from_flags(invocation, options));
     TRY(require_fitting(flags, options));
+    if (invocation->flags.suppress.count > 0 && !flags->alloc)
+        return FAIL(STATUS_USAGE, "--suppress is about leaks, so it needs --alloc");
+    TRY(suppressions_from_flags(invocation, &options->suppressions));
     options->read.diagnostics = invocation->diagnostics;
     return symbolize_options_from_flags(invocation, &options->read.symbolize);
 }
@@ -343,7 +346,7 @@ const struct command record_command = {
         "Runs a command, or workloads of profctl.json, or attaches to a running process. It fills\n"
         "a run directory and ingests it. It needs no root and no recompiling, and exits with\n"
         "the program's status.",
-    .groups = GROUPS(&capture_flags, &run_flags, &binary_flags),
+    .groups = GROUPS(&capture_flags, &run_flags, &leak_flags, &binary_flags),
     .examples =
         EXAMPLES({"profctl record -o run --cpu --alloc -- ./app", "profile its CPU and its heap"},
                  {"profctl record -o run --wall --pid $(pidof my-service) --duration 10s",

@@ -91,6 +91,26 @@ void summary_put_json(struct json_writer *json, const struct record_options *opt
     json_close(json, '}');
 }
 
+static struct quantity_text bytes_of(const struct allocation_totals *totals,
+                                     enum allocation_metric metric)
+{
+    return format_quantity((double)totals->values[metric], SLICE("bytes"));
+}
+
+static void put_heap(struct output *output, const struct allocation_totals *totals)
+{
+    output_format(
+        output, "  %-16s%" PRIu64 " allocations of %s, %s at the peak, %s leaked", HEAP_FILE_NAME,
+        totals->values[METRIC_ALLOCATIONS], bytes_of(totals, METRIC_ALLOCATED_BYTES).text,
+        bytes_of(totals, METRIC_PEAK_LIVE_BYTES).text, bytes_of(totals, METRIC_LEAKED_BYTES).text);
+    if (totals->values[METRIC_LEAKED_BYTES] > 0 &&
+        allocation_metric_is_known(totals, METRIC_LOST_BYTES))
+        output_format(output, " (%s lost)", bytes_of(totals, METRIC_LOST_BYTES).text);
+    if (totals->values[METRIC_MAPPED_BYTES] > 0)
+        output_format(output, ", %s left mapped", bytes_of(totals, METRIC_MAPPED_BYTES).text);
+    output_char(output, '\n');
+}
+
 void summary_put_text(struct output *output, const struct record_options *options,
                       const struct recording *recording, const struct source *runs)
 {
@@ -119,13 +139,8 @@ void summary_put_text(struct output *output, const struct record_options *option
         output_format(output, "  %-16s%s running and %s waiting, over all threads\n",
                       WALL_FILE_NAME, as_time((double)recording->wall_running_ns).text,
                       as_time((double)recording->wall_waiting_ns).text);
-    const uint64_t *totals = allocations_of(recording, runs)->values;
     if (allocations_of(recording, runs)->known)
-        output_format(output, "  %-16s%" PRIu64 " allocations of %s, %s at the peak, %s leaked\n",
-                      HEAP_FILE_NAME, totals[METRIC_ALLOCATIONS],
-                      format_quantity((double)totals[METRIC_ALLOCATED_BYTES], SLICE("bytes")).text,
-                      format_quantity((double)totals[METRIC_PEAK_LIVE_BYTES], SLICE("bytes")).text,
-                      format_quantity((double)totals[METRIC_LEAKED_BYTES], SLICE("bytes")).text);
+        put_heap(output, allocations_of(recording, runs));
     if (options->wants_events && !capture_has_failed(recording, &events_capture))
         output_format(output, "  %-16s%" PRIu64 " events, %" PRIu64 " lost%s\n", EVENTS_FILE_NAME,
                       recording->event_count, recording->facts.lost_events,

@@ -104,7 +104,7 @@ enum status show_tree(struct report *report)
     return STATUS_OK;
 }
 
-static void note_no_match(const struct report *report, const char *flag, const char *pattern)
+void note_no_match(const struct report *report, const char *flag, const char *pattern)
 {
     note(report->invocation->diagnostics, "%s: no function with samples matches '%s'", flag,
          pattern);
@@ -121,24 +121,6 @@ enum status show_peek(struct report *report)
     if (functions.count == 0)
         note_no_match(report, "--peek", pattern);
     view_write_peek(&report->view, &functions);
-    return STATUS_OK;
-}
-
-enum status show_listing(struct report *report)
-{
-    struct invocation *invocation = report->invocation;
-    struct listing_options options = {.limit = report->view.limit,
-                                      .diagnostics = invocation->diagnostics};
-    listing functions = {0};
-    const struct flags *flags = OWN_FLAGS(invocation);
-    options.source_directories = flags->source_dir;
-    TRY(regex_compile(&invocation->arena, slice_of(flags->list), "--list", &options.regex));
-    TRY(listing_build(&functions, &invocation->arena, report->answer->profile, &report->options,
-                      &options));
-    TRY(invocation_require_clean(invocation));
-    if (functions.count == 0)
-        note_no_match(report, "--list", flags->list);
-    view_write_listing(&report->view, &functions);
     return STATUS_OK;
 }
 

@@ -26,3 +26,5 @@ report_view show_table, show_in_file, show_tree, show_peek, show_listing, show_d
     show_stacks, show_tags;
 /* These show what else the run holds. */
 report_view show_events, show_causal;
+
+void note_no_match(const struct report *report, const char *flag, const char *pattern);

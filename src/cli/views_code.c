@@ -13,6 +13,22 @@ static enum status listing_options_from_flags(const struct report *report, const
     return regex_compile(&invocation->arena, slice_of(pattern), flag, &options->regex);
 }
 
+enum status show_listing(struct report *report)
+{
+    struct invocation *invocation = report->invocation;
+    struct listing_options options;
+    listing functions = {0};
+    const char *pattern = OWN_FLAGS(invocation)->list;
+    TRY(listing_options_from_flags(report, "--list", pattern, &options));
+    TRY(listing_build(&functions, &invocation->arena, report->answer->profile, &report->options,
+                      &options));
+    TRY(invocation_require_clean(invocation));
+    if (functions.count == 0)
+        note_no_match(report, "--list", pattern);
+    view_write_listing(&report->view, &functions);
+    return STATUS_OK;
+}
+
 enum status show_disassembly(struct report *report)
 {
     struct invocation *invocation = report->invocation;
@@ -24,7 +40,7 @@ enum status show_disassembly(struct report *report)
                           &options));
     TRY(invocation_require_clean(invocation));
     if (functions.count == 0)
-        note(invocation->diagnostics, "--disasm: no function with samples matches '%s'", pattern);
+        note_no_match(report, "--disasm", pattern);
     view_write_disassembly(&report->view, &functions);
     return STATUS_OK;
 }

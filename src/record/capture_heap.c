@@ -16,6 +16,7 @@ static enum status check(const struct record_options *options, struct recording 
                     "%s: is statically linked, so its allocations cannot be counted; link it "
                     "dynamically, or leave --alloc out",
                     recording->program_path);
+    TRY(program_require_preloadable(recording->program_path, true));
     if (traits.own_heap)
         warning(options->read.diagnostics,
                 "%s: has %s built in, and what it allocates there is not counted",

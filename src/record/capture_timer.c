@@ -10,13 +10,12 @@ static bool is_wanted(const struct record_options *options, const struct recordi
 
 static enum status check(const struct record_options *options, struct recording *recording)
 {
-    (void)options;
     if (program_inspect(recording->program_path).is_static)
         return FAIL(STATUS_INPUT,
                     "%s: is statically linked, so a timer cannot sample it; link it dynamically, "
                     "or allow perf_event_open",
                     recording->program_path);
-    return STATUS_OK;
+    return program_require_preloadable(recording->program_path, options->wants_allocations);
 }
 
 static enum status stop(struct trial *trial)

@@ -195,15 +195,17 @@ static enum status tell_of_shortfalls(struct heaps *heaps)
 /* A libstdc++ that is linked statically cannot be asked to free its reserve. */
 static enum status suppress(struct heaps *heaps, struct allocation_totals *totals)
 {
-    const struct read_options *options = &heaps->reader.options->read;
+    const struct record_options *options = heaps->reader.options;
     const struct recording *recording = heaps->reader.recording;
     struct profile *profile = heaps->reader.profile;
-    if (!heaps->may_hold_reserve)
-        return STATUS_OK;
     struct slice reserve = SLICE("^_GLOBAL__sub_I_eh_alloc.cc$");
-    TRY(symbolize_profile(&options->symbolize, profile));
-    return suppress_heap(&(struct suppressions){{&reserve, 1}}, profile, totals,
-                         recording->directory, NULL);
+    if (!heaps->may_hold_reserve && options->suppressions.patterns.count == 0)
+        return STATUS_OK;
+    TRY(symbolize_profile(&options->read.symbolize, profile));
+    TRY(suppress_heap(&(struct suppressions){{&reserve, 1}}, profile, totals, recording->directory,
+                      NULL));
+    return suppress_heap(&options->suppressions, profile, totals, recording->directory,
+                         recording->run_count <= 1 ? options->read.diagnostics : NULL);
 }
 
 enum status ledger_read_heap(const struct shared_ledger *ledger,

@@ -4,6 +4,7 @@
 
 #include <sys/types.h>
 
+#include "analyze/suppressions.h"
 #include "formats/artifact.h"
 #include "model/events.h"
 #include "read/record.h"
@@ -33,6 +34,7 @@ struct record_options {
     uint64_t frequency_hz;
     uint32_t stack_bytes;      /* copied for each sample */
     bool is_stack_size_chosen; /* by the user, and so it holds for page faults too */
+    struct suppressions suppressions;
     struct read_options read;
 };
 

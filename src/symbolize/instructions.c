@@ -90,6 +90,15 @@ static uint64_t find_target(struct slice mnemonic, struct slice operands)
                : 0;
 }
 
+static enum status name_unknown(struct arena *arena, struct slice bytes, struct slice *name)
+{
+    const char *text = "(unknown)";
+    for (size_t i = 0; i < bytes.length; i++)
+        TRY(arena_format(arena, &text, "%s %02x", text, (uint8_t)bytes.data[i]));
+    *name = slice_of(text);
+    return STATUS_OK;
+}
+
 /* Takes one instruction from the front of `code`. */
 static enum status decode_next(struct arena *arena, const struct decoder *decoder, uint16_t machine,
                                struct slice *code, struct instruction *instruction)
@@ -102,7 +111,7 @@ static enum status decode_next(struct arena *arena, const struct decoder *decode
                                                : 0;
     if (!capstone.cs_disasm_iter(decoder->handle, &bytes, &left_bytes, &address,
                                  decoder->decoded)) {
-        instruction->text = SLICE(UNKNOWN_INSTRUCTION);
+        TRY(name_unknown(arena, slice_head(*code, MAX(size_bytes, 1)), &instruction->text));
         instruction->is_guessed = size_bytes == 0;
         *code = slice_skip(*code, MAX(size_bytes, 1));
         return STATUS_OK;

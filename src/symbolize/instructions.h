@@ -6,12 +6,10 @@
 
 struct instruction {
     uint64_t address;
-    struct slice text; /* "imul rax, rdx"; UNKNOWN_INSTRUCTION when Capstone does not know it */
+    struct slice text; /* "imul rax, rdx"; or "(unknown)" and its bytes */
     uint64_t target;   /* of a direct jump or call; else 0 */
     bool is_guessed;   /* not even its length is known, so the next few may be wrong */
 };
-
-#define UNKNOWN_INSTRUCTION "(unknown)"
 
 typedef ARRAY(struct instruction) instruction_array;
 

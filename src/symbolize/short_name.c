@@ -126,7 +126,8 @@ static void keep_sign(struct shortener *shortener)
     bool is_arrow = slice_starts_with(shortener->rest, "->");
     keep(shortener, is_arrow ? 2 : 1);
     /* These end `new[]`, `<init>`, LLVM's 'lambda', and the type of a conversion operator. */
-    shortener->follows_name = c == ']' || c == '>' || (is_after_name && c && strchr("'*&", c));
+    shortener->follows_name = ((c == ']' || c == '>') && shortener->depth > 0) ||
+                              (is_after_name && c && strchr("'*&", c));
     shortener->follows_arguments = false;
     if (c == '(' || c == '<' || c == '{' || c == '[')
         shortener->depth++;

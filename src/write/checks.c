@@ -3,6 +3,7 @@
 #include "codec/markdown.h"
 #include "codec/markup.h"
 #include "write/diff.h"
+#include "write/holders.h"
 
 bool checks_span_packages(const struct check_results *results)
 {
@@ -60,7 +61,7 @@ static enum status write_line(struct writing *writing, const struct check *check
         output_text(output, "suspect: ");
     output_printable(output, slice_of(check->message));
     output_char(output, '\n');
-    return STATUS_OK;
+    return holders_write_text(output, writing->scratch, check->holders);
 }
 
 /* Failures come last, where the reader of a log looks. */
@@ -111,6 +112,7 @@ enum status checks_write_json(struct writing *writing)
         json_put_text(&json, "message", check->message);
         if (check->comparison)
             comparison_put_json(&json, check->comparison);
+        holders_put_json(&json, check->holders);
         json_close(&json, '}');
     }
     json_close(&json, ']');
@@ -126,8 +128,20 @@ enum status checks_write_json(struct writing *writing)
     return STATUS_OK;
 }
 
-static void put_test_case(struct writing *writing, const struct check *check, struct slice growth)
+enum status checks_stacks_text(struct writing *writing, const struct check *check,
+                               struct slice *text)
 {
+    struct output memory;
+    output_init_memory(&memory, writing->scratch);
+    TRY(holders_write_text(&memory, writing->scratch, check->holders));
+    return output_contents(&memory, text);
+}
+
+static enum status put_test_case(struct writing *writing, const struct check *check,
+                                 struct slice growth)
+{
+    struct slice stacks;
+    TRY(checks_stacks_text(writing, check, &stacks));
     struct output *output = writing->output;
     output_text(output, "    <testcase classname=\"");
     markup_put_text(output, check->package.length ? check->package : slice_of(writing->workload));
@@ -144,12 +158,15 @@ static void put_test_case(struct writing *writing, const struct check *check, st
     }
     output_text(output, check->is_failure ? "\">" : "\"><system-out>");
     markup_put_text(output, slice_of(check->message));
+    output_text(output, stacks.length > 0 ? "\n" : "");
+    markup_put_text(output, stacks);
     if (check->is_failure && growth.length > 0) {
         output_char(output, '\n');
         markup_put_text(output, growth);
     }
     output_text(output, check->is_failure ? "</failure>" : "</system-out>");
     output_text(output, "</testcase>\n");
+    return STATUS_OK;
 }
 
 enum status junit_write(struct writing *writing)
@@ -170,7 +187,7 @@ enum status junit_write(struct writing *writing)
                       is_inner ? "  <testsuite" : "<testsuites", results->checks.count,
                       results->failure_count);
     ARRAY_EACH (check, results->checks)
-        put_test_case(writing, check, growth);
+        TRY(put_test_case(writing, check, growth));
     output_text(writing->output, "  </testsuite>\n</testsuites>\n");
     return STATUS_OK;
 }

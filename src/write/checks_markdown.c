@@ -59,6 +59,21 @@ static enum status write_table(struct writing *writing, enum standing standing, 
     return STATUS_OK;
 }
 
+/* The lines are indented, which makes them a block of code. */
+static enum status write_stacks(struct writing *writing)
+{
+    ARRAY_EACH (check, writing->checks->checks) {
+        struct slice text;
+        if (!check->holders)
+            continue;
+        TRY(checks_stacks_text(writing, check, &text));
+        output_format(writing->output, "\nStacks that hold most of `%s`:\n\n",
+                      allocation_metric_name(check->holders->metric));
+        output_slice(writing->output, text);
+    }
+    return STATUS_OK;
+}
+
 static enum status write_checks(struct writing *writing, uint32_t rows_left)
 {
     const struct check_results *results = writing->checks;
@@ -71,6 +86,7 @@ static enum status write_checks(struct writing *writing, uint32_t rows_left)
         output_char(writing->output, '\n');
     }
     TRY(write_table(writing, STANDING_FAILED, &rows_left));
+    TRY(has_room ? write_stacks(writing) : STATUS_OK);
     TRY(write_table(writing, STANDING_SUSPECT, &rows_left));
     TRY(has_room ? checks_write_growth(writing, true) : STATUS_OK);
     return write_table(writing, STANDING_PASSED, &rows_left);

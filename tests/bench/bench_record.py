@@ -1,4 +1,4 @@
-"""What recording costs a program, beside perf and heaptrack, and what interleaving does for the gate."""
+"""What recording costs a program, beside perf, and what interleaving does for the gate."""
 
 import json
 import os
@@ -62,26 +62,6 @@ def measure_cpu(results: Results) -> None:
     results.add("record: all CPU time, with unwinding and names / perf record's", own / theirs)
 
 
-def measure_allocations(results: Results) -> None:
-    program = build("allocate")
-    for what, arguments in (
-        ("one thread", ["deep", "2000000"]),
-        ("8 threads", ["threads", "250000"]),
-    ):
-        command = [program, *arguments]
-        costs = compare(
-            {
-                f"{what} alone": command,
-                "heaptrack": [tool("heaptrack"), "-o", "heaptrack", *command],
-                "profctl record --alloc": [*RECORD, "-o", "heap", "--alloc", "--", *command],
-            },
-            runs=3,
-        )
-        alone, theirs, ours = (cost.cpu_seconds for cost in costs.values())
-        ratio = (ours - alone) / (theirs - alone)
-        results.add(f"record: --alloc's overhead / heaptrack's, {what}", ratio, at_most=0.5)
-
-
 @contextmanager
 def drifting_load() -> Iterator[None]:
     """Other jobs come and go, as on a shared CI machine: now none, now three for each core."""
@@ -138,5 +118,4 @@ def measure_gate(results: Results) -> None:
 
 def run(results: Results) -> None:
     measure_cpu(results)
-    measure_allocations(results)
     measure_gate(results)

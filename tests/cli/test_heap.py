@@ -6,8 +6,9 @@ from itertools import pairwise
 from pathlib import Path
 
 import pytest
+from profiles import make_pprof
 from recording import each_user, home, rows_of, stage  # noqa: F401
-from support import missing, profctl, profctl_json, report_rows, run, tool, write
+from support import SAVED_AS, missing, profctl, profctl_json, report_rows, run, tool, write
 
 # ruff: noqa: F811
 
@@ -124,3 +125,79 @@ def test_the_store_keeps_the_new_metrics(stage):
     for metric, value in ("lost_bytes", LOST), ("mapped_bytes", 1025 * MIB):
         profctl("check", "store", "--max", f"{metric}={value}")
         profctl("check", "store", "--max", f"{metric}={value - 1}", status=1)
+
+
+def test_a_failed_bound_shows_its_stacks(stage):
+    record(stage, "roots")
+    for operand in "run", "run/structured.jsonl":
+        text = profctl("check", operand, "--max", "lost_bytes=0", status=1).stdout
+        assert re.search(r"\n +200 bytes from\n +lost  \S+leaks\.c:\d+\n", text), text
+    bounds = [f"--max={metric}=0" for metric in ("lost_bytes", "mapped_bytes", "peak_live_bytes")]
+    lost, mapped, peak = profctl_json("check", "run", *bounds, status=1)["checks"]
+    assert sum(stack["value"] for stack in lost["stacks"]) == LOST
+    assert mapped["stacks"][0]["value"] == 1024 * MIB and peak["stacks"][0]["value"] == 1000
+    for form in "markdown", "junit":
+        assert "200 bytes from" in profctl("check", "run", *bounds, "--to", form, status=1).stdout
+    assert "from" not in profctl("check", "run", "--max", f"lost_bytes={LOST}").stdout
+
+
+def test_a_baseline_gates_what_is_lost_and_mapped(stage):
+    record(stage, "buffers")
+    Path("run").rename("base")
+    record(stage, "roots")
+    checks = profctl_json("check", "run", "--baseline", "base", status=1)["checks"]
+    by_metric = {check["metric"]: check for check in checks}
+    assert by_metric["lost_bytes"]["verdict"] == by_metric["mapped_bytes"]["verdict"] == "regressed"
+    assert by_metric["lost_bytes"]["stacks"][0]["stack"][0]["function"] == "lost"
+    # The first release's runs have neither metric.
+    log = Path("base/record.jsonl")
+    log.write_text(re.sub(r',"(lost|mapped)_bytes":\d+', "", log.read_text()))
+    checks = profctl_json("check", "run", "--baseline", "base", status=1)["checks"]
+    assert [c["verdict"] for c in checks if c["metric"] == "lost_bytes"] == ["added"]
+
+
+def test_one_unsearched_run_fails_the_bound_of_several(stage):
+    record(stage, "buffers")
+    Path("run").rename("clean")
+    record(stage, "fork-kill")
+    result = profctl("check", "clean", "run", "--max", "lost_bytes=1MB", status=1)
+    assert "not known in run/record.jsonl" in result.stdout
+
+
+@pytest.mark.parametrize(
+    "pattern, left",
+    [("^lost$", 0), ("leaks.c", 0), ("l*t$", 0), ("^ost", LOST), ("nothing", LOST)],
+)
+def test_suppressions_hold_in_record_and_afterwards(stage, pattern, left):
+    write("known", f"# accepted\n\n  leak:{pattern}\n")
+    record(stage, "roots")
+    for operand in "run", "run/structured.jsonl":
+        bound = ["--max", "lost_bytes=1MB", "--suppress", "known"]
+        assert profctl_json("check", operand, *bound)["checks"][0]["value"] == left
+    assert sum(heap("lost_space", "--suppress", "known").values()) == left
+    told = record(stage, "roots", "--suppress", "known").stderr
+    assert metrics()["lost_bytes"] == left and (f"{LOST} of lost_bytes" in told) == (left == 0)
+
+
+@pytest.mark.parametrize("form", SAVED_AS)
+def test_suppressions_are_read_however_they_were_saved(form):
+    path = make_pprof("heap.pb", [("a", 1), ("b", 2), ("c", 4)], ["inuse_space/bytes"])
+    write("known", SAVED_AS[form]("leak:^a$\n# b\nleak:^c$\n"))
+    assert report_rows(path, "--suppress", "known", "--strict") == {"b": 2}
+
+
+def test_a_bad_suppression_stops_record_before_the_program(stage):
+    write("known", "leak:a\nrace:b\n")
+    result = stage.record("--alloc", "--suppress", "known", "--", "touch", "ran", status=3)
+    assert "known:2: is no suppression" in result.stderr and not Path("ran").exists()
+    stage.record("--suppress", "known", "--", "true", status=2)
+
+
+def test_programs_that_the_library_cannot_enter_are_refused_by_name(stage):
+    source = write("plain.c", "int main(void) { return 0; }")
+    run(tool("musl-gcc"), source, "-o", "with_other_libc")
+    run(tool("gcc"), "-fsanitize=address", source, "-o", "checked")
+    assert "musl" in stage.record("--alloc", "--", "./with_other_libc", status=3).stderr
+    assert (
+        "AddressSanitizer" in stage.record("--force", "--alloc", "--", "./checked", status=3).stderr
+    )

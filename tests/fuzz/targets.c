@@ -43,6 +43,8 @@ static const struct target others[] = {
     {"maps", "input", {"report cpu.hist --maps input" CONFINED}},
     {"perf-map", "input", {"report cpu.hist --perfmap input --modules" CONFINED}},
     {"catalog", "input", {"check cpu.hist --config input --workload w" CONFINED}},
+    {"suppressions", "input", {"report cpu.hist --suppress input" CONFINED}},
+    {"names", "input", {"report input --from folded --names short" CONFINED}},
     {"categories", "input", {"report cpu.hist --cats input" CONFINED}},
     {"binary",
      "input",

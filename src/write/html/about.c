@@ -74,7 +74,8 @@ enum status about_put(const struct writing *writing, struct arena *arena, struct
 enum status about_find_sources(const struct writing *writing, listing *sources)
 {
     const struct profile *profile = writing->profile;
-    struct listing_options options = {.source_directories = writing->page.source_directories};
+    struct listing_options options = {.source_directories = writing->page.source_directories,
+                                      .symbolize = {.skips_servers = true}};
     struct table_options view = writing->view;
     struct strings changed = {0};
     uint32_t missing_count = 0, id;
@@ -87,12 +88,12 @@ enum status about_find_sources(const struct writing *writing, listing *sources)
             if (!function->has_source || function->lines.count == 0)
                 continue;
             const struct listed_line *last = &function->lines.items[function->lines.count - 1];
-            if (last->number != 0 && !last->text.data &&
-                !strings_find(&changed, function->file, &id)) {
+            const char *doubt = last->number != 0 && !last->text.data
+                                    ? "ends before the profile's lines, so it has changed since"
+                                    : function->doubt;
+            if (doubt && !strings_find(&changed, function->file, &id)) {
                 TRY(strings_intern(writing->scratch, &changed, function->file, &id));
-                warning(writing->diagnostics,
-                        "%s: ends before the profile's lines; it has changed since",
-                        function->file.data);
+                warning(writing->diagnostics, "%s: %s; " SOURCE_REMEDY, function->file.data, doubt);
             }
             TRY(ARRAY_PUSH(writing->scratch, *sources, *function));
         }
