@@ -1,6 +1,7 @@
 """CPython's frames in a recording: each version, each way to record, and what must not happen."""
 
 import collections
+import shutil
 from pathlib import Path
 
 import pytest
@@ -148,6 +149,16 @@ spin()
     cpu = report_rows("run/cpu.pb.gz", column="cum")
     assert cpu["app.spin"] > max(cpu.values()) / 2
     assert report_rows("run/wall.pb.gz", column="cum")["app.doze"] > 0.5e9
+
+
+def test_a_python_that_was_upgraded_as_it_ran_is_still_read(stage):
+    shutil.copy(DEBIAN, "python3")
+    script = write("app.py", "print(flush=True)\nwhile True: pass\n")
+    with running("./python3", script) as process:
+        Path("python3").unlink()
+        shutil.copy("/bin/true", "python3")
+        stage.record("--pid", str(process.pid), "--duration", "500ms")
+    assert "app" in report_rows("run")
 
 
 def test_code_that_takes_the_address_of_freed_code_has_its_own_name(stage):

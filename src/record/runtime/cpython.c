@@ -108,6 +108,8 @@ static enum status snapshot(const struct instance *instance, struct snapshot_too
     uint64_t state = 0;
     map_get(&own->state_by_thread, sought.id, &state);
     remote_visit(&tools->remote, thread->tid);
+    tools->remote.known_address = thread->stack_pointer;
+    tools->remote.known = thread->stack;
     if (!python_read_thread(&reader, sought, &state, &stack))
         return STATUS_OK;
     const struct link *link = stack.is_cut ? &cut_root : &whole_root;

@@ -26,9 +26,9 @@ enum {
 struct jvm {
     struct hotspot hotspot;
     struct remote remote;
-    bool has_interpreter, owns_map, keeps_frame_pointers;
+    bool has_interpreter, owns_map, keeps_frame_pointers, was_asked, has_first_map;
     const char *map_path;
-    int64_t old_map_ns; /* when a map that was there before was written */
+    int64_t old_map_ns; /* when the map was written that we saw last */
     struct strings names;
     struct map name_by_method;
 };
@@ -37,22 +37,6 @@ static int64_t modified_ns(const char *path)
 {
     struct stat state;
     return stat(path, &state) == 0 ? (int64_t)timespec_ns(state.st_mtim) : 0;
-}
-
-static enum status start(struct instance *instance)
-{
-    struct jvm *jvm;
-    bool asks_for_map;
-    TRY(ARENA_NEW(&instance->arena, jvm, 1));
-    TRY(instance_perf_map(instance, &jvm->map_path));
-    TRY(instance_was_given(instance, "+DumpPerfMapAtExit", &asks_for_map));
-    TRY(instance_was_given(instance, "+PreserveFramePointer", &jvm->keeps_frame_pointers));
-    jvm->hotspot = (struct hotspot){remote_read, &jvm->remote};
-    jvm->old_map_ns = modified_ns(jvm->map_path);
-    jvm->owns_map = !asks_for_map && (instance->is_flagged || jvm->old_map_ns == 0);
-    instance->state = jvm;
-    instance->is_started = true;
-    return STATUS_OK;
 }
 
 static bool is_interpreted(const struct jvm *jvm, uint64_t pc)
@@ -171,43 +155,86 @@ static enum status catches_quit(pid_t pid, bool *catches)
     return STATUS_OK;
 }
 
+/* Adds the map to the history, if there is a new one. */
+static enum status take_map(struct instance *instance, bool *is_new)
+{
+    struct jvm *jvm = instance->state;
+    int64_t written_ns = modified_ns(jvm->map_path);
+    *is_new = written_ns > jvm->old_map_ns;
+    jvm->old_map_ns = written_ns;
+    return *is_new ? jit_history_add_map(instance->history, jvm->map_path) : STATUS_OK;
+}
+
+/* Has a living JVM write its map. `*cause` is then why it may not have. */
+static enum status ask_for_map(struct instance *instance, const char **cause)
+{
+    struct jvm *jvm = instance->state;
+    const char *jcmd;
+    bool can_be_asked;
+    TRY(catches_quit(instance->pid, &can_be_asked));
+    if (!can_be_asked)
+        return STATUS_OK;
+    TRY(find_jcmd(instance, &jcmd));
+    *cause = run_jcmd(jcmd, instance->pid)
+                 ? "jcmd Compiler.perfmap failed; it needs Java 17 or later, and the JVM's own user"
+                 : "jcmd is not installed; install the JDK";
+    jvm->was_asked = true;
+    return STATUS_OK;
+}
+
+static enum status start(struct instance *instance)
+{
+    struct jvm *jvm;
+    bool asks_for_map;
+    TRY(ARENA_NEW(&instance->arena, jvm, 1));
+    TRY(instance_perf_map(instance, &jvm->map_path));
+    TRY(instance_was_given(instance, "+DumpPerfMapAtExit", &asks_for_map));
+    TRY(instance_was_given(instance, "+PreserveFramePointer", &jvm->keeps_frame_pointers));
+    jvm->hotspot = (struct hotspot){remote_read, &jvm->remote};
+    jvm->old_map_ns = modified_ns(jvm->map_path);
+    jvm->owns_map = !asks_for_map && (instance->is_flagged || jvm->old_map_ns == 0);
+    instance->state = jvm;
+    instance->is_started = true;
+    TRY(jit_history_new(&instance->arena, &instance->history));
+    /* A JVM that ran before may replace code. Where its first map and its last differ, none is
+     * believed. */
+    instance->history->is_untimed = true;
+    if (!instance->is_attached)
+        return STATUS_OK;
+    TRY(ask_for_map(instance, &(const char *){0}));
+    return take_map(instance, &jvm->has_first_map);
+}
+
 static enum status stop(struct instance *instance)
 {
     struct jvm *jvm = instance->state;
-    const char *jcmd,
-        *cause = instance->is_flagged
-                     ? "it was killed, or is older than Java 17; let it exit by itself"
-                     : "start it with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, on "
-                       "Java 17 or later";
-    bool can_be_asked = false;
+    const char *cause = instance->is_flagged
+                            ? "it was killed, or is older than Java 17; let it exit by itself"
+                            : "start it with -XX:+UnlockDiagnosticVMOptions "
+                              "-XX:+DumpPerfMapAtExit, on Java 17 or later";
+    bool has_map;
     if (instance->gone_ns == 0 && (instance->is_attached || instance->is_flagged))
-        TRY(catches_quit(instance->pid, &can_be_asked));
-    if (can_be_asked) {
-        TRY(find_jcmd(instance, &jcmd));
-        cause =
-            run_jcmd(jcmd, instance->pid)
-                ? "jcmd Compiler.perfmap failed; it needs Java 17 or later, and the JVM's own user"
-                : "jcmd is not installed; install the JDK";
-    }
-    TRY(jit_history_new(&instance->arena, &instance->history));
-    if (modified_ns(jvm->map_path) <= jvm->old_map_ns)
-        return arena_format(&instance->arena, &instance->advice,
-                            "it wrote no perf map, so its compiled methods have no names: %s",
-                            cause);
-    jvm->owns_map &= can_be_asked || instance->is_flagged;
+        TRY(ask_for_map(instance, &cause));
+    TRY(take_map(instance, &has_map));
+    if (!has_map)
+        return arena_format(
+            &instance->arena, &instance->advice, "it wrote no perf map%s have no names: %s",
+            jvm->has_first_map ? " at the end, so the methods that it compiled meanwhile"
+                               : ", so its compiled methods",
+            cause);
     if (!jvm->has_interpreter)
         instance->advice = "its memory cannot be read, so its interpreted methods are all named "
                            "Interpreter; run as root, or set kernel.yama.ptrace_scope to 0";
     else if (!instance->is_flagged && !jvm->keeps_frame_pointers)
         instance->advice = "its compiled methods keep no frame pointers, so their callers are "
                            "missing or wrong; start it with -XX:+PreserveFramePointer";
-    return jit_history_add_map(instance->history, jvm->map_path);
+    return STATUS_OK;
 }
 
 static void clean(struct instance *instance)
 {
     const struct jvm *jvm = instance->state;
-    if (jvm->owns_map)
+    if (jvm->owns_map && (jvm->was_asked || instance->is_flagged))
         unlink(jvm->map_path);
 }
 

@@ -30,6 +30,7 @@ struct onlooker {
     struct tap tap;
     struct snapshot_tools *tools;
     uint64_t quick_ns;
+    uint64_t other_heads; /* their sum, before the sample in hand */
     pid_t latest_thread;
     int stat_descriptor; /* of that thread */
     pthread_t thread;
@@ -49,7 +50,7 @@ static void ask_for_priority(void)
         int32_t nice;
         uint32_t priority;
         uint64_t runtime_ns, deadline_ns, period_ns;
-    } wanted = {sizeof wanted, SCHED_FIFO, .priority = 1};
+    } wanted = {sizeof wanted, SCHED_FIFO, .priority = 2};
     if (syscall(SYS_sched_setattr, 0, &wanted, 0) == 0)
         return;
     wanted.policy = SCHED_OTHER;
@@ -93,10 +94,22 @@ static void take_record(const struct perf_event_attr *attr, struct slice record,
     }
 }
 
-/* Whether the thread still waits for this CPU. An idle one may have taken it over. */
+static uint64_t sum_other_heads(const struct onlooker *onlooker)
+{
+    uint64_t sum = 0;
+    ARRAY_EACH (ring, onlooker->rings->rings)
+        if (ring->kind == RING_CPU && ring->cpu != onlooker->tap.cpu)
+            sum += __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+    return sum;
+}
+
+/* Whether the thread still waits for this CPU. An idle one may have taken it over, and would have
+ * left a record of that. */
 static bool has_stayed(struct onlooker *onlooker, const struct sampled_thread *thread)
 {
     char text[1024];
+    if (sum_other_heads(onlooker) == onlooker->other_heads)
+        return true;
     if (onlooker->latest_thread != thread->tid) {
         if (onlooker->stat_descriptor >= 0)
             close(onlooker->stat_descriptor);
@@ -160,6 +173,7 @@ static enum status look(struct onlooker *onlooker)
         if (snapshot && ring_head(onlooker) == onlooker->tap.position)
             TRY(runtimes_keep_snapshot(onlooker->runtimes, &thread, snapshot));
     }
+    onlooker->other_heads = sum_other_heads(onlooker);
     return STATUS_OK;
 }
 

@@ -43,8 +43,10 @@ void remote_visit(struct remote *remote, pid_t pid)
     ssize_t length = count > 0 ? process_vm_readv(pid, &all, 1, ranges, count, 0) : 0;
     remote->pid = pid;
     remote->error = 0;
+    remote->known.length = 0;
+    remote->latest = UINT32_MAX;
     remote->count = (uint32_t)(MAX(length, 0) / REMOTE_BLOCK_BYTES);
-    memset(remote->is_used, 0, sizeof remote->is_used);
+    memset(remote->is_used, 0, remote->count);
     memset(remote->slots, 0, sizeof remote->slots);
     for (uint32_t i = 0; i < remote->count; i++)
         *find_slot(remote, remote->addresses[i]) = (uint16_t)(i + 1);
@@ -52,6 +54,8 @@ void remote_visit(struct remote *remote, pid_t pid)
 
 static const char *find_block(struct remote *remote, uint64_t block)
 {
+    if (remote->latest < remote->count && remote->addresses[remote->latest] == block)
+        return remote->blocks[remote->latest];
     uint16_t *slot = find_slot(remote, block);
     if (*slot == 0 && remote->count == REMOTE_BLOCKS_MAX) {
         remote->count = 0;
@@ -66,19 +70,29 @@ static const char *find_block(struct remote *remote, uint64_t block)
         remote->addresses[remote->count++] = block;
         *slot = (uint16_t)remote->count;
     }
-    remote->is_used[*slot - 1] = true;
-    return remote->blocks[*slot - 1];
+    remote->latest = *slot - 1U;
+    remote->is_used[remote->latest] = true;
+    return remote->blocks[remote->latest];
 }
 
 bool remote_read(void *context, uint64_t address, void *buffer, size_t size_bytes)
 {
+    struct remote *remote = context;
+    uint64_t at = address - remote->known_address;
+    if (at < remote->known.length && size_bytes <= remote->known.length - at) {
+        memcpy(buffer, remote->known.data + at, size_bytes);
+        return true;
+    }
     for (size_t done = 0, length; done < size_bytes; done += length) {
         size_t offset = (address + done) % REMOTE_BLOCK_BYTES;
-        const char *block = find_block(context, address + done - offset);
+        const char *block = find_block(remote, address + done - offset);
         if (!block)
             return false;
         length = MIN(size_bytes - done, REMOTE_BLOCK_BYTES - offset);
-        memcpy((char *)buffer + done, block + offset, length);
+        if (length == 8) /* which needs no call */
+            memcpy((char *)buffer + done, block + offset, 8);
+        else
+            memcpy((char *)buffer + done, block + offset, length);
     }
     return true;
 }

@@ -19,7 +19,10 @@ struct remote {
     uint32_t count;
     uint64_t addresses[REMOTE_BLOCKS_MAX];
     bool is_used[REMOTE_BLOCKS_MAX];
-    uint16_t slots[4096]; /* by the hash of an address, a position plus one */
+    uint64_t known_address; /* of `known` */
+    struct slice known;     /* bytes that the caller has already; a visit empties it */
+    uint32_t latest;        /* the position of the block that was read last */
+    uint16_t slots[2048];   /* by the hash of an address, a position plus one */
     char blocks[REMOTE_BLOCKS_MAX][REMOTE_BLOCK_BYTES];
 };
 

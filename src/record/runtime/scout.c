@@ -1,6 +1,7 @@
 #include "record/runtime/scout.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
@@ -18,15 +19,12 @@ enum {
     MMAP_BYTES_BEFORE_PATH = 56, /* after the process and the thread */
 };
 
-/* `name` is as the process has it. */
-static enum status inspect(struct scout *scout, pid_t pid, struct slice name,
-                           struct runtime_binary *binary)
+static enum status inspect_file(struct scout *scout, const char *path,
+                                struct runtime_binary *binary)
 {
-    char path[PATH_MAX + 32];
     struct stat state;
     *binary = (struct runtime_binary){0};
-    snprintf(path, sizeof path, "/proc/%d/root%.*s", pid, SLICE_FORMAT(name));
-    if (!slice_starts_with(name, "/") || stat(path, &state) != 0)
+    if (stat(path, &state) != 0 || !S_ISREG(state.st_mode))
         return STATUS_OK;
     uint64_t key =
         hash_bytes((uint64_t[]){state.st_dev, state.st_ino, timespec_ns(state.st_ctim)}, 24);
@@ -38,6 +36,30 @@ static enum status inspect(struct scout *scout, pid_t pid, struct slice name,
     }
     *binary = scout->binaries.items[position];
     return STATUS_OK;
+}
+
+/* `name` is as the process has it. */
+static enum status inspect(struct scout *scout, pid_t pid, struct slice name,
+                           struct runtime_binary *binary)
+{
+    char path[PATH_MAX + 32] = "";
+    if (slice_starts_with(name, "/"))
+        snprintf(path, sizeof path, "/proc/%d/root%.*s", pid, SLICE_FORMAT(name));
+    return inspect_file(scout, path, binary);
+}
+
+/* After an upgrade, its name leads to another build. Only root may open any file but the program.
+ */
+static enum status inspect_deleted(struct scout *scout, pid_t pid, const struct mapping *mapping,
+                                   struct runtime_binary *binary)
+{
+    char path[96];
+    struct stat program;
+    snprintf(path, sizeof path, "/proc/%d/exe", pid);
+    if (stat(path, &program) != 0 || program.st_ino != mapping->inode)
+        snprintf(path, sizeof path, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, mapping->start,
+                 mapping->limit);
+    return inspect_file(scout, path, binary);
 }
 
 static enum status add_instance(struct scout *scout, struct instance like,
@@ -72,7 +94,8 @@ static enum status look_at(struct scout *scout, pid_t pid, bool is_attached)
         struct runtime_binary binary;
         if (!maps_parse_line(line, &mapping, &permissions, &path) || permissions.data[2] != 'x')
             continue;
-        TRY(inspect(scout, pid, path, &binary));
+        TRY(slice_ends_with(line, " (deleted)") ? inspect_deleted(scout, pid, &mapping, &binary)
+                                                : inspect(scout, pid, path, &binary));
         /* While a library is being loaded, all of it may be mapped as its first segment. */
         if (binary.runtime &&
             mapping.file_offset + (mapping.limit - mapping.start) > binary.code_offset)
