@@ -109,12 +109,17 @@ static enum status weave(struct instance *instance, struct stacks *stacks, const
     return STATUS_OK;
 }
 
-/* The JVM's own jcmd when it has one: lib/server/libjvm.so lies beside bin/jcmd. */
+/* The JVM's own jcmd when it has one: lib/server/libjvm.so lies beside bin/jcmd. Another user's
+ * process does not get to choose what we run. */
 static enum status find_jcmd(struct instance *instance, const char **path)
 {
     struct slice home = path_directory(path_directory(path_directory(slice_of(instance->path))));
     TRY(path_join(&instance->arena, home, SLICE("bin/jcmd"), path));
-    *path = file_exists(*path) ? *path : "jcmd";
+    char process[32];
+    struct stat state;
+    snprintf(process, sizeof process, "/proc/%d", instance->pid);
+    *path = stat(process, &state) == 0 && state.st_uid == geteuid() && file_exists(*path) ? *path
+                                                                                          : "jcmd";
     return STATUS_OK;
 }
 
@@ -222,7 +227,10 @@ static enum status stop(struct instance *instance)
             jvm->has_first_map ? " at the end, so the methods that it compiled meanwhile"
                                : ", so its compiled methods",
             cause);
-    if (!jvm->has_interpreter)
+    if (instance->is_timed)
+        instance->advice =
+            "the timer names all its interpreted methods Interpreter; allow perf_event_open";
+    else if (!jvm->has_interpreter)
         instance->advice = "its memory cannot be read, so its interpreted methods are all named "
                            "Interpreter; run as root, or set kernel.yama.ptrace_scope to 0";
     else if (!instance->is_flagged && !jvm->keeps_frame_pointers)

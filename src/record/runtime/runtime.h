@@ -25,7 +25,9 @@ struct instance {
     _Atomic uint64_t gone_ns; /* when it was replaced, or seen to have ended; 0 until then */
     bool is_described;        /* instance_describe() has succeeded */
     bool is_flagged;          /* it was started with the runtime's `options` */
-    bool is_attached;         /* it ran before the recording did */
+    bool is_timed; /* sampled by the preloaded library, so only `start`, `tick`, `stop` and `clean`
+                      run */
+    bool is_attached; /* it ran before the recording did */
     _Atomic bool is_started;
 
     pthread_mutex_t lock; /* of the rest, and held during each hook but `snapshot` */

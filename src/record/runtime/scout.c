@@ -69,6 +69,7 @@ static enum status add_instance(struct scout *scout, struct instance like,
     uint64_t bias =
         mapping->start - mapping->file_offset - (binary->code_address - binary->code_offset);
     like.runtime = binary->runtime;
+    like.is_timed = !scout->streams;
     like.code_start = bias + binary->code_address;
     like.code_limit = like.code_start + binary->code_bytes;
     /* V8 maps a part of its binary a second time. */

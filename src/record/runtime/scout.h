@@ -15,7 +15,7 @@ struct scout {
 
     bool is_running; /* between scout_start() and scout_stop() */
     struct onlookers onlookers;
-    const struct stream_plan *streams;
+    const struct stream_plan *streams; /* null unless it is a lookout */
     uint64_t tick_count, previous_ns;
     pid_array suspects; /* to be looked at in the next tick */
     struct map listing_count_by_pid;
