@@ -8,6 +8,7 @@
 
 #include "formats/table.h"
 #include "process.h"
+#include "runtimes.h"
 #include "store.h"
 #include "unwind.h"
 
@@ -56,6 +57,9 @@ static const struct target others[] = {
     {"loaded-image", .take = fuzz_loaded_image},
     {"frame-tables", .take = fuzz_frame_tables},
     {"frame-expression", .take = fuzz_frame_expression},
+    {"python-memory", .take = fuzz_python_memory},
+    {"hotspot-memory", .take = fuzz_hotspot_memory},
+    {"jitdump", .take = fuzz_jitdump},
     {"wasm",
      "input",
      {"wasm --cpuprofile /dev/null --rewritten /dev/null input",
