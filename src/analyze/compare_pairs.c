@@ -97,14 +97,24 @@ static void corroborate(struct comparison *time, const double_array *cpu_ratios,
     time->deciding_p = cpu.p;
 }
 
+/* Only a threshold that names the process holds it to a time that a harness chose. */
+static bool is_excused(const struct gate *gate, const struct comparison *comparison)
+{
+    const struct threshold *own = gate_find_threshold(gate, comparison->name, comparison->metric);
+    return gate->design->is_harnessed && slice_is(comparison->name, PROCESS_BENCHMARK) &&
+           slice_is(comparison->metric, "time") &&
+           (!own || slice_equal(own->subject, comparison->metric));
+}
+
 enum status judge_pairs(struct arena *arena, const struct pairing *pairing, const struct gate *gate,
                         comparison_array *comparisons)
 {
-    const struct paired_design *design = gate->design;
     uint32_t family_size = 0;
-    ARRAY_EACH (comparison, *comparisons)
-        family_size += comparison->is_gated && comparison->is_varying;
-    double level = design->level / MAX(family_size, 1);
+    ARRAY_EACH (comparison, *comparisons) {
+        comparison->is_excused = is_excused(gate, comparison);
+        family_size += comparison->is_gated && comparison->is_varying && !comparison->is_excused;
+    }
+    double level = gate->design->level / MAX(family_size, 1);
     ARRAY_EACH (comparison, *comparisons) {
         double_array ratios;
         TRY(list_ratios(arena, pairing, comparison, comparison->metric, &ratios));
@@ -119,11 +129,6 @@ enum status judge_pairs(struct arena *arena, const struct pairing *pairing, cons
         TRY(list_ratios(arena, pairing, comparison, SLICE("cpu_time"), &ratios));
         comparison->is_judged_by_cpu = false;
         corroborate(comparison, &ratios, level);
-        const struct threshold *own =
-            gate_find_threshold(gate, comparison->name, comparison->metric);
-        comparison->is_excused = design->is_harnessed &&
-                                 slice_is(comparison->name, PROCESS_BENCHMARK) &&
-                                 !(own && !slice_equal(own->subject, comparison->metric));
         if (comparison->is_excused)
             comparison->verdict = VERDICT_UNCHANGED, comparison->is_clear = true;
     }

@@ -27,6 +27,6 @@ struct slice without_processor_count(struct slice name);
 
 /* Separate traces add up, but their peaks need not coincide, so the highest stands. So does the
  * highest of a store's runs. `*place` names the sources, and is null when none has the metric. */
-enum status total_allocation_metric(struct arena *arena, const struct run *run,
+enum status total_allocation_metric(struct arena *arena, const struct run *whole,
                                     enum allocation_metric metric, uint64_t *total,
                                     const char **place);

@@ -3,6 +3,7 @@
 #include "cli/open.h"
 #include "cli/query.h"
 #include "cli/sides.h"
+#include "cli/workload.h"
 
 enum {
     DEFAULT_FUNCTIONS = 40
@@ -10,6 +11,7 @@ enum {
 
 struct flags {
     text_array threshold, skip;
+    const char *workload, *config;
 };
 
 static const struct printers printers = {diff_write_text, diff_write_json};
@@ -66,12 +68,45 @@ static enum status compare_profiles(struct invocation *invocation, struct answer
                               type, *naming);
 }
 
-static enum status compare_benchmarks(struct invocation *invocation, const struct run *base,
-                                      const struct run *new, const struct gate *gate,
-                                      struct diff *diff)
+/* The sides may be of two workloads, so none is inferred. `*unused` is the path of a catalog that
+ * gave no rules, or null. */
+static enum status choose_gate(struct invocation *invocation, const struct run *new,
+                               struct gate *gate, const char **unused)
 {
-    TRY(compare_runs(&invocation->arena, &(run_array){&base, 1}, new, gate, &diff->comparisons));
-    ARRAY_EACH (threshold, gate->thresholds) {
+    const struct flags *flags = OWN_FLAGS(invocation);
+    struct catalog catalog;
+    struct check_rules rules = {0};
+    const struct workload *workload = NULL;
+    const char *name = flags->workload;
+    enum status status = catalog_load(&invocation->arena, flags->config, &catalog);
+    if (status == STATUS_INPUT && !flags->config && !name) {
+        warning(invocation->diagnostics, "%s; its rules are not used", failure_message());
+        catalog = (struct catalog){0};
+    } else {
+        TRY(status);
+    }
+    TRY(name ? workload_of_run(invocation, &catalog, true, new, &name, &workload) : STATUS_OK);
+    struct workload given = {.thresholds = flags->threshold, .skips = flags->skip};
+    TRY(rules_gather(invocation, &catalog, workload, &given, "time", &rules));
+    *gate = rules.gate;
+    *unused = workload || catalog.defaults.name ? NULL : catalog.path;
+    return STATUS_OK;
+}
+
+static enum status compare_benchmarks(struct invocation *invocation, const struct run *base,
+                                      const struct run *new, struct diff *diff)
+{
+    struct gate gate;
+    const char *unused;
+    TRY(choose_gate(invocation, new, &gate, &unused));
+    TRY(compare_runs(&invocation->arena, &(run_array){&base, 1}, new, &gate, &diff->comparisons));
+    if (unused && diff->comparisons.count > 0)
+        note(invocation->diagnostics,
+             "%s: is not used, since it has no \"defaults\"; name a workload with --workload",
+             unused);
+    /* The flags' thresholds come after the catalog's. */
+    for (uint32_t left = OWN_FLAGS(invocation)->threshold.count; left > 0; left--) {
+        const struct threshold *threshold = &gate.thresholds.items[gate.thresholds.count - left];
         bool is_used = false;
         ARRAY_EACH (comparison, diff->comparisons)
             is_used |= threshold_fit(threshold, comparison->name, comparison->metric) != FITS_NOT;
@@ -91,16 +126,12 @@ static enum status run(struct invocation *invocation)
     struct format own;
     const struct format *format;
     struct read_options options;
-    struct gate gate = {.skips = OWN_FLAGS(invocation)->skip,
-                        .diagnostics = invocation->diagnostics};
     TRY(outcome_format(invocation, &printers,
                        (const char *const[]){"markdown", "html", "csv", NULL}, &own, &format));
     bool is_data =
         invocation->flags.json || (format && (format->write == printers.json || format->is_table));
     struct diff diff = {.function_limit =
                             count_or(invocation->flags.top, is_data ? 0 : DEFAULT_FUNCTIONS)};
-    TRY(gate_add_thresholds(&invocation->arena, &gate, &OWN_FLAGS(invocation)->threshold, "time",
-                            "--threshold"));
     TRY(read_options_from_flags(invocation, &options));
     const char **paths = invocation->operands.items;
     TRY(side_load(invocation, options, &invocation->base_query, (text_array){paths, 1}, &base));
@@ -110,7 +141,7 @@ static enum status run(struct invocation *invocation)
 
     struct writing writing = {.diff = &diff};
     TRY(compare_profiles(invocation, &base_answer, &new_answer, &diff, &writing));
-    TRY(compare_benchmarks(invocation, &base.run, &new.run, &gate, &diff));
+    TRY(compare_benchmarks(invocation, &base.run, &new.run, &diff));
     if (diff.comparisons.count == 0 && !writing.profile)
         return FAIL(STATUS_INPUT,
                     "%s and %s hold nothing to compare; diff takes benchmark results, allocation "
@@ -126,6 +157,8 @@ static const struct flag_group own_flags = FLAG_GROUP(
     {"threshold", 0, "[[GLOB:]METRIC=]PCT",
      "the least change to name (default: time=10%, counts 1%)", OWN(threshold)},
     {"skip", 0, "GLOB", "leave matching benchmarks out; repeatable", OWN(skip)},
+    {"workload", 0, "NAME", "take thresholds and skips from this workload", OWN(workload)},
+    {"config", 0, "FILE", "the catalog (default: profctl.json here or above)", OWN(config)},
     {"top", 0, "N", "show N functions (default 40, and all in JSON; 0 shows all)", SHARED(top)},
     {"sample-type", 0, "TYPE", "the profiles' value to compare, e.g. alloc_space",
      SHARED(sample_type)});

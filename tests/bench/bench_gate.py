@@ -22,7 +22,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from gate_simulations import simulate
-from harness import PROFCTL, Results, tool
+from harness import PROFCTL, ROOT, Results, tool
 
 THRESHOLD = 0.03  # the default of `compare`
 UNITS = 20  # of equal work in a base command, so that one more is 5%
@@ -93,7 +93,7 @@ def write_inputs() -> None:
     for count in (1, UNITS, UNITS + 1, UNITS + 4):
         Path(f"{count}.txt").write_text(unit * count)
         Path(f"{count}.sql").write_text(QUERY * count)
-    source = Path(__file__).with_name("zlib_stages.c")
+    source = ROOT / "testdata/programs/zlib_stages.c"
     subprocess.check_call([tool("gcc"), "-O2", "-g", source, "-l:libz.a", "-o", "zlib_stages"])
 
 

@@ -90,6 +90,8 @@ def test_rules_come_from_flags_or_the_defaults(flags, settings, failed):
     assert {name for name, _ in failures(gate(new, base, flags=flags, status=1))} == failed
     write("profctl.json", json.dumps({"defaults": settings}))
     assert {name for name, _ in failures(gate(new, base, status=1))} == failed
+    rows = compared(base, new).values()
+    assert {row["name"] for row in rows if row["verdict"] == "regressed"} == failed
 
 
 def test_a_workload_overrides_the_defaults_and_an_unused_catalog_is_noted():
@@ -97,9 +99,13 @@ def test_a_workload_overrides_the_defaults_and_an_unused_catalog_is_noted():
     catalog = {"workloads": {"w": {"threshold": {"time": "8%"}}}}
     write("profctl.json", json.dumps(catalog))
     assert "profctl.json" in profctl("check", *paths).stderr
+    assert "profctl.json" in profctl("diff", "base", "new").stderr
     write("profctl.json", json.dumps(catalog | {"defaults": {"threshold": {"time": "2%"}}}))
     profctl("check", *paths, status=1)
     profctl("check", *paths, "--workload=w")
+    assert compared("base", "new", "--workload=w")[A, "time"]["verdict"] == "unchanged"
+    write("profctl.json", "{")
+    assert "warning" in profctl("diff", "base", "new").stderr
 
 
 def test_an_empty_baseline_passes_only_on_request():
