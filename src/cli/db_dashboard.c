@@ -113,10 +113,32 @@ static void put_failures(struct json_writer *json, const struct trend *trend)
     json_close(json, ']');
 }
 
+static bool is_constant(const struct trend *trend)
+{
+    ARRAY_EACH (point, trend->points)
+        if (point->value != trend->points.items[0].value)
+            return false;
+    return true;
+}
+
+/* When not all fit, the trends that move share the points. */
+static uint32_t budget_of(const struct trends *trends, bool *is_tight)
+{
+    uint64_t points = 0;
+    uint32_t moving = 0;
+    ARRAY_EACH (trend, trends->all) {
+        points += (*trend)->points.count;
+        moving += !is_constant(*trend);
+    }
+    *is_tight = points > PAGE_POINTS;
+    return *is_tight ? MAX(PAGE_POINTS / MAX(moving, 1), TREND_LEAST_POINTS) : PAGE_POINTS;
+}
+
 static enum status put_trends(struct json_writer *json, struct dashboard *dashboard, bool failures)
 {
     const struct trends *trends = &dashboard->trends;
-    uint32_t budget = MAX(PAGE_POINTS / MAX(trends->all.count, 1), TREND_LEAST_POINTS);
+    bool is_tight;
+    uint32_t budget = budget_of(trends, &is_tight);
     json_open(json, failures ? "failures" : "trends", '[');
     ARRAY_EACH (trend, trends->all) {
         if ((*trend)->points.count == 0 || trend_is_failures(*trend) != failures)
@@ -128,7 +150,8 @@ static enum status put_trends(struct json_writer *json, struct dashboard *dashbo
         if (failures)
             put_failures(json, *trend);
         else
-            TRY(put_trend(json, *trend, budget));
+            TRY(put_trend(json, *trend,
+                          is_tight && is_constant(*trend) ? TREND_LEAST_POINTS : budget));
         json_close(json, '}');
     }
     json_close(json, ']');

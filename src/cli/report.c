@@ -156,6 +156,7 @@ static enum status run(struct invocation *invocation)
     query->drops_frames = view.show == show_table;
     bool has_functions = !query->is_by_label || !query->drops_frames;
     naming.shortens &= has_functions;
+    options.skips_measurements = true;
     options.skips_labels = !view.shows_labels && !query->is_by_label;
     options.wants_events |= view.show == show_events;
     options.symbolize.is_disabled |= view.show == show_events;

@@ -4,6 +4,7 @@ import json
 import random
 import subprocess
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,8 @@ from harness import PROFCTL, Command, Results, compare, cpu_seconds, tool
 
 NOISE, STRAY_SHARE, STEP = 0.03, 0.02, 0.10
 SERIES_COUNT, SERIES_RUNS = 2000, 200
-RUN_COUNT, BENCHMARK_COUNT, SAMPLE_COUNT = 5000, 500, 5
+COMMIT_COUNT, COMMIT_RUNS, BENCHMARK_COUNT = 250, 20, 500
+JOB_COUNT = 5
 START_SECONDS = 1735689600
 
 
@@ -23,12 +25,11 @@ def noisy(chance: random.Random) -> float:
     return factor
 
 
-def add_run(store: str, number: int, text: str, *more: str) -> None:
-    Path("results.txt").write_text(text)
+def add_commit(store: str, number: int, *runs: str) -> None:
     commit = f"{random.Random(number).getrandbits(160):040x}"
     when = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(START_SECONDS + 7200 * number))
     labels = [f"--label=commit={commit}", f"--label=run={number}", "--label=branch=main"]
-    cpu_seconds([PROFCTL, "db", "add", store, "results.txt", *more, *labels, f"--time={when}"])
+    cpu_seconds([PROFCTL, "db", "add", store, *runs, *labels, f"--time={when}"])
 
 
 def changes_of(store: str) -> Any:
@@ -53,7 +54,8 @@ def measure_steps(results: Results) -> None:
             f"{name} 1 {1000 * (level if number >= at else 1) * noisy(chance):.2f} ns/op\n"
             for name, (at, level) in (steps | flat).items()
         )
-        add_run("seeded", number, "".join(lines))
+        Path("results.txt").write_text("".join(lines))
+        add_commit("seeded", number, "results.txt")
     found = [(c["name"], int(c["after"]["labels"]["run"])) for c in changes_of("seeded")]
     placed = {name for name, at in found if name in steps and abs(at - steps[name][0]) <= 1}
     false = {name for name, _ in found if name in flat}
@@ -65,24 +67,38 @@ def measure_steps(results: Results) -> None:
     )
 
 
-def fill_large_store() -> None:
-    """One `db add` for each run, with a profile, and no compaction. Each benchmark has three
-    metrics, and steps once in 5,000 runs on average."""
-    chance = random.Random(2)
+def write_run(folder: Path, levels: list[int], chance: random.Random) -> None:
+    lines = []
+    for n, level in enumerate(levels):
+        head, tail = f"BenchmarkCase{n}-8 1000 ", f" ns/op {64 * n} B/op {n % 9} allocs/op\n"
+        middle, gap = int(level * noisy(chance)), int(level * chance.random() / 100) + 1
+        lines += [f"{head}{middle + gap * offset}{tail}" for offset in (0, 2, -1, 1, -2)]
+    folder.mkdir(exist_ok=True)
+    (folder / "results.txt").write_text("".join(lines))
+    stacks = (f"main;case{n};work{n} {level}\n" for n, level in enumerate(levels))
+    (folder / "cpu.folded").write_text("".join(stacks))
+
+
+def fill_part(job: int) -> str:
+    """A job's stretch of the commits, as `db add` leaves it."""
+    chance, noise = random.Random(2), random.Random(100 + job)
     levels = [round(10 ** chance.uniform(2, 7)) for _ in range(BENCHMARK_COUNT)]
-    for number in range(RUN_COUNT):
-        lines = []
-        for n, level in enumerate(levels):
-            if chance.random() < 1 / RUN_COUNT:
-                levels[n] = level = round(level * chance.choice([0.8, 0.9, 1.1, 1.3]))
-            head, tail = f"BenchmarkCase{n}-8 1000 ", f" ns/op {64 * n} B/op {n % 9} allocs/op\n"
-            low = level * noisy(chance)
-            lines += [
-                f"{head}{int(low * (1 + chance.random() / 30))}{tail}" for _ in range(SAMPLE_COUNT)
-            ]
-        stacks = (f"main;case{n};work{n} {100 + level % 97}\n" for n, level in enumerate(levels))
-        Path("cpu.folded").write_text("".join(stacks))
-        add_run("large", number, "".join(lines), "cpu.folded")
+    folders = [f"run-{job}-{n}" for n in range(COMMIT_RUNS)]
+    for number in range(COMMIT_COUNT):
+        for n in chance.sample(range(BENCHMARK_COUNT), BENCHMARK_COUNT // COMMIT_COUNT):
+            levels[n] = round(levels[n] * chance.choice([0.8, 0.9, 1.1, 1.3]))
+        if number * JOB_COUNT // COMMIT_COUNT == job:
+            for folder in folders:
+                write_run(Path(folder), levels, noise)
+            add_commit(f"part-{job}", number, *folders)
+    return f"part-{job}"
+
+
+def fill_large_store() -> None:
+    """Each run has a profile. A benchmark has three metrics of five samples, and one step on
+    average. The store is not compacted."""
+    with ProcessPoolExecutor(JOB_COUNT) as pool:
+        cpu_seconds([PROFCTL, "db", "merge", "large", *pool.map(fill_part, range(JOB_COUNT))])
 
 
 def seconds_to_draw(page: str) -> float:
@@ -109,7 +125,7 @@ def seconds_to_draw(page: str) -> float:
 
 
 def measure_scale(results: Results) -> None:
-    check = ["check", "results.txt", "--baseline", "large", "--threshold=time=500%"]
+    check = ["check", f"run-{JOB_COUNT - 1}-0", "--baseline", "large", "--threshold=time=500%"]
     commands: dict[str, Command] = {
         "check": [PROFCTL, *check],
         "db history": [PROFCTL, "db", "history", "large", "BenchmarkCase250"],

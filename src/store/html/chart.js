@@ -19,6 +19,22 @@ function roundTicks(low, high, base) {
   return Array.from({ length: last - first + 1 }, (_, i) => (first + i) * step);
 }
 
+// The lowest and highest value worth the room: all, but for strays far from their neighbours.
+function usualRange(points) {
+  const rank = (values, share) => values.sort((a, b) => a - b)[Math.floor(values.length * share)];
+  const values = points.map((point) => point.value);
+  const usual = values.map((_, i) => rank(values.slice(Math.max(i - 2, 0), i + 3), 0.5));
+  const reach = points.length < 30 ? Infinity
+    : 4 * rank(values.map((value, i) => Math.abs(value - usual[i])), 0.9) || Infinity;
+  let [low, high] = [values.at(-1) ?? Infinity, values.at(-1) ?? -Infinity];
+  points.forEach((point, i) => {
+    const room = Math.max(reach, Math.abs(usual[i]) / 20);
+    low = Math.min(low, Math.max(point.low ?? point.value, usual[i] - room));
+    high = Math.max(high, Math.min(point.high ?? point.value, usual[i] + room));
+  });
+  return [low, high];
+}
+
 // Shows a series: {points, better, format(value), isBinary}. A point is {run, position, value, low,
 // high, count, error, step: {before, after}}, whose value is null where the run failed.
 class RunChart {
@@ -54,23 +70,25 @@ class RunChart {
     this.draw();
   }
 
+  tickText(tick) {
+    return this.series.format(tick).replace(/\.00\b/, "");
+  }
+
   // Sets the functions `x`, of a point, and `y`, of a value.
   layOut() {
     const { shown, plot, series } = this;
-    let [low, high] = this.fromZero ? [0, 0] : [Infinity, -Infinity];
-    for (const point of shown.filter(({ value }) => value !== null)) {
-      low = Math.min(low, point.low ?? point.value);
-      high = Math.max(high, point.high ?? point.value);
-    }
+    let [low, high] = usualRange(shown.filter(({ value }) => value !== null));
+    if (this.fromZero) [low, high] = [Math.min(low, 0), Math.max(high, 0)];
     const ticks = low > high ? [0, 1] : roundTicks(low, high, series.isBinary ? 2 : 10);
-    const longest = Math.max(...ticks.map((tick) => series.format(tick).length));
+    const longest = Math.max(...ticks.map((tick) => this.tickText(tick).length));
     const [left, right] = [18 + 7 * longest, plot.clientWidth - 12];
     const [top, bottom] = [24, plot.clientHeight - 26];
     const place = (point) => (this.byTime ? point.run.time_ns : point.position);
     const span = place(shown.at(-1)) - place(shown[0]);
     const share = (point) => (span ? (place(point) - place(shown[0])) / span : 0.5);
     this.x = (point) => left + 8 + (right - left - 16) * share(point);
-    this.y = (value) => top + ((bottom - top) * (ticks.at(-1) - value)) / (ticks.at(-1) - ticks[0]);
+    this.depth = (value) => (ticks.at(-1) - value) / (ticks.at(-1) - ticks[0]);
+    this.y = (value) => top + (bottom - top) * Math.min(Math.max(this.depth(value), 0), 1);
     this.box = { left, right, top, bottom };
     return ticks;
   }
@@ -81,7 +99,7 @@ class RunChart {
       const place = { x: box.left - 8, y: y(tick) + 4, "text-anchor": "end" };
       svg.append(
         svgShape("path", { class: "grid", d: `M${box.left},${y(tick)}H${box.right}` }),
-        svgShape("text", place, this.series.format(tick)),
+        svgShape("text", place, this.tickText(tick)),
       );
     }
     const isShort = shown.at(-1).run.time_ns - shown[0].run.time_ns < 3 * 86400e9;
@@ -97,6 +115,12 @@ class RunChart {
     }
   }
 
+  // Points from the edge to a stray that lies past it.
+  arrow(point) {
+    const d = `M${this.x(point)},${this.y(point.value)}m-4,0h8l-4,`;
+    return svgShape("path", { class: "point", d: d + (this.depth(point.value) < 0 ? -6 : 6) });
+  }
+
   drawValues(svg) {
     const { x, y, box, shown } = this;
     const measured = shown.filter((point) => point.value !== null);
@@ -110,6 +134,8 @@ class RunChart {
     for (const point of shown) {
       if (point.value === null)
         svg.append(svgShape("text", { class: "failure", x: x(point) - 4, y: box.bottom - 4 }, "×"));
+      else if (Math.abs(this.depth(point.value) - 0.5) > 0.501)
+        svg.append(this.arrow(point));
       else if (isSparse)
         svg.append(svgShape("circle", { class: "point", cx: x(point), cy: y(point.value), r: 3 }));
     }
@@ -118,7 +144,6 @@ class RunChart {
   // The latest steps get their words first, where there is no room for all.
   drawSteps(svg) {
     const { x, y, box, shown } = this;
-    const level = (value) => Math.min(Math.max(y(value), box.top), box.bottom);
     const stepped = shown.filter((point) => point.step).reverse();
     let [end, free] = [box.right, Infinity];
     for (const point of stepped) {
@@ -130,8 +155,8 @@ class RunChart {
       const place = { x: at, y: box.top - 9, "text-anchor": "middle" };
       if (at < free) mark.append(svgShape("text", place, storedRuns.changeText(before, after)));
       free = at < free ? at - 54 : free;
-      let d = `M${x(point)},${level(after)}H${end}`;
-      if (point === stepped.at(-1)) d += `M${box.left},${level(before)}H${x(point)}`;
+      let d = `M${x(point)},${y(after)}H${end}`;
+      if (point === stepped.at(-1)) d += `M${box.left},${y(before)}H${x(point)}`;
       svg.append(svgShape("path", { class: "level", d }), mark);
       end = x(point);
     }

@@ -6,7 +6,7 @@ page.panel("dashboard", ({ runs, trends, failures, changes, commitUrl }, section
   const { count } = storedRuns;
   const SPARK = { width: 100, height: 24 };
   const chart = new RunChart(commitUrl);
-  const search = element("input", { type: "search", placeholder: "Search names and commits (/)" });
+  const search = element("input", { type: "search", placeholder: "Search (/)" });
   const metric = element("select", { ariaLabel: "Metric" });
   const lists = element("div", { className: "lists" });
   const heading = element("h2");
@@ -41,6 +41,8 @@ page.panel("dashboard", ({ runs, trends, failures, changes, commitUrl }, section
       const words = [change.trend.words, storedRuns.labelsOf(runs[change.after]), ...names];
       change.words = words.join(" ").toLowerCase();
     }
+    const { compare } = new Intl.Collator("en", { numeric: true });
+    trends.sort((a, b) => compare(benchmarkOf(a), benchmarkOf(b)));
   }
 
   function pointsOf(trend) {
@@ -60,17 +62,21 @@ page.panel("dashboard", ({ runs, trends, failures, changes, commitUrl }, section
     return measured.concat(failed).sort((a, b) => a.position - b.position);
   }
 
-  // Scaled to a tenth of the level at least, so that noise does not look like a cliff.
+  // Medians of a few runs, on a scale of a fifth of the level at least, so that neither noise nor
+  // a stray looks like a cliff.
   function sparkline({ gaps, values }) {
-    const low = values.reduce((a, b) => Math.min(a, b), Infinity);
-    const high = values.reduce((a, b) => Math.max(a, b), -Infinity);
-    const range = Math.max(high - low, Math.abs(high) / 10) || 1;
+    const buckets = new Map();
     let run = 0;
-    const points = gaps.map((gap, i) => {
-      const x = (SPARK.width * (run += gap)) / Math.max(runs.length - 1, 1);
-      const y = SPARK.height * (0.5 - (values[i] - (low + high) / 2) / range);
-      return `${x.toFixed(1)},${y.toFixed(1)}`;
+    gaps.forEach((gap, i) => {
+      const x = 3 * Math.round((SPARK.width * (run += gap)) / Math.max(runs.length - 1, 1) / 3);
+      if (!buckets.has(x)) buckets.set(x, []);
+      buckets.get(x).push(values[i]);
     });
+    const medians = [...buckets.values()].map((all) => all.sort((a, b) => a - b)[all.length >> 1]);
+    const [low, high] = [Math.min(...medians), Math.max(...medians)];
+    const range = Math.max(high - low, Math.abs(high) / 5) || 1;
+    const points = [...buckets.keys()].map((x, i) =>
+      `${x},${(SPARK.height * (0.5 - (medians[i] - (low + high) / 2) / range)).toFixed(1)}`);
     const viewBox = `-2 -2 ${SPARK.width + 4} ${SPARK.height + 4}`;
     return svgShape("svg", { class: "spark", viewBox, "aria-hidden": true },
       svgShape("polyline", { points: [...points.slice(0, 1), ...points].join(" ") }));
@@ -135,6 +141,10 @@ page.panel("dashboard", ({ runs, trends, failures, changes, commitUrl }, section
     const row = element("div", { className: "row", tabIndex: 0 }, name, ...cells);
     row.onclick = (event) => {
       if (event.target.closest("a")) return;
+      if (narrow.matches && row === chosenRow && !detail.hidden) {
+        detail.hidden = true;
+        return;
+      }
       choose(row, trend, change);
       row.scrollIntoView({ block: "nearest" });
       window.history.replaceState(null, "", `#${new URLSearchParams({ show: keyOf(trend) })}`);
@@ -150,7 +160,8 @@ page.panel("dashboard", ({ runs, trends, failures, changes, commitUrl }, section
 
   function trendRow(trend) {
     const hasFailed = trend.failures.length > 0 && pointsOf(trend).at(-1).value === null;
-    const latest = hasFailed ? span("more", "failed") : trend.format(trend.values.at(-1) * trend.grain);
+    const { format, values, grain } = trend;
+    const latest = hasFailed ? span("more", "failed") : format(values.at(-1) * grain);
     return makeRow(trend, null, span("middle", sparkline(trend)), span("value", latest),
       span("percent", trend.changes.length > 0 ? percentOf(trend.changes[0]) : ""));
   }
