@@ -32,9 +32,22 @@ expect_stacks() {
     wanted=1 expect '^0$' grep -Ec '(truncated.*|^)inner |^outer;' folded
 }
 
+# expect_with LIBRARY PATTERN COMMAND...: as expect, but without the library its package is named.
+expect_with() {
+    if grep -Eq "^yes +$1 " doctor; then
+        shift
+        expect "$@"
+    else
+        package=$1
+        shift 2
+        wanted=4 expect "install.* ${package}[0-9]" "$@"
+    fi
+}
+
 expect '^profctl ' profctl --version
 expect 'yes +libsnappy' profctl doctor
-cat output
+cp output doctor
+cat doctor
 
 expect . profctl record -o run --cpu --alloc -- ./nested
 expect_stacks run
@@ -47,7 +60,7 @@ expect . profctl record -o timed --cpu --timer -- ./nested
 expect_stacks timed
 expect . profctl record -o wall --wall -- ./nested
 expect ';worker;outer;inner' profctl convert wall/wall.pb.gz --to folded
-expect ';main;[^;]*pthread_join' profctl convert wall/wall.pb.gz --to folded
+expect ';main;[^;]*pthread_[a-z]*join' profctl convert wall/wall.pb.gz --to folded
 for flag in --events --ptrace; do
     expect . profctl record -o trace --force --syscalls $flag -- ./nested
     expect 'write_enter.*"main".*"fd":1,"count":6' profctl convert trace/events.parquet --to jsonl
@@ -74,6 +87,9 @@ expect . profctl db merge team profiles
 expect . profctl db label team --where branch=main --label branch=old
 expect . profctl db remove team --where branch=old
 expect '\.parquet' sh -c 'profctl db export profiles -o export && find export'
+
+expect_with libexpat '^chatty +39' profctl diff report.xml report.xml
+expect_with libcapstone ' ret$' profctl report run/cpu.pb.gz --disasm '^inner$'
 
 expect '^pprof' profctl formats
 expect 'complete' profctl completion bash
