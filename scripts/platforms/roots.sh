@@ -68,7 +68,7 @@ unpack_debian() {
     # With the lists that dpkg-query needs to say where a file came from.
     mkdir -p "$root/var/lib/dpkg/info"
     for package in "$state"/archives/*.deb; do
-        dpkg-deb --vextract "$package" "$root" | sed 's|^\.||' \
+        dpkg-deb --vextract "$package" "$root" | sed 's|^\.||; s|/$||; /^$/d' \
             >"$root/var/lib/dpkg/info/$(dpkg-deb --field "$package" Package).list"
         dpkg-deb --field "$package" Package Source Version Architecture Maintainer Description
         printf 'Status: install ok installed\n\n'
