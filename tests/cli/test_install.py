@@ -2,10 +2,11 @@
 
 import os
 import re
+import shutil
 from pathlib import Path
 
 import pytest
-from support import RELEASE, missing, profctl, read_jsonl, run, tool, write
+from support import RELEASE, ROOT, missing, profctl, read_jsonl, run, tool, write
 
 USER_PROGRAM = r"""
 #include <profctl/ingest.h>
@@ -67,6 +68,22 @@ def test_the_package_holds_everything_and_names_its_libraries(build):
         assert path in contents
     depends = run("dpkg-deb", "--field", package, "Depends").stdout
     assert all(name in depends for name in ("libc6", "libelf1", "libsnappy1v5"))
+
+
+def test_without_apt_the_missing_packages_are_named():
+    Path("bin").mkdir()
+    for program in ("bash", "dirname", "sed", "sort", "tr", "cc", "gcc", "cmake", "protoc-c"):
+        Path("bin", program).symlink_to(shutil.which(program))
+    environment = {"PATH": str(Path("bin").resolve()), "HOME": os.getcwd()}
+    said = run(ROOT / "scripts/install-deps", "build", env=environment, status=1).stderr
+    assert said.splitlines()[1:] == ["  ninja-build (for ninja)"]
+
+
+def test_without_cmocka_the_product_is_configured_alone():
+    said = run("cmake", "-S", ROOT, "-B", ".", "-GNinja", "-DLIBRARY_cmocka=OFF").stdout
+    assert "The tests are off" in said
+    assert "build profctl:" in (rules := Path("build.ninja").read_text())
+    assert "test_support" not in rules
 
 
 def test_the_man_page_renders_every_command():
