@@ -1,6 +1,7 @@
 /* The page for a profile. Its data is described in html/flame.d.ts. */
 #include "model/samples.h"
 #include "write/html/about.h"
+#include "write/html/excerpts.h"
 #include "write/html/rows.h"
 #include "write/page.h"
 #include "write/timeline/timeline.h"
@@ -14,9 +15,10 @@ enum {
     NODES_MAX = 1200 * 1000,
     PLAIN_BYTES_MAX = 40 * 1000 * 1000,
     PACKED_BYTES_MAX = 9 * 1000 * 1000,
-    KEPT_NODES_MIN = 5000,
+    KEPT_NODES_MIN = 1000,
     TICKS_MAX = 10 * 1000 * 1000,
-    TICKS_MIN = 1000,
+    COARSE_TICKS_MAX = 10000,
+    TICKS_MIN = 100,
 };
 
 struct document {
@@ -24,7 +26,7 @@ struct document {
     const struct flame *flame;
     const struct profile *whole; /* before the filters of stacks; null without any */
     struct site_tree tree;
-    listing sources;
+    struct strings excerpts;
     struct page_clock clock;
     int64_t span_ns;
     bool has_one_start;
@@ -75,7 +77,7 @@ static enum status put_document(struct document *document, struct arena *arena,
     json_open(json, NULL, '{');
     TRY(about_put(document->writing, arena, json));
     if (document->writing->page.embeds_source)
-        about_put_sources(&document->sources, json);
+        excerpts_put(&document->excerpts, json);
     json_put_unsigned(json, "shownType", flame->sample_type);
     json_put_signed(json, "tick", document->clock.tick_ns);
     json_put_bool(json, "hasOneStart", document->has_one_start);
@@ -94,19 +96,21 @@ static enum status put_document(struct document *document, struct arena *arena,
     return STATUS_OK;
 }
 
-/* False when there is no detail left to give up. */
+/* First only the times get coarser; then the times and the tree, since the rows are at most their
+ * product. False when there is no detail left to give up. */
 static bool give_up_detail(struct document *document)
 {
-    if (document->clock.tick_ns > 0 &&
-        document->span_ns / document->clock.tick_ns >= 10L * TICKS_MIN) {
-        while (document->span_ns / document->clock.tick_ns >= 10L * TICKS_MIN)
-            document->clock.tick_ns *= 10;
+    int64_t *tick_ns = &document->clock.tick_ns, finer_ns = *tick_ns;
+    uint32_t more_nodes = document->kept_nodes;
+    while (*tick_ns > 0 && document->span_ns / *tick_ns >= COARSE_TICKS_MAX)
+        *tick_ns *= 10;
+    if (*tick_ns != finer_ns)
         return true;
-    }
-    if (document->kept_nodes <= KEPT_NODES_MIN)
-        return false;
-    document->kept_nodes /= 2;
-    return true;
+    if (*tick_ns > 0 && document->span_ns / *tick_ns >= 2L * TICKS_MIN)
+        *tick_ns *= 2;
+    if (document->kept_nodes >= 2 * KEPT_NODES_MIN)
+        document->kept_nodes /= 2;
+    return *tick_ns != finer_ns || document->kept_nodes != more_nodes;
 }
 
 /* Two recordings have no clock in common, so a comparison gets no times. */
@@ -161,7 +165,7 @@ static enum status draw(struct writing *writing, const struct flame *flame, void
     TRY(flame_title(writing, &title));
     TRY(site_tree_build(&document.tree, writing->scratch, flame));
     if (writing->page.embeds_source)
-        TRY(about_find_sources(writing, &document.sources));
+        TRY(excerpts_find(&document.excerpts, writing));
     uint32_t count = document.tree.calls.nodes.count;
     document.kept_nodes = count <= NODES_MAX ? count : NODES_MAX / 2;
     document.has_one_start = about_find_start(writing, &document.clock.start_ns);

@@ -1,5 +1,6 @@
-"""The page of a million stacks: its size, and the time to draw, zoom, search and select."""
+"""Large pages: their size, and the time to draw, zoom, search and select."""
 
+import json
 import random
 import statistics
 import subprocess
@@ -11,6 +12,7 @@ from harness import PROFCTL, ROOT, Results, tool
 
 STACKS = 1_000_000
 FUNCTIONS = 20_000
+TIMED_SAMPLES = 4_000_000
 ROUNDS = 5
 
 # Each does one thing as a reader would; `round` makes it differ from the time before.
@@ -23,6 +25,8 @@ ACTIONS = {
         search.value = ["function", "1", "package7", "2.*5$", "function12"][round];
         search.dispatchEvent(new Event("input"));""",
     "invert": 'document.getElementById("inverted").click();',
+    "select a time": """const timeline = document.getElementById("timeline");
+        timeline.dispatchEvent(new KeyboardEvent("keydown", { key: "ArrowRight", bubbles: true }));""",
 }
 RESET = """document.getElementById("top-down").click();
     document.getElementById("search").value = "";
@@ -42,6 +46,21 @@ def write_stacks(path: Path) -> None:
             if len(recent) < 2000:
                 recent.append(stack)
             file.write(f"{';'.join(stack)} {int(rng.paretovariate(1.5))}\n")
+
+
+def write_timed_samples(path: Path) -> None:
+    """A V8 profile of 100,000 nodes, with a sample about every millisecond."""
+    rng = random.Random(2)
+    nodes: list[dict[str, Any]] = []
+    for number in range(1, 100_001):
+        name = f"package{number % 50}.function{number % FUNCTIONS}" if nodes else "(root)"
+        if nodes:
+            rng.choice(nodes)["children"].append(number)
+        nodes.append({"id": number, "callFrame": {"functionName": name}, "children": []})
+    samples = rng.choices(range(2, len(nodes) + 1), k=TIMED_SAMPLES)
+    gaps = rng.choices(range(900, 1100), k=TIMED_SAMPLES)
+    times = {"startTime": 0, "endTime": sum(gaps) + 1000}
+    path.write_text(json.dumps({"nodes": nodes, **times, "samples": samples, "timeDeltas": gaps}))
 
 
 def milliseconds(driver: Any) -> tuple[float, float]:
@@ -68,6 +87,8 @@ def measure(driver: Any, browser: Any) -> dict[str, list[tuple[float, float]]]:
         driver.execute_cdp_cmd("Performance.enable", {})
         time("first drawing", "")
         for name, script in ACTIONS.items():
+            if "timeline" in script and not driver.find_element("id", "timeline").is_displayed():
+                continue
             time(name, script, round)
             driver.execute_script(RESET + PAINTED)
     return costs
@@ -77,16 +98,20 @@ def run(results: Results) -> None:
     tool("chromedriver")
     sys.path.append(str(ROOT / "tests/cli"))
     browser = __import__("browser")
-    write_stacks(Path("stacks.folded"))
-    subprocess.run([PROFCTL, "report", "stacks.folded", "-o", "page.html"], check=True)
     Path("empty.html").write_text("")
-    size = Path("page.html").stat().st_size / 1e6
-    results.add("page of a million stacks: size", size, " MB", at_most=10)
-    with browser.chromium() as driver:
-        costs = measure(driver, browser)
-    for name, pairs in costs.items():
-        limit = {"first drawing": 2000, "zoom": 100, "search": 100}.get(name)
-        for what, values in zip(("clock", "CPU"), zip(*pairs, strict=True), strict=True):
-            print(f"  {name}, {what}: {', '.join(f'{value:.0f}' for value in values)} ms")
-            median = statistics.median(values)
-            results.add(f"page of a million stacks: {name}, {what}", median, " ms", at_most=limit)
+    for title, write, path in (
+        ("a million stacks", write_stacks, "stacks.folded"),
+        ("4 million timed samples", write_timed_samples, "timed.cpuprofile"),
+    ):
+        write(Path(path))
+        subprocess.run([PROFCTL, "report", path, "-o", "page.html"], check=True)
+        size = Path("page.html").stat().st_size / 1e6
+        results.add(f"page of {title}: size", size, " MB", at_most=10)
+        with browser.chromium() as driver:
+            costs = measure(driver, browser)
+        for name, pairs in costs.items():
+            limit = {"first drawing": 2000, "zoom": 100, "search": 100}.get(name)
+            for what, values in zip(("clock", "CPU"), zip(*pairs, strict=True), strict=True):
+                print(f"  {title}, {name}, {what}: {', '.join(f'{v:.0f}' for v in values)} ms")
+                median = statistics.median(values)
+                results.add(f"page of {title}: {name}, {what}", median, " ms", at_most=limit)

@@ -247,7 +247,7 @@ SHORT_NAMES = {
     "<alloc::vec::Vec<T> as core::ops::Drop>::drop": "<alloc::vec::Vec as core::ops::Drop>::drop",
     "java.lang.String.<init>": "java.lang.String.<init>",
     "wasm[0]::function[7]": "wasm[0]::function[7]",
-    "unbalanced<a": "unbalanced<a",
+    "cut<short": "cut",
 }
 
 
@@ -292,6 +292,9 @@ def test_callers_callees_and_lines(page):
     page.open("report", "c.pb", "--source-dir", "src", "--embed-source")
     page.click("#top td.name", "f")
     assert [*costs[1], "  x <<= 1; // </script>"] in page.rows("#lines")
+    write("src/f.c", "void f();\n")
+    result = page.open("report", "c.pb", "--source-dir", "src", "--embed-source")
+    assert result.stderr.count("it has changed since") == 1 and "a warning" in page.text("#caveats")
 
 
 def test_labels_select_as_where_does(page):

@@ -1,8 +1,7 @@
-/* What a profile's page holds besides samples: how it was recorded and filtered, and source text.
+/* What a profile's page holds besides samples: how it was recorded and filtered.
  */
 #pragma once
 
-#include "analyze/listing.h"
 #include "codec/json_write.h"
 #include "write/writer.h"
 
@@ -12,7 +11,3 @@ enum status about_put(const struct writing *writing, struct arena *arena, struct
 /* The page counts time as --since does: from the start of the sources that have times. This finds
  * it on the merged profile's clock. If they started apart it is the earliest, and yields false. */
 bool about_find_start(const struct writing *writing, int64_t *start_ns);
-
-/* The lines that `report --list` would show for each function. They live in `writing->scratch`. */
-enum status about_find_sources(const struct writing *writing, listing *sources);
-void about_put_sources(const listing *sources, struct json_writer *json);

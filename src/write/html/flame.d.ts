@@ -19,6 +19,7 @@ interface PageData {
   sites: number[]; // threes: the function, less the previous site's; a file; a line
   files: string[];
   functions: [name: string, object: string, file: string][];
+  shortNames: string[]; // for each function; "" when its name is short already
   labels: [key: string, value: string][]; // numbered from 1
   sets: number[]; // the labels of each set, and then 0
   types: TypeData[];

@@ -9,7 +9,7 @@ class ProfilePage {
     this.data = data;
     this.section = section;
     this.tree = new CallTree(data);
-    this.names = new Names(this.tree.functions);
+    this.names = new Names(this.tree.functions, data.shortNames);
     this.labels = new Labels(data);
     this.graph = new FlameGraph(this.names, new Palette(this.tree, this.names), {
       hover: (event, frame, crowded) =>

@@ -157,43 +157,54 @@ class FlameGraph {
     return search ? palette.match : palette.of(frame.id);
   }
 
-  /** @param {CanvasRenderingContext2D} context @param {Frame} frame */
-  paintFrame(context, frame, textColour) {
-    const [x, y, width, height] = this.boxOf(frame, frame.depth);
-    context.fillStyle = this.colourOf(frame);
-    context.globalAlpha = frame.depth < this.zoomed.depth ? 0.45 : 1;
-    if (width < 8) {
-      context.fillRect(x, y, width, height);
-    } else {
-      context.beginPath();
-      context.roundRect(x, y, width, height, 3);
-      context.fill();
+  // Setting a colour costs more than filling a box, so boxes are filled a colour at a time.
+  /** @param {CanvasRenderingContext2D} context @param {Frame[]} frames */
+  paintFrames(context, frames) {
+    const byColour = new Map();
+    for (const frame of frames) addToGroup(byColour, this.colourOf(frame), frame);
+    for (const [colour, group] of byColour) {
+      context.fillStyle = colour;
+      for (const frame of group) {
+        const box = this.boxOf(frame, frame.depth);
+        if (box[2] < 8) {
+          context.fillRect(...box);
+          continue;
+        }
+        context.beginPath();
+        context.roundRect(...box, 3);
+        context.fill();
+      }
     }
-    context.globalAlpha = 1;
+  }
+
+  /** @param {CanvasRenderingContext2D} context @param {Frame} frame */
+  paintName(context, frame) {
+    const [x, y, width] = this.boxOf(frame, frame.depth);
     if (frame.id === this.chosen && width >= 3) this.outline(context, frame, 1);
     const room = Math.floor((width - 8) / this.characterWidth);
-    if (room < 4 && room < this.names.of(frame.id).length) return;
-    context.fillStyle = textColour;
+    if (room < 1 || (room < 4 && room < this.names.of(frame.id).length)) return;
     context.fillText(this.names.fit(frame.id, room), x + 5, y + ROW_HEIGHT / 2, width - 7);
   }
 
-  /** @param {CanvasRenderingContext2D} context @param {Crowd} crowd */
-  paintCrowd(context, crowd, stripes) {
+  // Grey, with a line for each match, and striped where there is room.
+  /** @param {CanvasRenderingContext2D} context @param {Crowd[]} crowds */
+  paintCrowds(context, crowds) {
     const { search, palette } = this;
-    const box = this.boxOf(crowd, crowd.parent.depth + 1);
-    const members = search ? crowd.parent.children.slice(crowd.first, crowd.end) : [];
-    context.fillStyle = palette.plain;
-    context.fillRect(...box);
+    const boxes = crowds.map((crowd) => this.boxOf(crowd, crowd.parent.depth + 1));
+    context.fillStyle = palette.crowd;
+    for (const box of boxes) context.fillRect(...box);
+    context.fillStyle = Palette.stripes(context, page.style("--muted"));
+    for (const box of boxes) if (box[2] >= 5) context.fillRect(...box);
     context.fillStyle = palette.match;
-    let paintedUntil = -1;
-    for (const member of members) {
-      const x = (member.start - this.window[0]) * this.scale;
-      if (x < paintedUntil || !member.holds(search)) continue;
-      context.fillRect(x, box[1], 1, box[3]);
-      paintedUntil = x + 1;
+    for (const [position, { parent, first, end }] of search ? crowds.entries() : []) {
+      const { children } = parent;
+      for (let i = first, paintedUntil = -1; i < end; i++) {
+        const x = (children[i].start - this.window[0]) * this.scale;
+        if (x < paintedUntil || !children[i].holds(search)) continue;
+        context.fillRect(x, boxes[position][1], 1, ROW_HEIGHT - 1);
+        paintedUntil = x + 1;
+      }
     }
-    context.fillStyle = stripes;
-    context.fillRect(...box);
   }
 
   outline(context, frame, lineWidth) {
@@ -211,18 +222,21 @@ class FlameGraph {
     this.width = scroller.clientWidth;
     this.scrolled = scroller.scrollTop;
     const context = page.clearCanvas(this.canvas, this.width, scroller.clientHeight);
-    const text = (context.strokeStyle = context.fillStyle = page.style("--text"));
-    const stripes = Palette.stripes(context, page.style("--muted"));
+    const first = Math.max(Math.floor(this.scrolled / ROW_HEIGHT), 0);
+    const rows = this.rows.slice(first, first + Math.ceil(scroller.clientHeight / ROW_HEIGHT) + 1);
+    const frames = rows.flatMap((row) => row.frames);
+    const isAbove = (frame) => frame.depth < this.zoomed.depth;
+    this.paintCrowds(context, rows.flatMap((row) => row.crowds));
+    context.globalAlpha = 0.45;
+    this.paintFrames(context, frames.filter(isAbove));
+    context.globalAlpha = 1;
+    this.paintFrames(context, frames.filter((frame) => !isAbove(frame)));
+    context.strokeStyle = context.fillStyle = page.style("--text");
     context.font = `11.5px ${page.style("--mono")}`;
     context.textBaseline = "middle";
     this.characterWidth = context.measureText("m").width;
     if (this.rows.length === 0) context.fillText(this.emptyText, 5, ROW_HEIGHT / 2);
-    const first = Math.max(Math.floor(this.scrolled / ROW_HEIGHT), 0);
-    const end = first + Math.ceil(scroller.clientHeight / ROW_HEIGHT) + 1;
-    for (const { frames, crowds } of this.rows.slice(first, end)) {
-      for (const crowd of crowds) this.paintCrowd(context, crowd, stripes);
-      for (const frame of frames) this.paintFrame(context, frame, text);
-    }
+    for (const frame of frames) this.paintName(context, frame);
     if (this.hovered?.parent) this.outline(context, this.hovered, 1);
     if (this.selected.parent) this.outline(context, this.selected, 2);
   }

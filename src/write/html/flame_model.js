@@ -97,26 +97,29 @@ class CallTree {
   // `report --peek`, a stack counts once for each, and a call of itself is left out.
   /** @param {Sums[]} sides */
   describe(id, sides) {
-    const { functionOf, parents, sizes, count, data } = this;
+    const { functionOf, parents, sizes, data } = this;
     const [callers, callees, lines] = [new Map(), new Map(), new Map()];
     const add = (entries, key, node) => {
       if (!entries.has(key)) {
         entries.set(key, { key, flat: sides.map(() => 0), cum: sides.map(() => 0), until: 0 });
       }
       const entry = entries.get(key);
-      sides.forEach(({ flat, cum }, side) => {
-        entry.flat[side] += flat[node];
-        entry.cum[side] += node < entry.until ? 0 : cum[node];
-      });
+      for (let side = 0; side < sides.length; side++) {
+        entry.flat[side] += sides[side].flat[node];
+        entry.cum[side] += node < entry.until ? 0 : sides[side].cum[node];
+      }
       entry.until = Math.max(entry.until, node + sizes[node]);
     };
-    for (let node = 1; node < count; node++) {
-      const own = functionOf[node];
+    const children = [];
+    for (let node = 0; (node = functionOf.indexOf(id, node + 1)) > 0; ) {
       const caller = functionOf[parents[node]];
-      if (own === id && id !== FOLDED) add(lines, data.nodeSites[node], node);
-      if (own === id && caller !== id && caller !== 0) add(callers, caller, node);
-      if (own !== id && caller === id) add(callees, own, node);
+      if (id !== FOLDED) add(lines, data.nodeSites[node], node);
+      if (caller !== id && caller !== 0) add(callers, caller, node);
+      for (let child = node + 1; child < node + sizes[node]; child += sizes[child]) {
+        if (functionOf[child] !== id) children.push(child);
+      }
     }
+    for (const child of Uint32Array.from(children).sort()) add(callees, functionOf[child], child);
     const used = (entries) => [...entries.values()].filter(({ cum }) => cum.some(Boolean));
     const withPlace = (entry) => {
       const at = 3 * (entry.key - 2);

@@ -3,51 +3,17 @@
 
 class Names {
   static WORD = /\w+(?:::\w+)*|[*&]+/g;
-  static OPERATOR = /operator ?(?:\(\)|\[\]|<=>|->\*?|<<=?|>>=?|[<>]=?|[-+*/%^&|!~=]+)/y;
 
   /** @param {{name: string, object: string, file: string}[]} functions */
-  constructor(functions) {
+  constructor(functions, shortNames) {
     this.functions = functions;
-    this.stems = functions.map(({ name }) => Names.shorten(name));
+    this.stems = functions.map(({ name }, id) => shortNames[id - FOLDED - 1] || name);
     this.hints = functions.map(() => ""); // what tells one from the others with its stem
     /** @type {Map<string, number[]>} */
     this.byStem = new Map();
     this.stems.forEach((stem, id) => addToGroup(this.byStem, stem, id));
     for (const ids of this.byStem.values()) if (ids.length > 1) this.tellApart(ids);
     this.isFull = false;
-  }
-
-  // Drops template arguments, parameters and the return type. Only brackets that follow a word
-  // are such, so Go's `(*T).f`, Rust's `<T as U>::f` and Python's `<module>` stay.
-  static shorten(name) {
-    if (!/[<([]/.test(name)) return name;
-    let stem = "";
-    let depth = 0;
-    let followsWord = false;
-    let parametersAt = -1;
-    for (let at = 0; at < name.length; at++) {
-      const character = name[at];
-      Names.OPERATOR.lastIndex = at;
-      const operator = character === "o" && Names.OPERATOR.exec(name)?.[0];
-      if (operator) {
-        stem += depth === 0 ? operator : "";
-        at += operator.length - (name.startsWith(" <", at + operator.length) ? 0 : 1);
-        followsWord = true;
-      } else if (depth > 0) {
-        if ("<([".includes(character)) depth++;
-        else if (">)]".includes(character) && name[at - 1] !== "-") depth--;
-      } else if (followsWord && "<([".includes(character) && !/^\[\d/.test(name.substr(at, 2))) {
-        depth = 1;
-        if (character === "(" && parametersAt < 0) parametersAt = stem.length;
-      } else {
-        stem += character;
-        followsWord = /[\w$]/.test(character);
-      }
-    }
-    if (depth > 0) return name;
-    if (parametersAt < 0) return stem;
-    const returnType = /^(?:(?!operator)[\w:*&]+ )+/.exec(stem.slice(0, parametersAt))?.[0] ?? "";
-    return stem.slice(returnType.length).replace(/ (?:const|&&?)(?=$|::| )/g, "");
   }
 
   // A hint is the word at each place where a name parts from the others.

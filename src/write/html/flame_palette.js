@@ -19,7 +19,7 @@ class Palette {
     this.ranks = new Map([...counts].sort((a, b) => b[1] - a[1]).map(([g], rank) => [g, rank]));
     this.isDark = null;
     this.colours = new Map();
-    this.faded = this.plain = this.match = "";
+    this.faded = this.plain = this.crowd = this.match = "";
   }
 
   prepare(isDark) {
@@ -28,6 +28,7 @@ class Palette {
     this.colours.clear();
     this.faded = page.style("--raised");
     this.plain = page.style("--border");
+    this.crowd = isDark ? "#4a4f5c" : "#cbc7c1";
     this.match = this.shade(0.135, 335);
   }
 
@@ -44,16 +45,16 @@ class Palette {
         hash = Math.imul(hash ^ character.codePointAt(0), 0x01000193);
       }
       const rank = this.ranks.get(this.groups[id]);
-      const turn = (((hash >>> 8) % 256) / 255 - 0.5) * (rank === 0 ? 44 : 18);
+      const turn = (((hash >>> 8) % 9) / 8 - 0.5) * (rank === 0 ? 44 : 18);
       const hue = Palette.HUES[rank % Palette.HUES.length] + turn - (this.isDark ? 10 : 0);
-      this.colours.set(id, this.shade(rank === 0 ? 0.125 : 0.085, hue, ((hash >>> 20) % 7) / 120));
+      this.colours.set(id, this.shade(rank === 0 ? 0.125 : 0.085, hue, ((hash >>> 20) % 3) / 40));
     }
     return this.colours.get(id);
   }
 
   ofChange(value, base) {
     const share = (value - base) / (Math.max(Math.abs(value), Math.abs(base)) || 1);
-    const strength = Math.sqrt(Math.min(Math.abs(share), 1));
+    const strength = Math.round(40 * Math.sqrt(Math.min(Math.abs(share), 1))) / 40;
     return this.shade(0.15 * strength, share > 0 ? 25 : 252, 0.15 * (0.7 - strength));
   }
 

@@ -38,8 +38,6 @@ const cells = {
 };
 
 class TopTable {
-  static ROWS_AT_ONCE = 50;
-
   /** @param {Names} names @param {Change} change */
   constructor(names, change) {
     this.names = names;
@@ -131,8 +129,8 @@ class TopTable {
   filter(search) {
     const hadFocus = this.body.contains(document.activeElement);
     this.shown = search ? this.ids.filter((id) => search.isMatch[id]) : this.ids;
-    this.body.replaceChildren();
     this.scroller.scrollTop = 0;
+    this.body.replaceChildren();
     this.addRows();
     page.byId("top-empty").hidden = this.shown.length > 0;
     const first = this.body.rows[0];
@@ -154,7 +152,8 @@ class TopTable {
 
   addRows() {
     const count = this.body.rows.length;
-    for (const id of this.shown.slice(count, count + TopTable.ROWS_AT_ONCE)) {
+    // More than fill the window, so that there is something to scroll.
+    for (const id of this.shown.slice(count, count + Math.ceil(innerHeight / 20))) {
       const row = page.element("tr", { tabIndex: -1 });
       row.onclick = () => this.change({ chosen: id }, "detail");
       row.ondblclick = () => this.change({ merged: id, zoom: [] });

@@ -82,8 +82,8 @@ const words = {
     if (data.warningCount > 0) {
       const warnings = data.warningCount === 1 ? "a warning" : `${data.warningCount} warnings`;
       caveats.push(
-        `profctl gave ${warnings} while it wrote this page, so samples or names may be missing. ` +
-          "Write the page again to read why.",
+        `profctl gave ${warnings} while it wrote this page, so samples, names or source may ` +
+          "be missing or out of date. Write the page again to read why.",
       );
     }
     if (data.foldedCount > 0) {

@@ -4,6 +4,7 @@
 
 #include "base/sort.h"
 #include "model/samples.h"
+#include "symbolize/short_name.h"
 
 /* In the page, number 0 is the root, and number 1 what is folded. */
 enum {
@@ -209,6 +210,26 @@ static void put_functions(const struct site_tree *tree, struct json_writer *json
     json_close(json, ']');
 }
 
+static enum status put_short_names(const struct site_tree *tree, struct arena *arena,
+                                   struct json_writer *json)
+{
+    json_open(json, "shortNames", '[');
+    ARRAY_EACH (id, tree->listed) {
+        const struct entity *entity = &tree->functions.entities.items[*id];
+        struct slice name = entity->function, label = entity->label, shortened = name;
+        const char *text = "";
+        TRY(name.length > 0 ? short_name(arena, name, &shortened) : STATUS_OK);
+        if (shortened.length < name.length)
+            TRY(arena_format(
+                arena, &text, "%.*s%.*s%.*s", SLICE_FORMAT(slice_between(label.data, name.data)),
+                SLICE_FORMAT(shortened),
+                SLICE_FORMAT(slice_between(name.data + name.length, label.data + label.length))));
+        json_put_text(json, NULL, text);
+    }
+    json_close(json, ']');
+    return STATUS_OK;
+}
+
 enum status site_tree_put(struct site_tree *tree, struct arena *arena, uint32_t kept_count,
                           struct json_writer *json)
 {
@@ -230,7 +251,7 @@ enum status site_tree_put(struct site_tree *tree, struct arena *arena, uint32_t 
         if (layout.is_heavy[id])
             TRY(enumerate(arena, &tree->listed, layout.function_numbers, id));
     put_functions(tree, json);
-    return STATUS_OK;
+    return put_short_names(tree, arena, json);
 }
 
 enum status site_tree_put_exact(const struct site_tree *tree, struct arena *arena,

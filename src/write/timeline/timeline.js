@@ -3,6 +3,7 @@
 
 class Timeline {
   static DRAG_PIXELS_MIN = 4;
+  static TICK_WORTH_SAYING = 1e6;
 
   /** @param {PageData} data @param {Labels} labels @param {Change} change */
   constructor(data, labels, change) {
@@ -36,6 +37,9 @@ class Timeline {
     if (leftOutCount > 0) notes.push(`${page.format(leftOutCount)} quieter threads have no row.`);
     if (data.timeline.hasJoinedWaits && !this.lanes.wall) {
       notes.push("Waits that are close together are joined, so a selection's are estimates.");
+    }
+    if (data.tick >= Timeline.TICK_WORTH_SAYING) {
+      notes.push(`Times are rounded down to ${page.format(data.tick, "time")}.`);
     }
     page.byId("timeline-hint").textContent = notes.join(" ");
     const refit = () => this.ticks.clientWidth !== this.width && this.draw();
@@ -78,7 +82,8 @@ class Timeline {
   round(from, to) {
     const [start, end] = this.sight;
     const pixel = 10 ** Math.floor(Math.log10((end - start) / this.width));
-    const step = Math.max(pixel, this.data.tick, 1);
+    const tick = this.data.tick || 1;
+    const step = Math.ceil(pixel / tick) * tick;
     const first = from <= start ? Math.floor(from / step) : Math.round(from / step);
     const last = to >= end ? Math.ceil(to / step) : Math.round(to / step);
     return [Math.max(first, 0) * step, Math.max(last, first + 1) * step];

@@ -100,7 +100,8 @@ class Lanes {
   }
 
   // For each of `laneCount` lanes, the running, matching and waiting sums of `barCount` bars that
-  // span `sight`. `laneOf(thread)` is a lane, or -1. A time is spread over as long as it took.
+  // span `sight`. `laneOf(thread)` is a lane, or -1. A sample is spread over its tick, or
+  // over the time that it stands for.
   /**
    * @param {{type: TypeData, isAdmitted: Uint8Array, search: Search, laneOf: Function,
    *   laneCount: number, sight: Stretch, barCount: number}} wanted
@@ -108,6 +109,7 @@ class Lanes {
   sum({ type, isAdmitted, search, laneOf, laneCount, sight: [from, to], barCount }) {
     const running = new Float64Array(laneCount * barCount);
     const [matching, waiting] = [running.slice(), running.slice()];
+    const { tick } = this.data;
     const barsPerTime = barCount / (to - from);
     const add = (bars, lane, start, length, value) => {
       const left = (start - from) * barsPerTime;
@@ -128,12 +130,13 @@ class Lanes {
       const lanes = this.threadOfSet.map((thread, set) =>
         isAdmitted[set] && !(type === this.wall && this.isWaiting[set]) ? laneOf(thread) : -1,
       );
-      const spread = type.dimension === "time" && barCount > 1 ? type.scale : 0;
+      const lengthPerValue = type.dimension === "time" ? type.scale : 0;
       for (let row = samples.untimedCount, end = samples.firstAt(to); row < end; row++) {
         const lane = lanes[sets[row]];
         const value = Math.abs(values[row]);
-        add(running, lane, times[row], value * spread, value);
-        if (search?.isInStack[nodes[row]]) add(matching, lane, times[row], value * spread, value);
+        const length = barCount > 1 ? Math.max(value * lengthPerValue, tick) : 0;
+        add(running, lane, times[row], length, value);
+        if (search?.isInStack[nodes[row]]) add(matching, lane, times[row], length, value);
       }
     }
     // One bar is a total, which counts a sample where it starts, as `report` does.
