@@ -65,8 +65,8 @@ def measure_agreement(results: Results) -> None:
 def measure_overhead(results: Results) -> None:
     program = build("allocate")
     for what, command in (
-        ("one thread", [program, "deep", "2000000"]),
-        ("8 threads", [program, "threads", "250000"]),
+        ("one thread", [program, "deep", "1000000"]),
+        ("8 threads", [program, "threads", "125000"]),
         ("perl", [tool("perl"), "-e", "my %seen; $seen{$_} = [$_] for 1..300000"]),
     ):
         costs = compare(

@@ -1,5 +1,6 @@
 /* One process's live blocks and allocation sites. */
 #include <errno.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <unistd.h>
 

@@ -1,5 +1,6 @@
 /* What the library asks of the kernel: memory, and the files of /proc. */
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -39,7 +40,9 @@ void sleep_ns(uint64_t duration_ns)
 {
     struct timespec duration = {(time_t)(duration_ns / NANOSECONDS_PER_SECOND),
                                 (long)(duration_ns % NANOSECONDS_PER_SECOND)};
+    int error = errno;
     syscall(SYS_nanosleep, &duration, NULL);
+    errno = error;
 }
 
 /* The advice also keeps the kernel from joining the memory to a mapping of the program's, where the

@@ -6,6 +6,8 @@ enum {
     FIRST_CAPACITY = 1024,
     LOCK_TRIES = 4,
     PAUSES_PER_TRY = 64,
+    FIRST_SLEEP_NS = 50000,
+    SLEEP_DOUBLINGS = 5,
 };
 
 static size_t home_of(const struct table *table, uint64_t key)
@@ -65,17 +67,19 @@ struct block table_take(struct table *table, uint64_t key)
     return taken;
 }
 
-void lock_among_threads(struct lock *lock)
+/* A holder that is slow has lost its processor, and may need ours. */
+void lock_wait(struct lock *lock)
 {
-    for (int try = 0; try < LOCK_TRIES; try++) {
-        if (pthread_mutex_trylock(&lock->mutex) == 0)
-            return;
-        for (int i = 0; i < PAUSES_PER_TRY; i++)
+    for (unsigned try = 1; atomic_load_explicit(&lock->is_taken, memory_order_relaxed) ||
+                           atomic_exchange_explicit(&lock->is_taken, true, memory_order_acquire);
+         try++) {
+        if (try > LOCK_TRIES)
+            sleep_ns((uint64_t)FIRST_SLEEP_NS << MIN(try - LOCK_TRIES - 1, SLEEP_DOUBLINGS));
+        for (int i = 0; try <= LOCK_TRIES && i < PAUSES_PER_TRY; i++)
 #ifdef __x86_64__
             __builtin_ia32_pause();
 #else
             __asm__ volatile("yield");
 #endif
     }
-    pthread_mutex_lock(&lock->mutex);
 }

@@ -2,7 +2,7 @@
  * is mapped, and a forked child gets a copy. The caller holds the lock. */
 #pragma once
 
-#include <pthread.h>
+#include <stdatomic.h>
 #include <sys/single_threaded.h>
 
 #include "record/preload/preload.h"
@@ -20,22 +20,22 @@ bool table_make_room(struct table *table);
 /* Zeros when the key is absent. */
 struct block table_take(struct table *table, uint64_t key);
 
-/* A zeroed lock is open. It is held so briefly that waiting for it seldom pays for a sleep. No
+/* A zeroed lock is open. It is held so briefly that nobody is woken: a waiter looks again. No
  * thread is born while one is held, so a program's only thread need not take it. */
 struct lock {
-    pthread_mutex_t mutex;
+    _Atomic bool is_taken;
 };
 
-void lock_among_threads(struct lock *lock);
+void lock_wait(struct lock *lock);
 
 static inline void lock_take(struct lock *lock)
 {
-    if (!__libc_single_threaded)
-        lock_among_threads(lock);
+    if (!__libc_single_threaded &&
+        atomic_exchange_explicit(&lock->is_taken, true, memory_order_acquire))
+        lock_wait(lock);
 }
 
 static inline void lock_release(struct lock *lock)
 {
-    if (!__libc_single_threaded)
-        pthread_mutex_unlock(&lock->mutex);
+    atomic_store_explicit(&lock->is_taken, false, memory_order_release);
 }

@@ -39,7 +39,7 @@ void unwind_forget_code(void)
             __atomic_store_n(&cache[i].check, 0, __ATOMIC_RELAXED);
 }
 
-static struct short_rule rule_for(uint64_t pc)
+static inline struct short_rule rule_for(uint64_t pc)
 {
     size_t slot = (pc ^ pc >> CACHE_BITS) & ((1 << CACHE_BITS) - 1);
     union {
@@ -189,12 +189,39 @@ static bool is_context_readable(uint64_t address)
            load(address + offsetof(ucontext_t, uc_mcontext) + sizeof(mcontext_t) - 8, &word);
 }
 
+/* Nearly every caller is found from the stack pointer, within the pages that are known. This takes
+ * such steps from a return address for as long as it can, and keeps its state in registers. */
+static inline uint32_t take_plain_steps(struct registers *at, uint64_t *addresses, uint32_t depth)
+{
+    uint64_t pc = at->pc, stack = at->stack, frame = at->frame;
+    uint64_t start = readable.start, size_bytes = readable.size_bytes;
+    while (stack != 0 && pc >= PAGE_BYTES && depth < LEDGER_DEPTH_MAX - 2) {
+        struct short_rule rule = rule_for((pc & CODE_MASK) - 1);
+        uint64_t base =
+            (rule.kind == FRAME_BY_STACK ? stack : frame) + (uint64_t)(int64_t)rule.base_offset;
+        uint64_t return_at = base + (uint64_t)(rule.return_slot * 8L);
+        uint64_t frame_at = base + (uint64_t)(rule.frame_slot * 8L);
+        if ((rule.kind != FRAME_BY_STACK && rule.kind != FRAME_BY_FRAME) || rule.return_slot == 0 ||
+            base < stack || base % 8 != 0 || return_at - start >= size_bytes ||
+            frame_at - start >= size_bytes || *(const uint64_t *)return_at == 0)
+            break;
+        addresses[depth++] = pc & CODE_MASK;
+        pc = *(const uint64_t *)return_at;
+        frame = rule.frame_slot != 0 ? *(const uint64_t *)frame_at : frame;
+        stack = base;
+    }
+    *at = (struct registers){pc, stack, frame};
+    return depth;
+}
+
 uint32_t unwind(struct registers from, bool is_return_address, uint64_t *addresses,
                 uint64_t *stack_pointers)
 {
     struct registers at = from;
     uint32_t depth = 0;
     for (bool has_caller = true; has_caller && depth < LEDGER_DEPTH_MAX - 1;) {
+        if (is_return_address && !stack_pointers)
+            depth = take_plain_steps(&at, addresses, depth);
         if (at.pc < PAGE_BYTES)
             break;
         at.pc &= CODE_MASK;
