@@ -171,7 +171,7 @@ const struct command diff_command = {
                    "p-value, and the functions that changed most. Exits 0 whatever it finds.",
     .groups =
         GROUPS(&own_flags, &naming_flags, &filter_flags, &selection_flags, &base_selection_flags,
-               &output_flags, &page_flags, &input_flags, &binary_flags),
+               &output_flags, &page_flags, &leak_flags, &input_flags, &binary_flags),
     .examples =
         EXAMPLES({"profctl diff old.txt new.txt", "two outputs of a benchmark harness"},
                  {"profctl diff old/ new/ -o diff.html", "a flame graph of what grew and shrank"}),
