@@ -15,12 +15,12 @@ struct tally {
     uint32_t appearance;
 };
 
-/* Each node of the stack tree has a list of its samples, and of its children but the one that
+/* Each node of the stack tree has a list of its samples' sum, and of its children but the one that
  * directly follows it. Most lists are empty, so the tree costs four bytes for each node. */
 struct attachment {
     uint32_t next;
-    uint32_t id; /* of a sample or of a node */
-    bool is_sample;
+    uint32_t child; /* 0 for the samples */
+    int64_t value;
 };
 
 struct counter {
@@ -35,11 +35,10 @@ struct counter {
     uint64_t passed; /* the values of the samples that the walk has passed */
 };
 
-static enum status attach(struct counter *counter, struct arena *arena, uint32_t node, uint32_t id,
-                          bool is_sample)
+static enum status attach(struct counter *counter, struct arena *arena, uint32_t node,
+                          uint32_t child)
 {
-    TRY(ARRAY_PUSH(arena, counter->attachments,
-                   (struct attachment){counter->lists[node], id, is_sample}));
+    TRY(ARRAY_PUSH(arena, counter->attachments, (struct attachment){counter->lists[node], child}));
     counter->lists[node] = counter->attachments.count - 1;
     return STATUS_OK;
 }
@@ -56,8 +55,11 @@ static enum status count_flat(struct counter *counter, struct arena *arena)
         counter->tallies[leaf].appearance = i;
         if (stack == 0)
             counter->tallies[leaf].cum += (uint64_t)value;
-        else if (value != 0)
-            TRY(attach(counter, arena, stack, i, true));
+        if (stack == 0 || value == 0)
+            continue;
+        if (counter->lists[stack] == 0)
+            TRY(attach(counter, arena, stack, 0));
+        counter->attachments.items[counter->lists[stack]].value += value;
     }
     return STATUS_OK;
 }
@@ -104,7 +106,7 @@ static enum status count_cumulative(struct counter *counter, struct arena *arena
             counter->sole_entities[id] = counter->naming.ids.items[first[id]];
     for (uint32_t node = profile->stacks.count - 1; node > 0; node--)
         if (profile->stacks.items[node].parent != node - 1)
-            TRY(attach(counter, arena, profile->stacks.items[node].parent, node, false));
+            TRY(attach(counter, arena, profile->stacks.items[node].parent, node));
     for (uint32_t node = descend(counter, 0); node != 0 || counter->lists[0] != 0;) {
         if (counter->lists[node] == 0) {
             visit(counter, node, false);
@@ -113,11 +115,11 @@ static enum status count_cumulative(struct counter *counter, struct arena *arena
         }
         struct attachment next = counter->attachments.items[counter->lists[node]];
         counter->lists[node] = next.next;
-        if (next.is_sample) {
-            counter->passed += (uint64_t)profile_values(profile, next.id)[counter->sample_type];
+        if (next.child == 0) {
+            counter->passed += (uint64_t)next.value;
         } else {
-            visit(counter, next.id, true);
-            node = descend(counter, next.id);
+            visit(counter, next.child, true);
+            node = descend(counter, next.child);
         }
     }
     return STATUS_OK;

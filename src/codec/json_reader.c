@@ -31,11 +31,33 @@ static inline bool take_plain_string(struct json_reader *reader, struct json *va
     return true;
 }
 
+static inline const char *skip_digits(const char *at, const char *end)
+{
+    while (at < end && is_digit(*at))
+        at++;
+    return at;
+}
+
+/* So are most numbers: digits, perhaps a fraction, and at once the mark that follows a value. */
+static inline bool take_plain_number(struct json_reader *reader, struct json *value)
+{
+    const char *at = *reader->at == '0' ? reader->at + 1 : skip_digits(reader->at, reader->end);
+    if (reader->end - at > 1 && at[0] == '.' && is_digit(at[1]))
+        at = skip_digits(at + 1, reader->end);
+    if (at == reader->end || (*at != ',' && *at != ']' && *at != '}'))
+        return false;
+    *value = (struct json){slice_between(reader->at, at), JSON_NUMBER};
+    reader->at = at;
+    return true;
+}
+
 struct json json_read(struct json_reader *reader)
 {
     struct json value;
     struct json_error error;
-    if (json_peek(reader) == '"' && take_plain_string(reader, &value))
+    char first = json_peek(reader);
+    if (first == '"' ? take_plain_string(reader, &value)
+                     : is_digit(first) && take_plain_number(reader, &value))
         return value;
     struct slice rest = slice_between(reader->at, reader->end);
     if (json_take(&rest, &value, &error)) {

@@ -1,6 +1,7 @@
 #include "formats/artifact.h"
 
 #include <assert.h>
+#include <inttypes.h>
 
 #include "base/path.h"
 #include "formats/foreign.h"
@@ -93,6 +94,13 @@ static enum status choose_format(struct artifact *artifact, const struct read_op
     if (is_wide)
         return STATUS_INPUT;
     const char *cause = artifact->input.stream_damage;
+    struct json_error error;
+    bool is_whole_document =
+        probe.outline.paths.texts.count > 0 && probe.bytes.length == artifact->input.size_bytes;
+    if (!cause && is_whole_document && !json_parse(probe.text, &(struct json){0}, &error))
+        return FAIL(STATUS_INPUT, "%s:%" PRIu64 ": not valid JSON: %s; the file is %s",
+                    artifact->input.path, text_line_number(probe.text, error.position), error.cause,
+                    error.is_cut ? "cut short" : "damaged");
     return FAIL(STATUS_INPUT, "%s:1: %s; see `profctl formats`, or name one with --from",
                 artifact->input.path, cause ? cause : "the content is in no known format");
 }

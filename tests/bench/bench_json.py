@@ -63,6 +63,15 @@ def cpuprofile(program: Program) -> Json:
         if parent >= 0:
             nodes[parent].setdefault("children", []).append(node + 1)
     samples = [node + 1 for node in program.samples(1_000_000)]
+    for sample in samples:
+        nodes[sample - 1]["hitCount"] += 1
+    for entry in nodes:
+        line, hits = entry["callFrame"]["lineNumber"] + 2, entry["hitCount"]
+        parts = [hits - hits // 2, hits // 2] if entry["id"] % 3 == 0 else [hits]
+        if hits:
+            entry["positionTicks"] = [
+                {"line": line + i, "ticks": n} for i, n in enumerate(parts) if n
+            ]
     deltas = [program.random.randrange(900, 1100) for _ in samples]
     times = {"startTime": 0, "endTime": sum(deltas)}
     return {"nodes": nodes, **times, "samples": samples, "timeDeltas": deltas}

@@ -193,6 +193,7 @@ def test_a_damaged_row_below_a_title_does_not_end_the_table():
         (b" Performance counter stats for 'ls':\n", "perf stat -x"),
         (b"command,mean,stddev,user,system\na,1,0,1,1\n", "hyperfine's CSV without one of"),
         (b'// saved in May\n{"traceEvents":[]}\n', "below a comment"),
+        (b'{\n "a": 1,\n "b" 2\n}\n', "input:3: not valid JSON"),
     ],
 )
 def test_a_well_known_format_is_named_in_its_refusal(content, words):

@@ -125,6 +125,13 @@ static enum status add_threads(struct firefox *firefox, struct process *process)
             TRY(firefox_stacks_init(&stacks, process->libraries));
         }
         TRY(add_samples(firefox, process, thread, &stacks));
+        /* The profile grows as the columns go, which keeps the peak low. */
+        for (firefox_cells *cells = &thread->columns[SAMPLE_STACK];
+             cells < thread->columns + FIREFOX_COLUMN_COUNT; cells++) {
+            arena_release(firefox->file.scratch, cells->items,
+                          cells->capacity * sizeof *cells->items);
+            *cells = (firefox_cells){0};
+        }
     }
     return STATUS_OK;
 }

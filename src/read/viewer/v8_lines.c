@@ -49,10 +49,12 @@ static uint64_t choose_stride(uint64_t count)
     }
 }
 
-uint32_t v8_lines_deal(struct v8_lines *lines)
+struct line_share *v8_lines_deal(struct v8_lines *lines)
 {
+    if (lines->shares.count == 1)
+        return lines->shares.items;
     lines->stride = lines->stride ? lines->stride : choose_stride(lines->sample_count);
     lines->turn = (lines->turn + lines->stride) % lines->sample_count;
     uint64_t tick = (lines->turn * lines->ticks + lines->ticks / 2) / lines->sample_count;
-    return lines->shares.items[ARRAY_COUNT_UP_TO(lines->shares, tick) - 1].location;
+    return &lines->shares.items[ARRAY_COUNT_UP_TO(lines->shares, tick) - 1];
 }

@@ -8,6 +8,7 @@
 struct line_share {
     uint64_t ticks_before; /* of the node's earlier lines */
     uint32_t location;
+    uint32_t stack; /* that ends in it; 0 until a sample needs it */
 };
 
 /* A zeroed value has no lines. */
@@ -20,5 +21,5 @@ struct v8_lines {
 /* Hits that have no line stay at `location`, the function's own. */
 enum status v8_lines_read(struct json_file *file, struct json position_ticks, uint32_t location,
                           int64_t hits, struct v8_lines *lines);
-/* The location of the next of `sample_count` samples. There must be ticks. */
-uint32_t v8_lines_deal(struct v8_lines *lines);
+/* The share of the next of `sample_count` samples. There must be ticks. */
+struct line_share *v8_lines_deal(struct v8_lines *lines);

@@ -3,7 +3,8 @@
 #include "base/path.h"
 
 enum {
-    MICROSECOND_DECIMALS = 3
+    MICROSECOND_DECIMALS = 3,
+    PREFETCH_DISTANCE = 16,
 };
 
 #define TIME_MAX_NS (INT64_C(1) << 61)
@@ -111,6 +112,7 @@ static enum status read_listed_node(struct v8_tree *tree, struct json_reader *re
                                 "a node needs an \"id\" and a \"callFrame\"");
     if (ticks.type && node.location != 0) {
         TRY(ARENA_NEW(scratch, node.lines, 1));
+        tree->has_lines = true;
         TRY(v8_lines_read(tree->file, ticks, node.location, node.count, node.lines));
     }
     struct json_reader items = json_reader_over(children.text);
@@ -296,12 +298,20 @@ enum status v8_stack(struct v8_tree *tree, int32_t id, const char *position, uin
         TRY(profile_add_named_location(profile, SLICE("[unknown]"), &location));
         return profile_add_stack(profile, 0, location, stack);
     }
-    TRY(stack_of(tree, found, stack));
-    struct v8_lines *lines = tree->nodes.items[found].lines;
-    if (!lines || lines->ticks == 0 || lines->ticks > UINT32_MAX)
+    struct v8_node *node = &tree->nodes.items[found];
+    if ((*stack = node->sampled_stack) != 0)
         return STATUS_OK;
-    return profile_add_stack(profile, profile->stacks.items[*stack].parent, v8_lines_deal(lines),
-                             stack);
+    TRY(stack_of(tree, found, stack));
+    struct v8_lines *lines = node->lines;
+    if (lines && lines->ticks > 0 && lines->ticks <= UINT32_MAX) {
+        struct line_share *share = v8_lines_deal(lines);
+        if (share->stack == 0)
+            TRY(profile_add_stack(profile, profile->stacks.items[*stack].parent, share->location,
+                                  &share->stack));
+        *stack = share->stack;
+    }
+    node->sampled_stack = !lines || lines->shares.count == 1 ? *stack : 0;
+    return STATUS_OK;
 }
 
 static enum status add_counts(struct v8_tree *tree, struct columns *columns)
@@ -334,18 +344,30 @@ static int64_t time_of(const struct v8_tree *tree, uint32_t index, int64_t previ
     return MAX(MIN(previous_ns + tree->deltas_ns.items[index], TIME_MAX_NS), -TIME_MAX_NS);
 }
 
+/* Samples visit the nodes at random, so each asks for the node of a later one. */
+static void prefetch_node(const struct v8_tree *tree, uint32_t sample)
+{
+    uint32_t later = MIN(sample + PREFETCH_DISTANCE, tree->sample_ids.count - 1);
+    uint32_t position = (uint32_t)tree->sample_ids.items[later] - 1;
+    if (position < tree->nodes.count)
+        __builtin_prefetch(&tree->nodes.items[position].id);
+}
+
 /* A sample lasts until the next. `hitCount` disagrees with the samples, so it is not used here. */
 enum status v8_add_samples(struct v8_tree *tree, struct columns *columns)
 {
     TRY(v8_link(tree));
     if (!tree->has_samples || tree->has_sizes)
         return add_counts(tree, columns);
-    for (uint32_t i = 0, found; i < tree->sample_ids.count; i++)
+    for (uint32_t i = 0, found; tree->has_lines && i < tree->sample_ids.count; i++) {
+        prefetch_node(tree, i);
         if (find_node(tree, tree->sample_ids.items[i], &found) && tree->nodes.items[found].lines)
             tree->nodes.items[found].lines->sample_count++;
+    }
     int64_t time_ns = time_of(tree, 0, tree->start_ns), counted_ns = time_ns;
     for (uint32_t i = 0; i < tree->sample_ids.count; i++) {
         struct sample sample = {.labels = tree->labels};
+        prefetch_node(tree, i);
         sample.time_ns = tree->has_deltas ? MAX(time_ns, tree->start_ns) : SAMPLE_UNTIMED;
         TRY(v8_stack(tree, tree->sample_ids.items[i], tree->samples_position, &sample.stack));
         TRY(columns_add(columns, sample, V8_SAMPLES, 1));

@@ -21,6 +21,7 @@ struct v8_node {
     uint32_t parent;   /* a position in `nodes` plus one */
     uint32_t location; /* 0 for the root */
     uint32_t stack;
+    uint32_t sampled_stack; /* of each of its samples, once known, unless they differ in line */
     enum {
         V8_UNVISITED,
         V8_PENDING,
@@ -43,7 +44,7 @@ struct v8_tree {
     ARRAY(int32_t) sample_ids;
     ARRAY(int64_t) deltas_ns;
     const char *samples_position;
-    bool has_nodes, has_samples, has_deltas, has_sizes;
+    bool has_nodes, has_samples, has_deltas, has_sizes, has_lines;
     int64_t start_ns, end_ns;
     uint32_t labels;
     /* A trace may have lost pieces. What names a node of those is then counted, and no failure. */
