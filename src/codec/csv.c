@@ -95,7 +95,8 @@ static bool splits_into(struct slice line, char separator, const char *const *co
 char csv_header_separator(struct slice line, const char *const *columns)
 {
     size_t length = strlen(columns[0]), at = 0;
-    while (at + length <= line.length && !starts_alike(line.data + at, columns[0], length))
+    while (at + length <= line.length && ((line.data[at] | 0x20) != (columns[0][0] | 0x20) ||
+                                          !starts_alike(line.data + at, columns[0], length)))
         at++;
     if (at + length > line.length)
         return 0;

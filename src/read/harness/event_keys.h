@@ -20,6 +20,15 @@ static inline bool is_list_key(struct json key)
            json_equals(key, "Benchmarks") || json_equals(key, "files");
 }
 
+/* Of libtest and of Coz. */
+static inline bool is_event_type(struct json type)
+{
+    return json_equals(type, "bench") || json_equals(type, "test") ||
+           json_equals(type, "experiment") || json_equals(type, "samples") ||
+           json_equals(type, "startup") || json_equals(type, "runtime") ||
+           json_equals(type, "shutdown") || slice_ends_with(type.text, "-point\"");
+}
+
 static inline unsigned harness_hint(struct json key, struct json value)
 {
     if (value.type == JSON_ARRAY)
@@ -28,7 +37,7 @@ static inline unsigned harness_hint(struct json key, struct json value)
         return HINT_NESTED;
     switch (key.text.length) {
     case sizeof "\"type\"" - 1:
-        return json_equals(key, "type") ? HINT_TYPED : 0;
+        return json_equals(key, "type") && is_event_type(value) ? HINT_TYPED : 0;
     case sizeof "\"Action\"" - 1:
         return json_equals(key, "Action") ? HINT_GO : 0;
     case sizeof "\"counter-value\"" - 1:

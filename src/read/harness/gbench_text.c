@@ -205,7 +205,7 @@ static enum status read_csv_row(struct harness_scan *scan, const struct csv_reco
 enum status gbench_csv_line(struct harness_scan *scan)
 {
     bool is_opened;
-    if (csv_header_separator(scan->line.text, fixed_columns)) {
+    if (scan->may_be_header && csv_header_separator(scan->line.text, fixed_columns)) {
         TRY(need_state(scan));
         scan_claim(scan, "gbench-csv");
         return table_open(scan, &scan->gbench->table, fixed_columns, &is_opened);

@@ -46,6 +46,7 @@ enum status harness_scan_begin(struct reading *reading, bool rejects_strays,
 
 static enum status read_text(struct harness_scan *scan)
 {
+    scan->may_be_header = table_may_start(scan->line.text);
     for (size_t i = 0; i < COUNT_OF(line_readers) && !scan->is_claimed; i++)
         TRY(line_readers[i](scan));
     return STATUS_OK;

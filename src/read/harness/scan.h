@@ -21,7 +21,8 @@ struct harness_scan {
     struct arena line_arena; /* freed after each line */
     struct line line;        /* the one being read, trimmed */
     struct slice untrimmed;
-    bool is_object; /* the line is one valid JSON object */
+    bool is_object;     /* the line is one valid JSON object */
+    bool may_be_header; /* of a table */
     bool is_claimed;
     bool rejects_strays;
     const char *format; /* the first that was recognized */
@@ -98,6 +99,8 @@ struct shown_time {
 /* Takes "NUMBER UNIT"; a comma or bracket may follow the unit. */
 bool take_shown_time(struct slice *text, struct shown_time *time);
 
+/* Every table has a column of names or of commands, so one quick look rules out most lines. */
+bool table_may_start(struct slice line);
 /* Opens `table` when the line is a header with all of `columns`; see csv_header_separator(). */
 enum status table_open(struct harness_scan *scan, struct csv_table *table,
                        const char *const *columns, bool *is_opened);

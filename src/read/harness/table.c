@@ -7,10 +7,24 @@ static struct slice table_line(const struct harness_scan *scan, char separator)
     return separator == '\t' ? scan->untrimmed : scan->line.text;
 }
 
+bool table_may_start(struct slice line)
+{
+    for (size_t at = 0; at + 4 <= line.length; at++) {
+        uint32_t letters;
+        memcpy(&letters, line.data + at, sizeof letters);
+        letters |= 0x20202020; /* lower case */
+        if (memcmp(&letters, "name", sizeof letters) == 0 ||
+            memcmp(&letters, "mman", sizeof letters) == 0)
+            return true;
+    }
+    return false;
+}
+
 enum status table_open(struct harness_scan *scan, struct csv_table *table,
                        const char *const *columns, bool *is_opened)
 {
-    char separator = csv_header_separator(scan->line.text, columns);
+    char separator =
+        (char)(scan->may_be_header ? csv_header_separator(scan->line.text, columns) : 0);
     if (!(*is_opened = separator != 0))
         return STATUS_OK;
     table->separator = separator;

@@ -260,7 +260,7 @@ static enum status read_row(struct harness_scan *scan, struct csv_table *table, 
 
 enum status tracy_line(struct harness_scan *scan)
 {
-    enum layout layout = LAYOUT_ZONES;
+    enum layout layout = scan->may_be_header ? LAYOUT_ZONES : LAYOUT_COUNT;
     while (layout < LAYOUT_COUNT && !csv_header_separator(scan->line.text, layouts[layout]))
         layout++;
     struct tracy *tracy = scan->tracy;
