@@ -1,5 +1,6 @@
 #include "codec/json_reader.h"
 
+#include <assert.h>
 #include <math.h>
 
 enum {
@@ -146,6 +147,7 @@ static bool scale_plain(struct slice text, int decimals, uint64_t *number)
 {
     static const uint64_t powers[] = {1,      10,      100,      1000,      10000,
                                       100000, 1000000, 10000000, 100000000, 1000000000};
+    assert(decimals >= 0 && decimals < (int)COUNT_OF(powers));
     size_t at = 0;
     uint64_t whole = 0, fraction = 0;
     for (; at < MIN(text.length, EXACT_DIGITS_MAX) && is_digit(text.data[at]); at++)

@@ -108,16 +108,16 @@ static bool take_time(struct slice *text, struct shown_time *time)
 
 static bool is_mean_row(struct slice cells, struct shown_time *mean)
 {
-    struct shown_time bound;
-    return take_time(&cells, mean) && take_time(&cells, &bound) && take_time(&cells, &bound) &&
+    struct shown_time low, high;
+    return take_time(&cells, mean) && take_time(&cells, &low) && take_time(&cells, &high) &&
            cells.length == 0;
 }
 
 static bool take_counts(struct slice *cells)
 {
-    uint64_t count;
-    return slice_to_decimal(slice_take_word(cells), &count) &&
-           slice_to_decimal(slice_take_word(cells), &count);
+    uint64_t samples, iterations;
+    return slice_to_decimal(slice_take_word(cells), &samples) &&
+           slice_to_decimal(slice_take_word(cells), &iterations);
 }
 
 static enum status begin_benchmark(struct harness_scan *scan, struct slice last_line)
