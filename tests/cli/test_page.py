@@ -126,6 +126,8 @@ def test_names_stay_text(page):
         "<img src=x>&amp;\u2028é",
     ]
     page.open("report", make_pprof("<b>.pb", [([name], 3 - i) for i, name in enumerate(names)]))
+    assert page.names()[1:] == names[1:]  # the first loses what looks like template arguments
+    page.press("l")
     assert page.names() == names
     assert page.driver.title == "<b>.pb - profctl" and page.text("h1") == "<b>.pb"
     page.point(0.9, 1).perform()
