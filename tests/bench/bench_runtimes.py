@@ -1,6 +1,7 @@
 """What showing Python and native frames together costs a program, beside py-spy."""
 
 import random
+import re
 import statistics
 import subprocess
 from pathlib import Path
@@ -15,8 +16,8 @@ def own_seconds(command: Command, log: str | None) -> float:
     """The wall time that the program says it took. Both profilers cost it more time than CPU."""
     # py-spy may fail to find its child once that has ended.
     printed = subprocess.run(command, check=log is not None, capture_output=True, text=True).stdout
-    lines = (Path(log).read_text() if log else printed).splitlines()
-    return next(float(line) for line in lines if line[:1].isdigit())
+    # py-spy's own messages may land in the middle of the program's line.
+    return float(re.findall(r"took (\d+\.\d+)", Path(log).read_text() if log else printed)[0])
 
 
 def run(results: Results) -> None:

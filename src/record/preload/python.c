@@ -1,6 +1,5 @@
 #include "record/preload/python.h"
 
-#include "base/hash.h"
 #include "symbolize/python/frames.h"
 
 enum {
@@ -31,25 +30,40 @@ static _Atomic uint64_t pages[1 << PAGE_CACHE_BITS];
 static _Atomic uint64_t page_round = 1;
 static const struct ledger_python_place *_Atomic places[1 << PLACE_BITS];
 
+static uint64_t mark_of(uint64_t page)
+{
+    return page << ROUND_BITS | (page_round & ((1 << ROUND_BITS) - 1));
+}
+
+static bool is_known(uint64_t page)
+{
+    return pages[page % COUNT_OF(pages)] == mark_of(page);
+}
+
+static __attribute__((noinline)) bool try_and_read(uint64_t address, void *buffer,
+                                                   size_t size_bytes)
+{
+    for (uint64_t page = address >> PAGE_BITS; page << PAGE_BITS < address + size_bytes; page++) {
+        if (is_known(page))
+            continue;
+        if (!are_pages_readable(page << PAGE_BITS, (page + 1) << PAGE_BITS))
+            return false;
+        pages[page % COUNT_OF(pages)] = mark_of(page);
+    }
+    memcpy(buffer, (const void *)address, size_bytes);
+    return true;
+}
+
 /* A frame that is half made holds stray pointers, which must not crash the program. */
 static bool read_memory(void *context, uint64_t address, void *buffer, size_t size_bytes)
 {
     (void)context;
     if (address >> PAGE_BITS == 0 || address >> 56 != 0)
         return false;
-    for (uint64_t page = address >> PAGE_BITS; page << PAGE_BITS < address + size_bytes; page++) {
-        _Atomic uint64_t *slot = &pages[hash_integer(page) >> (64 - PAGE_CACHE_BITS)];
-        uint64_t mark = page << ROUND_BITS | (page_round & ((1 << ROUND_BITS) - 1));
-        if (*slot == mark)
-            continue;
-        if (!are_pages_readable(page << PAGE_BITS, (page + 1) << PAGE_BITS))
-            return false;
-        *slot = mark;
-    }
-    if (size_bytes == 8)
-        __builtin_memcpy(buffer, (const void *)address, 8);
-    else
-        memcpy(buffer, (const void *)address, size_bytes);
+    if (size_bytes != 8 || address % (1 << PAGE_BITS) > (1 << PAGE_BITS) - 8 ||
+        !is_known(address >> PAGE_BITS))
+        return try_and_read(address, buffer, size_bytes);
+    __builtin_memcpy(buffer, (const void *)address, 8);
     return true;
 }
 

@@ -21,4 +21,4 @@ def one_round():
 start = time.perf_counter()
 for _ in range(int(sys.argv[1])):
     one_round()
-print(time.perf_counter() - start)
+print(f"took {time.perf_counter() - start:.6f} seconds")
