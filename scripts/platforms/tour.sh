@@ -61,7 +61,7 @@ expect_stacks timed
 expect . profctl record -o wall --wall -- ./nested
 expect ';worker;outer;inner' profctl convert wall/wall.pb.gz --to folded
 # pthread_join goes on in a function that a stripped libc does not name.
-expect ';main;(libc\.so\.6:|__pthread_clockjoin)' profctl convert wall/wall.pb.gz --to folded
+expect ';main;(libc\.so\.6[:+]|__pthread_clockjoin)' profctl convert wall/wall.pb.gz --to folded
 for flag in --events --ptrace; do
     expect . profctl record -o trace --force --syscalls $flag -- ./nested
     expect 'write_enter.*"main".*"fd":1,"count":6' profctl convert trace/events.parquet --to jsonl
