@@ -16,6 +16,7 @@ endforeach()
 # libdwarf is the independent reader that this test compares with.
 find_library(LIBRARY_dwarf dwarf REQUIRED)
 target_link_libraries(symbolize_inline_trees PRIVATE ${LIBRARY_dwarf})
+target_compile_definitions(symbolize_inline_trees PRIVATE SYSROOT="${CMAKE_SYSROOT}")
 target_compile_options(symbolize_inline_trees PRIVATE ${PROFCTL_WARNINGS})
 
 add_subdirectory(fuzz)

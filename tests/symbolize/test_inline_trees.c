@@ -179,6 +179,8 @@ static void test_libc_equals_libdwarf(void **state)
     (void)state;
     struct diagnostics diagnostics = {0};
     struct symbolize_options options = {.skips_cache = true, .diagnostics = &diagnostics};
+    const char *debug_directory = SYSROOT "/usr/lib/debug"; /* a cross build has its own libc */
+    options.debug_directories = (text_array){.items = &debug_directory, .count = 1};
     struct binary binary;
     struct reference reference;
     struct link_map *libc;
