@@ -16,6 +16,7 @@ enum {
     REFILLS_MAX = 8,
     SAMPLE_TIME_OFFSET = 32, /* after the header, the id, the pc and the thread */
     TIME_SLICE_NS = 100000,
+    STANDBY_PAUSE_MS = 25,
 };
 
 /* A thread's reporter for one stream and CPU is the first event that speaks for it. After a silence
@@ -85,10 +86,10 @@ static bool empty_rings(struct backlog *backlog, uint64_t *next_ns)
 
 /* Among hundreds of busy threads, ours would wait for its turn until the rings had overflowed. Any
  * user may ask for a short time slice, which gets an early turn, and root for a high priority too.
- */
-static void ask_for_early_turns(void)
+ * Returns whether it got that. */
+static bool ask_for_early_turns(void)
 {
-    setpriority(PRIO_PROCESS, (id_t)gettid(), -20);
+    bool is_favoured = setpriority(PRIO_PROCESS, (id_t)gettid(), -20) == 0;
     struct {
         uint32_t size, policy;
         uint64_t flags;
@@ -99,6 +100,20 @@ static void ask_for_early_turns(void)
               .runtime_ns = TIME_SLICE_NS};
     if (sched_getscheduler(0) == SCHED_OTHER)
         syscall(SYS_sched_setattr, 0, &wish, 0);
+    return is_favoured;
+}
+
+/* Under the lock. Returns when a lookout wants the next turn. */
+static uint64_t take_turn(struct backlog *backlog)
+{
+    uint64_t next_ns;
+    bool is_whole = empty_rings(backlog, &next_ns);
+    if (!backlog->is_ready &&
+        (!is_whole || backlog->used_bytes > backlog->capacity_bytes / READY_AT_ONE_PART_IN)) {
+        backlog->is_ready = true;
+        eventfd_write(backlog->ready_descriptor, 1);
+    }
+    return next_ns;
 }
 
 static void *keep_rings_empty(void *context)
@@ -108,20 +123,28 @@ static void *keep_rings_empty(void *context)
                                {backlog->stop_descriptor, POLLIN, 0}};
     ask_for_early_turns();
     while (!sources[1].revents) {
-        uint64_t next_ns;
         pthread_mutex_lock(&backlog->lock);
-        bool is_whole = empty_rings(backlog, &next_ns);
-        bool is_due =
-            !backlog->is_ready &&
-            (!is_whole || backlog->used_bytes > backlog->capacity_bytes / READY_AT_ONE_PART_IN);
-        if (is_due) {
-            backlog->is_ready = true;
-            eventfd_write(backlog->ready_descriptor, 1);
-        }
+        uint64_t next_ns = take_turn(backlog);
         pthread_mutex_unlock(&backlog->lock);
         uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
         long pause_ns = (long)MIN(next_ns - MIN(next_ns, now_ns), NANOSECONDS_PER_SECOND / 10);
         ppoll(sources, COUNT_OF(sources), &(struct timespec){0, pause_ns}, NULL);
+    }
+    return NULL;
+}
+
+/* Without a high priority a thread gets only its fair share of a CPU, which among hundreds is too
+ * little. Each standby brings a share of its own, and empties the rings now and then. */
+static void *stand_by(void *context)
+{
+    struct backlog *backlog = context;
+    if (ask_for_early_turns())
+        return NULL;
+    while (poll(&(struct pollfd){backlog->stop_descriptor, POLLIN, 0}, 1, STANDBY_PAUSE_MS) <= 0) {
+        if (pthread_mutex_trylock(&backlog->lock) != 0)
+            continue;
+        take_turn(backlog);
+        pthread_mutex_unlock(&backlog->lock);
     }
     return NULL;
 }
@@ -148,6 +171,9 @@ enum status backlog_start(struct backlog *backlog)
                           pthread_create(&backlog->thread, NULL, keep_rings_empty, backlog) == 0;
     if (!backlog->is_running)
         close_descriptors(backlog);
+    while (backlog->is_running && backlog->standby_count < COUNT_OF(backlog->standbys) &&
+           pthread_create(&backlog->standbys[backlog->standby_count], NULL, stand_by, backlog) == 0)
+        backlog->standby_count++;
     return STATUS_OK;
 }
 
@@ -185,6 +211,8 @@ void backlog_stop(struct backlog *backlog)
         return;
     eventfd_write(backlog->stop_descriptor, 1);
     pthread_join(backlog->thread, NULL);
+    while (backlog->standby_count > 0)
+        pthread_join(backlog->standbys[--backlog->standby_count], NULL);
     close_descriptors(backlog);
     backlog->is_running = false;
 }

@@ -10,7 +10,7 @@
 struct backlog;
 
 /* Work that cannot wait for the unwinder. Both steps run under the backlog's lock, mostly on its
- * thread, so they must be quick and must keep to memory of their own. Either may be null. */
+ * threads, so they must be quick and must keep to memory of their own. Either may be null. */
 struct lookout {
     void *context;
     /* Each record as it leaves its ring. Those of different CPUs are not in time order. */
@@ -32,7 +32,8 @@ struct backlog {
     char *bytes, *spare_bytes; /* one fills while the main thread reads the other */
     size_t used_bytes, capacity_bytes;
     pthread_mutex_t lock; /* of all but `spare_bytes`, and of the rings */
-    pthread_t thread;
+    pthread_t thread, standbys[6];
+    size_t standby_count;
     bool is_running;
     _Atomic bool is_ready; /* it is time for backlog_take() */
     int ready_descriptor, stop_descriptor;
