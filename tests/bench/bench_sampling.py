@@ -7,6 +7,8 @@ import re
 import shutil
 import statistics
 import subprocess
+import time
+from pathlib import Path
 from typing import Any
 
 from bench_record import build
@@ -46,22 +48,25 @@ def measure_wall_cost(results: Results, name: str, user: Command) -> None:
             results.add(f"sampling: {name}, --wall / alone, {metric}, {what}", ratio, at_most=1.05)
 
 
-def waiting_error(summary: dict[str, Any]) -> float:
+def waiting_error(summary: dict[str, Any], printed: str) -> float:
+    """Against the program's own clock, since on a busy machine its split is not 3:1."""
+    computed, rested = map(int, printed.split())
     share: float = summary["waiting_ns"] / (summary["waiting_ns"] + summary["running_ns"])
-    return abs(100 * share - 75)
+    return 100 * abs(share - rested / (computed + rested))
 
 
 def measure_split(results: Results, name: str, user: Command) -> None:
-    started = record(user, "--wall", "--", "./waits", "50", "10000")
-    with subprocess.Popen([*user, "./waits", "0", "10000"], stdout=subprocess.PIPE) as process:
-        try:
-            assert process.stdout and process.stdout.readline()
-            attached = record(user, "--wall", "--pid", str(process.pid), "--duration", "2s")
-        finally:
-            process.kill()
-    for how, summary in ("started", started), ("attached", attached):
+    program = ["./waits", "100", "10000"]
+    summary = record(user, "--wall", "--", *program)
+    errors = {"started": waiting_error(summary, Path("run/stdout.txt").read_text())}
+    with subprocess.Popen([*user, *program], stdout=subprocess.PIPE, text=True) as process:
+        while Path(f"/proc/{process.pid}/comm").read_text() != "waits\n":
+            time.sleep(0.001)
+        summary = record(user, "--wall", "--pid", str(process.pid))
+        errors["attached"] = waiting_error(summary, process.communicate()[0])
+    for how, error in errors.items():
         label = f"sampling: {name}, --wall's error on a 3:1 split, {how}"
-        results.add(label, waiting_error(summary), " points", at_most=5)
+        results.add(label, error, " points", at_most=5)
 
 
 def lost_by_perf(user: Command, program: Command) -> float:

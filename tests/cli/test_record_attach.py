@@ -86,16 +86,16 @@ def test_old_and_new_threads_of_several_processes_are_sampled(each_user):
     assert read_jsonl("run/record.jsonl")[0]["attached"] == [first.pid, second.pid]
 
 
-def test_a_split_of_three_to_one_under_wall(each_user):
+def test_wall_holds_all_of_the_time_with_its_stacks(each_user):
     need_memory_of_others(each_user)
     with running(each_user, each_user.build("waits.c"), 0, 10000) as process:
         summary = each_user.summary("--wall", "--pid", process.pid, "--duration", "600ms")
         assert process.poll() is None  # it would end if its sleep were interrupted
     total, found = profctl_json("report", "run")["total"], report_rows("run", column="cum")
     assert 0.6e9 <= total == pytest.approx(summary["time_ns"], rel=0.05)
-    # A busy machine adds to the running, and never to the waiting.
-    assert summary["running_ns"] > 0.2 * total and found["main"] > 0.9 * total
-    assert found["rest"] > 0.9 * summary["waiting_ns"] > 0 and found["compute"] > 0.1 * total
+    # A busy machine stretches both parts, so scripts/bench measures their shares.
+    assert found["main"] > 0.9 * total
+    assert found["rest"] > 0.9 * summary["waiting_ns"] > 0 and found["compute"] > 0
 
 
 def test_a_thread_that_never_wakes_has_its_stack(each_user):

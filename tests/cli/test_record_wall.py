@@ -23,7 +23,6 @@ def test_waiting_and_computing_have_the_shares_that_the_program_measured(
         "running": summary["running_ns"],
         "waiting": summary["waiting_ns"],
     }
-    # A sleep that is over but has no CPU yet is running, which on a busy machine is much of it.
     waiting = report_rows("run", "--where", "state=waiting", column="cum")
     assert waiting["main"] >= waiting["rest"] > 0.9 * summary["waiting_ns"]
     assert 3000 * rounds * microseconds * 0.9 < waiting["rest"] < 1.05 * rested
