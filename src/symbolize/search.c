@@ -123,11 +123,29 @@ static void try_beside(struct hunt *hunt, const struct elf_file *file, const cha
                  SLICE_FORMAT(name));
 }
 
+/* A name alone does not show that a file belongs to a binary, which its giver may not expect. */
+static void note_unproven(const struct symbolize_options *options, struct slice path,
+                          const char *suffix)
+{
+    char candidate[PATH_MAX];
+    ARRAY_EACH (root, options->debug_directories) {
+        snprintf(candidate, sizeof candidate, "%s/%.*s%s", *root, SLICE_FORMAT(path_base(path)),
+                 suffix);
+        if (file_exists(candidate))
+            note(options->diagnostics, "%s: is not used for %.*s, for want of %s", candidate,
+                 SLICE_FORMAT(path),
+                 *suffix ? "a build id or a debug link; add one with objcopy --add-gnu-debuglink"
+                         : "a build id in the profile; give it under --sysroot DIR");
+    }
+}
+
 enum status search_copy(struct file_search search, struct slice path, struct slice build_id)
 {
     struct hunt hunt = hunt_for(search, build_id);
-    if (build_id.length == 0)
+    if (build_id.length == 0) {
+        note_unproven(search.options, path, "");
         return STATUS_OK;
+    }
     try_build_id(&hunt, "");
     /* The layout of perf's ~/.debug. */
     try_build_id(&hunt, slice_is(path, "[vdso]") ? "/vdso" : "/elf");
@@ -166,6 +184,8 @@ enum status search_debug_file(struct file_search search, const struct elf_file *
     try_build_id(&hunt, "/debug");
     try_debug_link(&hunt, binary);
     try_server(&hunt, SERVED_DEBUG_FILE);
+    if (binary->build_id.length == 0 && !elf_file_find_section(binary, ".gnu_debuglink", NULL))
+        note_unproven(search.options, slice_of(binary->path), ".debug");
     if (!search.found->elf && hunt.rejection[0])
         warning(search.options->diagnostics,
                 "%s, so it is not used for %s; give the right debug file with --debug-dir DIR",

@@ -197,3 +197,13 @@ def test_a_checksum_decides_whatever_the_dates():
     os.utime("old/app.c", (1, 1))
     told = profctl("report", path, "--list=first", "--source-dir=old").stderr
     assert "old/app.c: differs from the file that was compiled" in told
+
+
+def test_a_file_that_nothing_ties_to_the_binary_is_passed_over_with_a_reason():
+    path = histogram({build("-Wl,--build-id=none")["first"]: 1})
+    Path("given").mkdir()
+    run(tool("objcopy"), "--only-keep-debug", "app", "given/app.debug")
+    run(tool("strip"), "app")
+    assert "given/app.debug: is not used" in profctl("report", path, "--debug-dir=given").stderr
+    Path("app").rename("given/app")
+    assert "given/app: is not used" in profctl("report", path, "--debug-dir=given").stderr
