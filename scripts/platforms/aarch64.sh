@@ -5,6 +5,8 @@
 aarch64_tests=(tests/cli/test_{check,convert,diff,directories,gate,harness_readers,histogram,ingest}.py
     tests/cli/test_{names,perf_data,perf_script,perf_unwinding,profile_readers,store_format}.py
     tests/cli/test_{symbolization,symbolize_builds,symbolize_files,trace_files,trace_report}.py)
+# Of those, the ones that record, or that take this kernel's vdso from profctl's own process.
+aarch64_left_out='test_the_vdso_ or test_runs_of_record_are or test_a_real_recording'
 
 build_aarch64() {
     local libraries
@@ -18,7 +20,8 @@ check_aarch64_user() {
     scripts/install-deps test
     build_aarch64
     ctest --test-dir build/aarch64 --output-on-failure -j "$(nproc)"
-    PROFCTL=$PWD/build/aarch64/profctl-emulated /usr/bin/python3 -m pytest -n "$(nproc)" "${aarch64_tests[@]}"
+    PROFCTL=$PWD/build/aarch64/profctl-emulated /usr/bin/python3 -m pytest -n "$(nproc)" \
+        "${aarch64_tests[@]}" -k "not ($aarch64_left_out)"
 }
 
 check_aarch64_system() {
