@@ -62,7 +62,7 @@ def test_a_trace_says_what_a_container_denies(stage):
     assert "no context switches" in result.stderr
     assert {"cpu_sample", "process_fork", "process_exit", "syscall_read_exit"} <= set(trace())
     result = stage.record(
-        "--force", "--syscalls", "--ptrace", "--", program, denied="ptrace", status=3
+        "--force", "--syscalls", "--ptrace", "--", program, denied="ptrace", status=None
     )
     assert "--syscalls needs ptrace" in result.stderr
     static = stage.build("split.c", "-static")
@@ -124,7 +124,9 @@ def test_positioned_vector_and_socket_calls_by_either_route(stage, route):
 
 def test_tracepoints_need_no_ptrace_and_tell_more(stage):
     program = stage.build("events.c")
-    if stage.record("--syscalls", "--", program, denied="ptrace", status=None).returncode != 0:
+    # LeakSanitizer needs ptrace too, so the exit status says nothing.
+    result = stage.record("--syscalls", "--", program, denied="ptrace", status=None)
+    if "--syscalls needs ptrace" in result.stderr:
         pytest.skip("tracepoints are denied here")
     known = json.loads(Path("run/stdout.txt").read_text())
     [fault] = having(trace()["page_fault"], address=known["memory"] + 5)
