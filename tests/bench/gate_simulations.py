@@ -1,5 +1,6 @@
 """How often the gate is wrong on made-up samples, whose truth is known."""
 
+import json
 import random
 import subprocess
 from dataclasses import dataclass
@@ -42,13 +43,12 @@ class Suite:
         return 100 * failed / runs
 
 
-def false_alarm_percent(limit: str, runs: int) -> float:
-    """Of `compare` on pure noise, with no threshold to help the test."""
-    command = [str(PROFCTL), "compare", "./contender noise=10", "./contender noise=10", "-q"]
-    command += ["--threshold=0", limit]
-    statuses = [subprocess.run(command, capture_output=True).returncode for _ in range(runs)]
-    assert set(statuses) <= {0, 1}
-    return 100 * sum(statuses) / runs
+def noise_verdicts(runs: int) -> list[str]:
+    """Of `compare` on pure noise, with no threshold to help the test, and many looks in its time."""
+    command = [str(PROFCTL), "compare", "./contender noise=10", "./contender noise=10", "--json"]
+    command += ["--threshold=0", "--max-time=0.5s"]
+    outputs = (subprocess.run(command, capture_output=True).stdout for _ in range(runs))
+    return [json.loads(output)["checks"][-1]["verdict"] for output in outputs]
 
 
 def simulate(results: Results, runs: int) -> None:
@@ -62,5 +62,9 @@ def simulate(results: Results, runs: int) -> None:
         results.add(f"check, {name}: {slowdown:+.0%}, caught", caught, "%", caught_at_least)
     source = ROOT / "testdata/programs/contender.c"
     subprocess.check_call([tool("gcc"), source, "-o", "contender", "-pthread", "-lm"])
-    stopping = false_alarm_percent("--max-time=0.2s", runs)
-    results.add("compare, pure noise, free to stop early: failed", stopping, "%", at_most=1)
+    verdicts = noise_verdicts(runs)
+    for verdict, at_most in (("regressed", 1), ("inconclusive", None)):
+        percent = 100 * verdicts.count(verdict) / runs
+        results.add(
+            f"compare, pure noise, free to stop early: {verdict}", percent, "%", None, at_most
+        )
