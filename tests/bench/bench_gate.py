@@ -184,7 +184,8 @@ def compare_once(kind: Kind) -> None:
     kind.seconds.append(seconds)
     kind.changes.append(check["change"])
     print(f"  {kind.name} {sum(kind.hits)} of {len(kind.hits)}; {seconds:.0f} s.", end=" ")
-    print(report["summary"], flush=True)
+    peer = f" hyperfine: {sum(kind.peer_hits)}." if kind.peer_hits else ""
+    print(report["summary"] + peer, flush=True)
 
 
 def add_rows(results: Results, kind: Kind) -> None:
