@@ -25,9 +25,10 @@ class Address {
     const where = query.getAll("where").map((text) => this.conditions.indexOf(text));
     const find = (key) => (key ? names.find(key) : 0);
     /** @returns {Stretch | null} */
-    const stretch = (key) => {
+    const stretch = (key, step) => {
       const [, from, to] = (/^(\d{1,19})-(\d{1,19})$/.exec(query.get(key)) ?? []).map(Number);
-      return data.timeline && from < to ? [from, to] : null;
+      if (!data.timeline || !(from < to)) return null;
+      return [Math.floor(from / step) * step, Math.ceil(to / step) * step];
     };
     return {
       tab: tabs.includes(query.get("tab")) ? query.get("tab") : tabs[0],
@@ -41,8 +42,8 @@ class Address {
       search: query.get("search") ?? "",
       sort: query.get("sort") ?? "",
       where: where.filter((id) => id > 0),
-      stretch: stretch("time"),
-      sight: stretch("sight"),
+      stretch: stretch("time", data.tick || 1), // another page may have had finer ticks
+      sight: stretch("sight", 1),
     };
   }
 
