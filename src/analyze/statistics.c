@@ -117,8 +117,20 @@ static double normal_p(double distance, double a_count, double b_count, double t
     return variance > 0 ? MIN(1, erfc((fabs(distance) - 0.5) / sqrt(2 * variance))) : 1;
 }
 
+static bool all_equal(const double_array *samples, double value)
+{
+    ARRAY_EACH (sample, *samples)
+        if (*sample != value)
+            return false;
+    return true;
+}
+
 enum status mann_whitney(const double_array *a, const double_array *b, double *p)
 {
+    /* As most counts of allocations are. */
+    *p = 1;
+    if (a->count > 0 && all_equal(a, a->items[0]) && all_equal(b, a->items[0]))
+        return STATUS_OK;
     const double_array *small = a->count <= b->count ? a : b, *large = small == a ? b : a;
     struct ranking ranking;
     rank_samples(small, large, &ranking);

@@ -115,6 +115,19 @@ double column_get_real(struct columns_in *in, unsigned column)
     return value;
 }
 
+void column_skip(struct columns_in *in, unsigned column, uint32_t count)
+{
+    /* A varint ends at each byte whose high bit is clear. The last few are read, to find a cut. */
+    struct cursor *cursor = &in->columns[column];
+    for (uint64_t word; count > sizeof word && cursor_left(cursor) >= sizeof word;) {
+        memcpy(&word, cursor->at, sizeof word);
+        cursor->at += sizeof word;
+        count -= (uint32_t)((~word >> 7 & 0x0101010101010101) * 0x0101010101010101 >> 56);
+    }
+    for (; count > 0 && !cursor->failed; count--)
+        column_get(in, column);
+}
+
 /* A decimal's low three bits are a position here, or one past the end for a `real` that follows. */
 static const double decimal_scales[] = {1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6};
 

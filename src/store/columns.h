@@ -104,5 +104,7 @@ uint32_t column_get_reference(struct columns_in *in, unsigned column, uint32_t l
 uint64_t column_get_fixed(struct columns_in *in, unsigned column);
 double column_get_real(struct columns_in *in, unsigned column);
 double column_get_decimal(struct columns_in *in, unsigned column);
+/* Passes over `count` varints. */
+void column_skip(struct columns_in *in, unsigned column, uint32_t count);
 /* Followed by a zero byte. */
 struct slice column_get_text(struct columns_in *in, unsigned column);

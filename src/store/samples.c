@@ -139,6 +139,19 @@ static void get_values(struct columns_in *in, const struct member *member, uint3
                              factor);
 }
 
+/* Passes over a profile that is not wanted, none of whose columns carries state to the next. */
+static void skip_samples(struct columns_in *in, const struct profile_header *header, uint64_t flags)
+{
+    uint32_t count = header->sample_count;
+    column_skip(in, SAMPLE_STACK, count);
+    column_skip(in, SAMPLE_LABELS, flags & SAMPLES_HAVE_LABELS ? count : 0);
+    for (uint32_t type = 0; type < header->sample_types.count && count > 0; type++) {
+        bool is_stored = column_get(in, TYPE_CODING) != CODING_MULTIPLE;
+        column_skip(in, TYPE_FACTOR, 1);
+        column_skip(in, values_column(type), is_stored ? count : 0);
+    }
+}
+
 enum status samples_decode(struct columns_in *in, struct arena *arena, const index_array *stacks,
                            uint32_t label_count, struct member *member)
 {
@@ -147,9 +160,14 @@ enum status samples_decode(struct columns_in *in, struct arena *arena, const ind
     if (count > cursor_left(&in->columns[SAMPLE_STACK]) ||
         (count > 0 && header->sample_types.count > cursor_left(&in->columns[TYPE_CODING])))
         return FAIL(STATUS_INPUT, "it holds fewer samples than its entries say");
+    uint64_t flags = column_get(in, SAMPLES_FLAGS);
+    if (!member->entry->is_selected && flags & SAMPLES_ARE_SORTED &&
+        !(flags & SAMPLES_HAVE_TIMES)) {
+        skip_samples(in, header, flags);
+        return STATUS_OK;
+    }
     TRY(ARENA_NEW(arena, member->samples, count));
     TRY(ARENA_NEW(arena, member->values, (size_t)count * header->sample_types.count));
-    uint64_t flags = column_get(in, SAMPLES_FLAGS);
     for (uint32_t i = 0, stack = 0; i < count; i++) {
         stack = flags & SAMPLES_ARE_SORTED
                     ? columns_bound(in, stack + column_get(in, SAMPLE_STACK), stacks->count)

@@ -17,6 +17,7 @@ enum {
 /* The samples' stacks are stored ids already. Samples whose order means nothing go by stack. */
 enum status samples_encode(struct columns_out *out, struct arena *scratch,
                            const struct member *member);
-/* Fills the member of `member->entry` from `arena`. `stacks` has the node of each stored id. */
+/* Fills the member of `member->entry` from `arena`, if that is selected. `stacks` has the node of
+ * each stored id. */
 enum status samples_decode(struct columns_in *in, struct arena *arena, const index_array *stacks,
                            uint32_t label_count, struct member *member);

@@ -27,11 +27,20 @@ static struct benchmark normalize(const struct benchmark *series, double *scale)
     return like;
 }
 
+/* Nearly every series is in its trend's unit already, which spares looking that up. */
+static struct trend *find_exactly(const struct trends *trends, const struct benchmark *series)
+{
+    uint32_t id = series_table_find(&trends->table, series);
+    return id < trends->all.count ? trends->all.items[id] : NULL;
+}
+
 struct trend *trends_find(const struct trends *trends, const struct benchmark *series)
 {
+    struct trend *trend = find_exactly(trends, series);
+    if (trend)
+        return trend;
     struct benchmark like = normalize(series, &(double){0});
-    uint32_t id = series_table_find(&trends->table, &like);
-    return id < trends->all.count ? trends->all.items[id] : NULL;
+    return find_exactly(trends, &like);
 }
 
 struct benchmark allocation_series(enum allocation_metric metric)
@@ -46,8 +55,11 @@ static enum status find_feed(struct trends *trends, const struct benchmark *seri
                              struct feed *feed)
 {
     struct arena *arena = &trends->store->arena;
+    *feed = (struct feed){find_exactly(trends, series), 1};
+    if (feed->trend)
+        return STATUS_OK;
     struct benchmark like = normalize(series, &feed->scale);
-    feed->trend = trends_find(trends, series);
+    feed->trend = find_exactly(trends, &like);
     if (feed->trend)
         return STATUS_OK;
     TRY(ARENA_NEW(arena, feed->trend, 1));

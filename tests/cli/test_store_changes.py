@@ -6,9 +6,10 @@ from pathlib import Path
 
 import browser
 import pytest
+from profiles import make_pprof
 from store_format import Block
 from stores import add, add_time, blocks, make_run
-from support import module, profctl, profctl_json, write
+from support import module, profctl, profctl_json, report_rows, write
 
 HOSTILE = "Benchmark</script><img/src=x/onerror=alert(1)>"
 
@@ -142,6 +143,16 @@ def test_a_query_reads_only_the_tiles_that_it_needs():
     query = ["db", "history", "store", "BenchmarkN39", "--strict"]
     assert [p["value"] for p in profctl_json(*query, "--since=2026-01-02")["points"]] == [40]
     assert "wrong checksum" in profctl(*query, status=3).stderr
+
+
+def test_a_profile_is_read_right_after_those_that_are_passed_over():
+    types = ["samples/count", "cpu/nanoseconds", "other/count"]
+    for n in range(1, 4):
+        samples = [(f"main;f{i}", [n * 7**i, 10 * n * 7**i, i], {"k": "v"}) for i in range(20)]
+        add("store", make_pprof("cpu.pb", samples, types), n=n)
+    profctl("db", "compact", "store")
+    rows = report_rows("store", "--where=n=3", "--where=k=v", "--sample-type=cpu", "--strict")
+    assert rows == {f"f{i}": 30 * 7**i for i in range(20)}
 
 
 def test_the_dashboard(history):

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -43,7 +44,13 @@ def spark(*scripts):
     (home,) = {path.resolve() for path in prefix.glob("lib/python3*/site-packages/pyspark")}
     (core,) = home.glob("jars/spark-core_*.jar")
     write("scripts.json", json.dumps([SQL["spark"], *scripts]))
+    # Wherever musl is installed, Spark's Snappy would load its build for that.
+    (snappy,) = home.glob("jars/snappy-java-*.jar")
+    native = f"org/xerial/snappy/native/Linux/{os.uname().machine}/libsnappyjava.so"
+    with zipfile.ZipFile(snappy) as jar:
+        library = Path(jar.extract(native)).resolve()
     settings = {
+        "JAVA_TOOL_OPTIONS": f"-Dorg.xerial.snappy.lib.path={library.parent}",
         "JAVA_HOME": f"{prefix}/lib/jvm",
         "PYSPARK_PYTHON": f"{prefix}/bin/python",
         "SPARK_HOME": str(home),

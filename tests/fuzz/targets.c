@@ -23,7 +23,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 struct target {
     const char *name;
     const char *file; /* that the bytes are written to */
-    const char *commands[8];
+    const char *commands[12];
     enum status (*take)(struct slice bytes); /* in place of writing them as they are */
 };
 
@@ -72,7 +72,9 @@ static const struct target others[] = {
      {"db verify input" BOUNDED, "report input --where branch!=x --since 2026-01-01" CONFINED,
       "convert input --to jsonl" CONFINED, "db compact input --keep 2026-01-02" BOUNDED,
       "db export input -o export --since 2026-01-01" BOUNDED, "db history input parse" BOUNDED,
-      "db history input BenchmarkParse" BOUNDED, "diff input input" CONFINED},
+      "db history input BenchmarkParse" BOUNDED, "diff input input" CONFINED,
+      "db dashboard input -o -" BOUNDED, "check input --baseline input" CONFINED,
+      "db merge input input" BOUNDED, "db label input --since 2026-01-01 --label a=b" BOUNDED},
      store_from_fuzz},
 };
 
