@@ -13,5 +13,7 @@ find_program(LOADER ld-linux-aarch64.so.1 PATHS ${CMAKE_SYSROOT}/lib ${CMAKE_SYS
              NO_DEFAULT_PATH)
 find_program(QEMU qemu-aarch64)
 if(QEMU)
-  set(CMAKE_CROSSCOMPILING_EMULATOR ${QEMU} -cpu max,pauth-impdef=on ${LOADER} --library-path ${libraries})
+  set(CMAKE_CROSSCOMPILING_EMULATOR ${QEMU} -cpu max,pauth-impdef=on
+      -E GCONV_PATH=${CMAKE_SYSROOT}/usr/lib/aarch64-linux-gnu/gconv # for UTF-16
+      ${LOADER} --library-path ${libraries})
 endif()
