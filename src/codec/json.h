@@ -84,7 +84,7 @@ bool json_address(struct json value, uint64_t *address);
 /* The scanner's variants give the same answers; the best one is chosen at start-up. */
 enum json_path {
     JSON_PATH_PORTABLE,
-    JSON_PATH_SSE2,
+    JSON_PATH_VECTORS, /* SSE2 or NEON */
     JSON_PATH_AVX2,
 };
 

@@ -3,10 +3,10 @@
 #include "codec/json.h"
 
 #include "base/utf8.h"
+#include "base/vector.h"
 
-#if defined(__x86_64__)
+#ifdef __x86_64__
 #include <immintrin.h>
-#define HAS_VECTORS 1
 #endif
 
 #define INLINE static inline __attribute__((always_inline))
@@ -37,7 +37,7 @@ INLINE const char *skip_space(struct scan scan, const char *at)
     return at;
 }
 
-#ifdef HAS_VECTORS
+#ifdef __x86_64__
 /* Stops at the first byte that is not plain, or with less than a vector left. */
 __attribute__((target("avx2"))) static const char *skip_plain_avx2(const char *at, const char *end)
 {
@@ -54,22 +54,19 @@ __attribute__((target("avx2"))) static const char *skip_plain_avx2(const char *a
 }
 #endif
 
-/* Plain is ASCII that stands for itself in a string. As signed bytes, both control characters and
- * the bytes of longer UTF-8 characters are below a space. */
+/* Plain is ASCII that stands for itself in a string. */
 INLINE const char *skip_plain(struct scan scan, const char *at)
 {
 #ifdef HAS_VECTORS
-    while (scan.path != JSON_PATH_PORTABLE && scan.end - at >= 16) {
-        __m128i bytes = _mm_loadu_si128((const void *)at);
-        __m128i marks = _mm_or_si128(_mm_cmpeq_epi8(bytes, _mm_set1_epi8('"')),
-                                     _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\\')));
-        marks = _mm_or_si128(marks, _mm_cmplt_epi8(bytes, _mm_set1_epi8(' ')));
-        unsigned mask = (unsigned)_mm_movemask_epi8(marks);
-        if (mask)
-            return at + __builtin_ctz(mask);
-        at += 16;
+    while (scan.path != JSON_PATH_PORTABLE && scan.end - at >= VECTOR_BYTES) {
+        uint32_t stops = vector_mask(vector_string_stops(vector_load(at)));
+        if (stops)
+            return at + __builtin_ctz(stops);
+        at += VECTOR_BYTES;
+#ifdef __x86_64__
         if (scan.path == JSON_PATH_AVX2)
             at = skip_plain_avx2(at, scan.end);
+#endif
     }
 #endif
     while (at < scan.end && (int8_t)*at >= ' ' && *at != '"' && *at != '\\')
@@ -80,13 +77,10 @@ INLINE const char *skip_plain(struct scan scan, const char *at)
 INLINE const char *skip_digits(struct scan scan, const char *at)
 {
 #ifdef HAS_VECTORS
-    if (scan.path != JSON_PATH_PORTABLE && scan.end - at >= 16) {
-        __m128i bytes = _mm_loadu_si128((const void *)at);
-        __m128i others = _mm_or_si128(_mm_cmplt_epi8(bytes, _mm_set1_epi8('0')),
-                                      _mm_cmpgt_epi8(bytes, _mm_set1_epi8('9')));
-        unsigned mask = (unsigned)_mm_movemask_epi8(others);
-        if (mask)
-            return at + __builtin_ctz(mask);
+    if (scan.path != JSON_PATH_PORTABLE && scan.end - at >= VECTOR_BYTES) {
+        uint32_t others = vector_mask(~vector_digits(vector_load(at)));
+        if (others)
+            return at + __builtin_ctz(others);
     }
 #endif
     while (at < scan.end && is_digit(*at))
@@ -94,33 +88,19 @@ INLINE const char *skip_digits(struct scan scan, const char *at)
     return at;
 }
 
-#ifdef HAS_VECTORS
-INLINE uint32_t mask_of_pair(__m128i low, __m128i high)
-{
-    return (uint32_t)_mm_movemask_epi8(low) | (uint32_t)_mm_movemask_epi8(high) << 16;
-}
-
-INLINE __m128i mark_digits(__m128i bytes)
-{
-    return _mm_and_si128(_mm_cmpgt_epi8(bytes, _mm_set1_epi8('0' - 1)),
-                         _mm_cmplt_epi8(bytes, _mm_set1_epi8('9' + 1)));
-}
-#endif
-
-/* Samples come as long lists of whole numbers. This passes several "DIGITS," at a time, and leaves
- * anything else, right or wrong, to the general grammar. */
+/* Samples come as long lists of whole numbers. This passes several "DIGITS," or "DIGITS, " at a
+ * time, and leaves anything else, right or wrong, to the general grammar. */
 INLINE const char *skip_whole_items(struct scan scan, const char *at)
 {
 #ifdef HAS_VECTORS
-    while (scan.path != JSON_PATH_PORTABLE && scan.end - at >= 32) {
-        __m128i low = _mm_loadu_si128((const void *)at),
-                high = _mm_loadu_si128((const void *)(at + 16));
-        __m128i comma = _mm_set1_epi8(','), zero = _mm_set1_epi8('0');
-        uint32_t digits = mask_of_pair(mark_digits(low), mark_digits(high));
-        uint32_t commas = mask_of_pair(_mm_cmpeq_epi8(low, comma), _mm_cmpeq_epi8(high, comma));
-        uint32_t zeros = mask_of_pair(_mm_cmpeq_epi8(low, zero), _mm_cmpeq_epi8(high, zero));
-        uint32_t starts = commas << 1 | 1;
-        uint32_t faults = ~(digits | commas) | (starts & (commas | (zeros & digits >> 1)));
+    while (scan.path != JSON_PATH_PORTABLE && scan.end - at >= 2 * VECTOR_BYTES) {
+        vector low = vector_load(at), high = vector_load(at + VECTOR_BYTES);
+        uint32_t digits = vector_pair_mask(vector_digits(low), vector_digits(high));
+        uint32_t commas = vector_pair_mask(low == ',', high == ',');
+        uint32_t zeros = vector_pair_mask(low == '0', high == '0');
+        uint32_t spaces = vector_pair_mask(low == ' ', high == ' ') & (commas << 1 | 1);
+        uint32_t starts = (commas | spaces) << 1 | 1;
+        uint32_t faults = ~(digits | commas | spaces) | (starts & (commas | (zeros & digits >> 1)));
         commas &= (faults - 1) & ~faults;
         if (commas != 0)
             at += 32 - __builtin_clz(commas);
@@ -317,7 +297,9 @@ struct variant {
 
 DEFINE_VARIANT(portable, JSON_PATH_PORTABLE, );
 #ifdef HAS_VECTORS
-DEFINE_VARIANT(sse2, JSON_PATH_SSE2, );
+DEFINE_VARIANT(vectors, JSON_PATH_VECTORS, );
+#endif
+#ifdef __x86_64__
 DEFINE_VARIANT(avx2, JSON_PATH_AVX2, __attribute__((target("avx2,bmi"))));
 #endif
 
@@ -327,9 +309,11 @@ bool json_use_path(enum json_path path)
 {
     const struct variant *wanted = path == JSON_PATH_PORTABLE ? &portable : NULL;
 #ifdef HAS_VECTORS
+    if (path == JSON_PATH_VECTORS)
+        wanted = &vectors;
+#endif
+#ifdef __x86_64__
     __builtin_cpu_init();
-    if (path == JSON_PATH_SSE2)
-        wanted = &sse2;
     if (path == JSON_PATH_AVX2 && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi"))
         wanted = &avx2;
 #endif
@@ -340,7 +324,7 @@ bool json_use_path(enum json_path path)
 __attribute__((constructor)) static void choose_path(void)
 {
     if (!json_use_path(JSON_PATH_AVX2))
-        json_use_path(JSON_PATH_SSE2);
+        json_use_path(JSON_PATH_VECTORS);
 }
 
 bool json_take(struct slice *text, struct json *value, struct json_error *error)

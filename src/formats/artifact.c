@@ -105,6 +105,17 @@ static enum status choose_format(struct artifact *artifact, const struct read_op
                 artifact->input.path, cause ? cause : "the content is in no known format");
 }
 
+/* The thread, if the reader starts it, ends here however the reader does. */
+static enum status read_with_thread(const struct format *format, struct reading *reading)
+{
+    struct read_ahead ahead = {0};
+    reading->ahead = &ahead;
+    enum status status = format->read(reading);
+    reading->ahead = NULL;
+    read_ahead_close(&ahead);
+    return status;
+}
+
 static enum status run_reader(struct artifact *artifact, struct reading *reading)
 {
     struct source *source = reading->source;
@@ -113,7 +124,7 @@ static enum status run_reader(struct artifact *artifact, struct reading *reading
     if (input->stream_damage)
         damage_flaw(&source->damage, 0, "%s", input->stream_damage);
     if (input->size_bytes > 0)
-        TRY(artifact->format->read(reading));
+        TRY(read_with_thread(artifact->format, reading));
     else if (!source->is_console && !is_damaged(&source->damage))
         damage_flaw(&source->damage, 0, "the file is empty; did its writer fail?");
     damage_finish(&source->damage);

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/parallel.h"
 #include "base/path.h"
 #include "formats/save.h"
 #include "io/file.h"
@@ -12,6 +13,7 @@
 enum {
     OUTPUT_MAX_BYTES = 256 * 1024,
     OUTPUT_MIN_BYTES = 1024,
+    SAMPLE_ROW_BYTES = 1024, /* about */
     LARGE_OUTPUT_BYTES = 50 * 1000 * 1000,
     /* `activate` compares the content of inputs up to this size; `write` compares them all. */
     EARLY_COMPARE_MAX_BYTES = 1024 * 1024,
@@ -42,6 +44,7 @@ void profctl_ingest_destroy(struct profctl_ingest *ingest)
 {
     if (!ingest)
         return;
+    background_stop(&ingest->behind.thread);
     profctl_ingest_deinit(ingest);
     compressor_close(&ingest->compressor);
     loaded_deinit(&ingest->loaded);
@@ -170,6 +173,8 @@ enum profctl_status profctl_ingest_derive_capacity(struct profctl_ingest *ingest
         ingest->loaded.artifacts.count == 0 || ingest->is_encoded
             ? 0
             : MIN(OUTPUT_MIN_BYTES + 2 * input_bytes, OUTPUT_MAX_BYTES);
+    if (ingest->behind.thread.is_running)
+        ingest->capacity_bytes[BUFFER_OUTPUT] *= BEHIND_BLOCK_COUNT;
     *bytes = line_bytes + ingest->capacity_bytes[BUFFER_OUTPUT];
     ingest->stage = MAX(ingest->stage, STAGE_DERIVED);
     return PROFCTL_OK;
@@ -234,12 +239,15 @@ static enum status write_output(struct profctl_ingest *ingest)
     TRY(replacement_begin(&replacement, ingest->output_path, ingest->buffers[BUFFER_OUTPUT],
                           ingest->capacity_bytes[BUFFER_OUTPUT]));
     replacement.output.compressor = &ingest->compressor;
+    if (ingest->behind.thread.is_running)
+        output_use_thread(&replacement.output, &ingest->behind);
     enum status status = ingest_emit(ingest, &replacement.output);
     /* An empty file is no compressed stream. */
     if (ingest->compressor.packed && ingest->row_count == 0 && !ingest->is_encoded)
         output_char(&replacement.output, '\n');
     if (status == STATUS_OK)
         status = output_flush(&replacement.output);
+    background_wait(&ingest->behind.thread, 0);
     if (status == STATUS_OK)
         status = verify_inputs(ingest, true);
     bool has_samples = false;
@@ -298,12 +306,31 @@ static void release_to_arena(void *arena, void *memory, size_t bytes)
     arena_release(arena, memory, bytes);
 }
 
+/* Only the command does this: a thread that outlived a call of the library would surprise one who
+ * forks. */
+static void start_writer_if_it_pays(struct profctl_ingest *ingest)
+{
+    uint64_t bytes = 0;
+    ARRAY_EACH (artifact, ingest->loaded.artifacts) {
+        const struct profile *profile = (*artifact)->source->profile;
+        bytes += (*artifact)->stream.row_count > 0 ? (*artifact)->input.size_bytes : 0;
+        bytes += profile && !ingest->omits_samples
+                     ? (uint64_t)profile->samples.count * SAMPLE_ROW_BYTES
+                     : 0;
+    }
+    if (bytes >= AHEAD_MIN_BYTES && !ingest->is_encoded &&
+        memory_capacity() >= 8ULL * BEHIND_BLOCK_COUNT * OUTPUT_MAX_BYTES &&
+        thread_count(ingest->options.symbolize.threads) > 1)
+        write_behind_start(&ingest->behind);
+}
+
 enum status ingest_run(struct profctl_ingest *ingest, bool is_strict)
 {
     size_t bytes;
     TRY(inspect(ingest));
     if (is_strict)
         TRY(diagnostics_require_clean(ingest->options.diagnostics));
+    start_writer_if_it_pays(ingest);
     TRY((enum status)profctl_ingest_derive_capacity(ingest, &bytes));
     TRY((enum status)profctl_ingest_init(ingest, allocate_from_arena, release_to_arena,
                                          &ingest->arena));

@@ -41,6 +41,7 @@ struct profctl_ingest {
     struct slice encoded;
 
     struct compressor compressor;
+    struct write_behind behind; /* started, if at all, before the seal */
     size_t capacity_bytes[BUFFER_COUNT];
     char *buffers[BUFFER_COUNT];
     profctl_release *release;

@@ -41,11 +41,9 @@ static enum status grow(struct lines *lines)
     return STATUS_OK;
 }
 
-/* Keeps the unfinished line and reads on behind it. */
-static enum status refill(struct lines *lines)
+static enum status read_behind(struct lines *lines, size_t kept)
 {
     struct input *input = lines->input;
-    size_t kept = (size_t)(lines->end - lines->at);
     if (kept == lines->capacity_bytes)
         TRY(grow(lines));
     else if (kept > 0)
@@ -57,13 +55,51 @@ static enum status refill(struct lines *lines)
     hasher_add(&lines->hasher, lines->end, length);
     lines->offset += length;
     lines->end += length;
-    lines->has_returns = memchr(lines->at, '\r', kept + length);
-    lines->has_specials =
-        memchr(lines->at, ESCAPE, kept + length) || memchr(lines->at, '\0', kept + length);
+    lines->marks = text_marks_of(lines->at, kept + length);
+    return STATUS_OK;
+}
+
+/* The unfinished line goes before the next block. One that is too long for the room there is
+ * gathered in the buffer. */
+static enum status take_block(struct lines *lines, size_t kept)
+{
+    const struct ahead_block *block;
+    TRY(read_ahead_take(lines->ahead, &block));
+    struct text_marks marks =
+        kept > 0 && kept <= AHEAD_ROOM_BYTES ? text_marks_of(lines->at, kept) : lines->marks;
+    lines->marks =
+        (struct text_marks){block->marks.has_specials || (kept > 0 && marks.has_specials),
+                            block->marks.has_returns || (kept > 0 && marks.has_returns)};
+    char *start = block->data - MIN(kept, AHEAD_ROOM_BYTES);
+    if (kept > AHEAD_ROOM_BYTES) {
+        bool is_gathered = (uintptr_t)lines->at - (uintptr_t)lines->buffer < lines->capacity_bytes;
+        size_t position = is_gathered ? (size_t)(lines->at - lines->buffer) : 0;
+        while (lines->capacity_bytes < kept + block->length)
+            TRY(grow(lines));
+        lines->at = is_gathered ? lines->buffer + position : lines->at;
+        start = lines->buffer;
+    }
+    if (kept > 0 && start != lines->at)
+        memmove(start, lines->at, kept);
+    if (start + kept != block->data)
+        memcpy(start + kept, block->data, block->length);
+    lines->at = start;
+    lines->end = start + kept + block->length;
+    lines->offset += block->length;
+    read_ahead_advance(lines->ahead);
+    return STATUS_OK;
+}
+
+/* Keeps the unfinished line and reads on behind it. */
+static enum status refill(struct lines *lines)
+{
+    struct input *input = lines->input;
+    TRY((lines->ahead ? take_block : read_behind)(lines, (size_t)(lines->end - lines->at)));
     progress(input->diagnostics, input->path, lines->offset, input->size_bytes);
     if (lines->offset < input->size_bytes)
         return STATUS_OK;
-    return input_confirm_hash(input, hasher_value(&lines->hasher));
+    return input_confirm_hash(input,
+                              hasher_value(lines->ahead ? &lines->ahead->hasher : &lines->hasher));
 }
 
 /* Where the escape sequence at `at` ends: a CSI (colours), an OSC (titles, links) or a short one.
@@ -165,14 +201,20 @@ bool lines_next_general(struct lines *lines, struct line *line)
     while (lines->status == STATUS_OK) {
         char *start = lines->at;
         size_t left = (size_t)(lines->end - start);
-        char *end = left && lines->has_returns ? memchr(start, '\r', left) : NULL;
+        char *end = left && lines->marks.has_returns ? memchr(start, '\r', left) : NULL;
         end = end ? end : lines->end;
         char *newline = left ? memchr(start, '\n', (size_t)(end - start)) : NULL;
         char *after = end = newline ? newline : end;
         while (after < lines->end && *after == '\r')
             after++;
         if (after == lines->end && lines->offset < lines->input->size_bytes) {
-            lines->status = refill(lines);
+            /* At least twice as much, or a long line would be searched over and over. */
+            do
+                lines->status = refill(lines);
+            while (lines->ahead && lines->status == STATUS_OK &&
+                   lines->offset < lines->input->size_bytes &&
+                   (size_t)(lines->end - lines->at) <
+                       MIN(2 * left, LINE_MAX_BYTES - AHEAD_BLOCK_BYTES));
             continue;
         }
         if (left == 0)
@@ -183,13 +225,14 @@ bool lines_next_general(struct lines *lines, struct line *line)
         lines->number += has_line_feed;
         if (!has_line_feed && after > end)
             lines->status = count_returns(lines, (size_t)(after - end));
-        if (lines->has_specials && memchr(start, '\0', (size_t)(end - start))) {
+        if (lines->marks.has_specials && memchr(start, '\0', (size_t)(end - start))) {
             damage_at_line(lines->damage, number,
                            "the line holds zero bytes, as after a crash or a full disk, or in "
                            "UTF-16 without a byte order mark; skipped");
             continue;
         }
-        *line = (struct line){clean(start, end, lines->has_specials), number, end == lines->end};
+        *line =
+            (struct line){clean(start, end, lines->marks.has_specials), number, end == lines->end};
         return true;
     }
     lines->at = lines->end;

@@ -4,8 +4,7 @@
  * zero byte is reported and left out. */
 #pragma once
 
-#include "base/hash.h"
-#include "io/input.h"
+#include "io/read_ahead.h"
 
 enum {
     LINE_MAX_BYTES = 256 * 1024 * 1024,
@@ -28,9 +27,9 @@ struct lines {
     char *end;
     uint64_t offset; /* in the input, of `end` */
     uint64_t number;
-    bool has_specials;  /* an escape or a zero byte is in the buffer */
-    bool has_returns;   /* a carriage return is */
-    bool has_line_feed; /* in the input's first `searched_bytes` */
+    struct read_ahead *ahead; /* may be set before the first line, once it has started */
+    struct text_marks marks;  /* of what is between `at` and `end` */
+    bool has_line_feed;       /* in the input's first `searched_bytes` */
     uint64_t searched_bytes;
     enum status status;
     struct hasher hasher;
@@ -39,8 +38,15 @@ struct lines {
 /* The buffer grows in `arena` to hold the longest line. */
 void lines_init(struct lines *lines, struct input *input, struct arena *arena,
                 struct damage *damage);
-/* For a second pass that allocates nothing, in a buffer as large as the first pass's became. */
+/* For a second pass that allocates nothing, in a buffer that the first pass measured. */
 void lines_init_fixed(struct lines *lines, struct input *input, char *buffer, size_t buffer_bytes);
+/* How large that buffer must be, once the first pass is over. */
+static inline size_t lines_needed_bytes(const struct lines *lines)
+{
+    return MAX(lines->capacity_bytes,
+               lines->ahead ? (size_t)AHEAD_ROOM_BYTES + AHEAD_BLOCK_BYTES : 0);
+}
+
 /* What stopped the lines: STATUS_OK at the end of the input. Every reader must return it. */
 static inline enum status lines_finish(const struct lines *lines)
 {
@@ -54,7 +60,8 @@ static inline bool lines_next(struct lines *lines, struct line *line)
 {
     char *start = lines->at;
     /* What starts with a brace has no mark or timestamp before it. */
-    if (start == lines->end || *start != '{' || lines->has_specials || lines->has_returns)
+    if (start == lines->end || *start != '{' || lines->marks.has_specials ||
+        lines->marks.has_returns)
         return lines_next_general(lines, line);
     char *end = memchr(start, '\n', (size_t)(lines->end - start));
     if (!end)

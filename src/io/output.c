@@ -20,18 +20,74 @@ void output_init_memory(struct output *output, struct arena *arena)
     *output = (struct output){.descriptor = -1, .arena = arena, .name = "memory"};
 }
 
-static void write_through(struct output *output, const void *data, size_t length)
+/* Returns an errno value. */
+static int write_packed(const struct output *output, struct slice rest)
 {
     struct compressor *compressor = output->compressor;
-    output->flushed_bytes += length;
-    for (struct slice rest = {data, length}; rest.length > 0 && output->error == 0;) {
+    int error = 0;
+    while (rest.length > 0 && error == 0) {
         bool packs = compressor && compressor->packed;
         struct slice block = packs ? slice_head(rest, compressor->block_bytes) : rest;
         rest = slice_skip(rest, block.length);
         block = packs ? compressor_pack(compressor, block) : block;
-        output->error =
+        error =
             block.length ? file_write_all(output->descriptor, block.data, block.length) : ENOMEM;
     }
+    return error;
+}
+
+static char *block_of(const struct write_behind *behind, uint64_t job)
+{
+    return behind->memory + job % BEHIND_BLOCK_COUNT * behind->output->capacity_bytes;
+}
+
+static void write_block(void *context, uint64_t job)
+{
+    struct write_behind *behind = context;
+    if (behind->error == 0)
+        behind->error =
+            write_packed(behind->output, (struct slice){block_of(behind, job),
+                                                        behind->lengths[job % BEHIND_BLOCK_COUNT]});
+}
+
+bool write_behind_start(struct write_behind *behind)
+{
+    return background_start(&behind->thread, write_block, behind);
+}
+
+void output_use_thread(struct output *output, struct write_behind *behind)
+{
+    behind->output = output;
+    behind->memory = output->buffer;
+    behind->error = 0;
+    output->behind = behind;
+    output->capacity_bytes /= BEHIND_BLOCK_COUNT;
+    output->buffer = block_of(behind, behind->thread.asked_count);
+}
+
+static void write_through(struct output *output, const void *data, size_t length)
+{
+    output->flushed_bytes += length;
+    if (output->error == 0)
+        output->error = write_packed(output, (struct slice){data, length});
+}
+
+/* Afterwards the thread, if there is one, has at most `pending_count` blocks left to write. */
+static void empty_buffer(struct output *output, uint64_t pending_count)
+{
+    struct write_behind *behind = output->behind;
+    if (behind) {
+        behind->lengths[behind->thread.asked_count % BEHIND_BLOCK_COUNT] =
+            output->error == 0 ? output->length : 0;
+        background_ask(&behind->thread);
+        background_wait(&behind->thread, pending_count);
+        output->buffer = block_of(behind, behind->thread.asked_count);
+        output->flushed_bytes += output->length;
+        output->error = output->error != 0 ? output->error : behind->error;
+    } else {
+        write_through(output, output->buffer, output->length);
+    }
+    output->length = 0;
 }
 
 static bool grow(struct output *output, size_t needed)
@@ -55,8 +111,7 @@ void output_overflow(struct output *output, const void *data, size_t length)
         if (output->error != 0 || !grow(output, output->length + length + 1))
             return;
     } else {
-        write_through(output, output->buffer, output->length);
-        output->length = 0;
+        empty_buffer(output, length >= output->capacity_bytes ? 0 : BEHIND_BLOCK_COUNT - 1);
         if (length >= output->capacity_bytes) {
             write_through(output, data, length);
             return;
@@ -71,8 +126,7 @@ enum status output_flush(struct output *output)
     if (output->arena)
         return output->error == 0 ? STATUS_OK
                                   : FAIL(STATUS_LIMIT, "out of memory; raise --max-memory");
-    write_through(output, output->buffer, output->length);
-    output->length = 0;
+    empty_buffer(output, 0);
     if (output->error == 0)
         return STATUS_OK;
     return FAIL(output->error == EPIPE ? STATUS_CLOSED : STATUS_LIMIT, "%s: cannot write: %s",

@@ -2,7 +2,21 @@
  * document and asks output_flush() once. Over a descriptor nothing here allocates. */
 #pragma once
 
+#include "base/background.h"
 #include "io/compress.h"
+
+enum {
+    BEHIND_BLOCK_COUNT = 4
+};
+
+/* A second thread that compresses and writes full blocks while the next is filled. */
+struct write_behind {
+    struct background thread;
+    const struct output *output;
+    char *memory;
+    size_t lengths[BEHIND_BLOCK_COUNT];
+    _Atomic int error;
+};
 
 struct output {
     char *buffer;
@@ -13,12 +27,17 @@ struct output {
     struct arena *arena;           /* where a memory output grows */
     const char *name;              /* for messages */
     struct compressor *compressor; /* may be set, for a descriptor; a closed one does nothing */
+    struct write_behind *behind;   /* or null */
     int error;                     /* the first errno value */
 };
 
 void output_init(struct output *output, int descriptor, const char *name, char *buffer,
                  size_t buffer_bytes);
 void output_init_memory(struct output *output, struct arena *arena);
+/* Starts the thread, which background_stop() ends. False when there is none to be had. */
+bool write_behind_start(struct write_behind *behind);
+/* Divides a new output's buffer into blocks for the thread. After output_flush() it is idle. */
+void output_use_thread(struct output *output, struct write_behind *behind);
 /* Writes what is buffered and reports the first failure. A closed pipe is STATUS_CLOSED. */
 enum status output_flush(struct output *output);
 /* What a memory output holds, followed by a zero byte. Valid until the next write. */

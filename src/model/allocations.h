@@ -45,8 +45,9 @@ static inline bool allocation_totals_count(struct allocation_totals *totals, boo
                                            uint64_t old_bytes, uint64_t new_bytes)
 {
     uint64_t *values = totals->values;
-    uint64_t growth = new_bytes > old_bytes ? new_bytes - old_bytes : 0;
-    values[is_free ? METRIC_FREES : METRIC_ALLOCATIONS]++;
+    uint64_t growth = (new_bytes - old_bytes) & -(uint64_t)(new_bytes > old_bytes);
+    values[METRIC_FREES] += is_free;
+    values[METRIC_ALLOCATIONS] += !is_free;
     values[METRIC_LEAKED_BYTES] += new_bytes - old_bytes;
     values[METRIC_PEAK_LIVE_BYTES] =
         MAX(values[METRIC_PEAK_LIVE_BYTES], values[METRIC_LEAKED_BYTES]);

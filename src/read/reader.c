@@ -4,6 +4,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/parallel.h"
+
 struct slice take_filled_line(struct slice *text)
 {
     for (struct slice line; slice_take_until(text, '\n', &line);)
@@ -15,6 +17,9 @@ struct slice take_filled_line(struct slice *text)
 void reading_lines(struct reading *reading, struct lines *lines)
 {
     lines_init(lines, reading->input, reading->scratch, &reading->source->damage);
+    if (reading->ahead && thread_count(reading->options->symbolize.threads) > 1 &&
+        read_ahead_start(reading->ahead, reading->input))
+        lines->ahead = reading->ahead;
 }
 
 enum status reading_new_profile(struct reading *reading, struct profile **profile)

@@ -66,6 +66,7 @@ struct reading {
     const char *row_kind;  /* the `kind` of rows that are copied from this artifact, or null */
     bool is_log;           /* prose between its JSON lines is no damage */
     struct row_stream stream;
+    struct read_ahead *ahead; /* for reading_lines(); may be null */
 };
 
 /* The input's lines, with damage going to the source. */

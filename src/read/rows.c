@@ -5,13 +5,14 @@
 #include "read/harness/event_keys.h"
 #include "read/harness/harness.h"
 
-static struct json *field_for(struct row_fields *fields, struct json key)
+static unsigned slot_of(struct json key)
 {
     char first = key.text.data[1]; /* spares most comparisons */
     bool is_escaped = first == '\\';
+#define SLOT(field) ((offsetof(struct row_fields, field)) / sizeof(struct json))
 #define MATCH(field)                                                                               \
     if ((first == #field[0] || is_escaped) && json_equals(key, #field))                            \
-    return &fields->field
+    return SLOT(field)
     MATCH(event);
     MATCH(name);
     MATCH(sample_ns);
@@ -20,27 +21,28 @@ static struct json *field_for(struct row_fields *fields, struct json key)
     MATCH(alloc_bytes);
     MATCH(allocated_bytes);
 #undef MATCH
-    return NULL;
+    return harness_hint(key, (struct json){.type = JSON_ARRAY}) ||
+                   harness_hint(key, (struct json){0})
+               ? SLOT(hinting)
+               : 0;
 }
 
-bool row_scan(struct slice text, struct row_fields *fields, struct json_error *error)
+bool row_scan(struct json_layout *layout, struct slice text, struct row_fields *fields,
+              struct json_error *error)
 {
     static const struct row_fields absent;
+    struct json_picked picked;
     *fields = absent;
-    if (!slice_starts_with(text, "{")) {
-        *error = (struct json_error){"expected a JSON object", text.data, false};
+    if (!json_pick(layout, slot_of, text, fields->slots, &picked)) {
+        *error = picked.error;
         return false;
     }
+    if (fields->hinting.type == JSON_ABSENT && !(picked.types & 1U << JSON_OBJECT))
+        return true;
     struct json_iterator members = json_iterate(text);
-    for (struct json key, value; json_next(&members, &key, &value);) {
-        struct json *field = field_for(fields, key);
-        if (field)
-            *field = value;
-        else
-            fields->hints |= harness_hint(key, value);
-    }
-    *error = members.error;
-    return !error->cause;
+    for (struct json key, value; json_next(&members, &key, &value);)
+        fields->hints |= slot_of(key) <= SLOT(hinting) ? harness_hint(key, value) : 0;
+    return true;
 }
 
 void row_reject(struct damage *damage, struct line line, const struct json_error *error)
@@ -165,7 +167,8 @@ bool jsonl_detect(const struct probe *probe)
     return false;
 }
 
-static enum status read_line(struct reading *reading, struct harness_scan *scan, struct line line)
+static enum status read_line(struct reading *reading, struct harness_scan *scan,
+                             struct json_layout *layout, struct line line)
 {
     struct row row = {reading->row_kind, line.number, slice_trim(line.text)};
     if (row.json.length == 0)
@@ -173,7 +176,7 @@ static enum status read_line(struct reading *reading, struct harness_scan *scan,
     struct row_fields fields;
     struct json_error error = {0};
     bool is_prose = reading->is_log && row.json.data[0] != '{';
-    bool is_row = !is_prose && row_scan(row.json, &fields, &error);
+    bool is_row = !is_prose && row_scan(layout, row.json, &fields, &error);
     bool is_claimed;
     TRY(harness_scan_line(scan, line, is_row ? &fields.hints : NULL, &is_claimed));
     reading->stream.row_count += is_row;
@@ -190,13 +193,16 @@ enum status jsonl_read(struct reading *reading)
     struct source *source = reading->source;
     struct lines lines;
     struct harness_scan *scan;
+    struct json_layout layout = {0};
     reading_lines(reading, &lines);
     TRY(harness_scan_begin(reading, true, &scan));
     enum status status = STATUS_OK;
-    for (struct line line; status == STATUS_OK && lines_next(&lines, &line);)
-        status = read_line(reading, scan, line);
+    for (struct line line; status == STATUS_OK && lines_next(&lines, &line);) {
+        layout.readable_end = lines.end;
+        status = read_line(reading, scan, &layout, line);
+    }
     TRY(harness_scan_end(scan, status));
-    reading->stream.buffer_bytes = lines.capacity_bytes;
+    reading->stream.buffer_bytes = lines_needed_bytes(&lines);
     bool is_empty = reading->stream.row_count == 0 && source->benchmarks.series.count == 0 &&
                     source->rows.count == 0;
     if (!source->is_console && is_empty && !is_damaged(&source->damage))

@@ -1,17 +1,24 @@
 /* Artifacts whose JSON is carried over as it is: logs, JSONL, and single documents. */
 #pragma once
 
-#include "codec/json.h"
+#include "codec/json_pick.h"
 #include "read/reader.h"
 
 /* The members of a row that profctl understands. Each is JSON_ABSENT when missing. */
 struct row_fields {
-    struct json event, name, sample_ns, median_ns, mean_ns, alloc_bytes, allocated_bytes;
+    union {
+        struct json slots[9];
+        struct {
+            struct json other, hinting, event, name, sample_ns, median_ns, mean_ns, alloc_bytes,
+                allocated_bytes;
+        };
+    };
     unsigned hints; /* of read/harness/event_keys.h */
 };
 
-/* Validates `text` as one object. On failure `error->cause` is set. */
-bool row_scan(struct slice text, struct row_fields *fields, struct json_error *error);
+/* Validates `text` as one object. On failure `error->cause` is set. `layout` may be null. */
+bool row_scan(struct json_layout *layout, struct slice text, struct row_fields *fields,
+              struct json_error *error);
 /* Takes the witness and any measurement from a row of `kind`, and keeps it if asked to. */
 enum status row_observe(struct reading *reading, struct source *source, struct row row,
                         const struct row_fields *fields);

@@ -103,6 +103,7 @@ static size_t random_document(uint64_t *seed, char *text)
 {
     static const char *const pieces[] = {"a",
                                          "\",0,10,200,3000,40000,0,6,70,800,9000,1,2,3, 4,\"",
+                                         "\", 0, 10, 200, 3000, 40000, 0, 6, 70,800,  9000, 1, \"",
                                          "plain text that is longer than one 32-byte vector",
                                          "\\n",
                                          "\\u20ac",
@@ -118,7 +119,7 @@ static size_t random_document(uint64_t *seed, char *text)
     if (next_random(seed) % 2)
         text[next_random(seed) % length] =
             (char)(next_random(seed) % 2 ? next_random(seed)
-                                         : (uint8_t) ",0"[next_random(seed) % 2]);
+                                         : (uint8_t) ",0 "[next_random(seed) % 3]);
     return next_random(seed) % 8 ? length : 1 + next_random(seed) % length;
 }
 

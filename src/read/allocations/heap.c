@@ -38,13 +38,22 @@ static enum status decode_stack(struct heap_builder *heap, struct slice text, ui
                                         heap->locations.count, stack);
 }
 
+bool heap_builder_knows_stack(void *context, struct slice array)
+{
+    struct heap_builder *heap = context;
+    bool is_known = strings_find(&heap->stack_texts, array, &heap->known_id);
+    heap->known_text = is_known ? array : (struct slice){0};
+    return is_known;
+}
+
 static enum status find_sample(struct heap_builder *heap, struct json stack, uint64_t line,
                                uint32_t *sample)
 {
     struct arena *scratch = heap->reading->scratch;
     struct slice text = stack.type > JSON_NULL ? stack.text : SLICE("");
-    uint32_t id;
-    TRY(strings_intern(scratch, &heap->stack_texts, text, &id));
+    uint32_t id = heap->known_id;
+    if (text.data != heap->known_text.data)
+        TRY(strings_intern(scratch, &heap->stack_texts, text, &id));
     if (id == heap->samples.count)
         TRY(ARRAY_PUSH(scratch, heap->samples, UINT32_MAX));
     if (heap->samples.items[id] == UINT32_MAX) {

@@ -10,6 +10,8 @@ struct heap_builder {
     struct address_space space;
     struct strings stack_texts; /* each distinct "stack" member is decoded once */
     index_array samples;        /* by stack text */
+    struct slice known_text;    /* in the current line, once heap_builder_knows_stack() found it */
+    uint32_t known_id;
     index_array locations;
     struct map live; /* address → sample */
     bool has_stacks;
@@ -19,6 +21,8 @@ struct heap_builder {
 
 enum status heap_builder_init(struct heap_builder *heap, struct reading *reading,
                               const char *maps_path);
+/* For json_layout, with the builder as the context. */
+bool heap_builder_knows_stack(void *context, struct slice array);
 enum status heap_builder_add(struct heap_builder *heap, const struct allocation_event *event,
                              uint64_t line);
 /* Leaves the source without a profile when no event had a stack. */

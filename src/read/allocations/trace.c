@@ -14,6 +14,7 @@ struct trace {
     uint64_t other_count;
     uint64_t first_other_line;
     bool has_stacks;
+    struct json_layout layout;
 };
 
 /* A trace may open with a few lines of other kinds. */
@@ -26,7 +27,7 @@ bool allocation_trace_detect(const struct probe *probe)
         struct json_error error = {0};
         if (!slice_starts_with(line, "{"))
             return false;
-        if (!allocation_event_parse(line, &event, &error) && event.kind != EVENT_OTHER)
+        if (!allocation_event_parse(NULL, line, &event, &error) && event.kind != EVENT_OTHER)
             return true;
     }
     return false;
@@ -48,7 +49,7 @@ static enum status add_line(struct trace *trace, struct line line)
     struct damage *damage = &trace->reading->source->damage;
     struct allocation_event event;
     struct json_error error;
-    const char *cause = allocation_event_parse(line.text, &event, &error);
+    const char *cause = allocation_event_parse(&trace->layout, line.text, &event, &error);
     uint64_t live_bytes = trace->totals.values[METRIC_LEAKED_BYTES];
     if (cause) {
         reject(damage, line, cause, &error);
@@ -101,11 +102,14 @@ enum status allocation_trace_read(struct reading *reading)
     TRY(maps_find(reading, &maps_path));
     if (maps_path && !reading->options->skips_profiles) {
         TRY(heap_builder_init(&heap, reading, maps_path));
-        trace.heap = &heap;
+        trace.heap = trace.layout.context = &heap;
+        trace.layout.knows_array = heap_builder_knows_stack;
     }
     struct lines lines;
     reading_lines(reading, &lines);
     for (struct line line; lines_next(&lines, &line);) {
+        trace.layout.readable_end = lines.end;
+        heap.known_text.data = NULL;
         enum status status = add_line(&trace, line);
         if (status != STATUS_OK)
             return reading_locate(reading, line.number, status);

@@ -1,6 +1,5 @@
 /* Tells from any one member of a JSON line which harness may have written it, so that the order of
- * keys does not matter. It is asked about every member of every row, so it looks at the key's
- * length first. */
+ * keys does not matter. */
 #pragma once
 
 #include "codec/json.h"

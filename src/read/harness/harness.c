@@ -125,7 +125,7 @@ static enum status scan_input(struct reading *reading, bool stops_early, const c
          status == STATUS_OK && !(stops_early && scan->format) && lines_next(&lines, &line);) {
         struct row_fields fields;
         struct json_error error;
-        bool is_object = row_scan(slice_trim(line.text), &fields, &error);
+        bool is_object = row_scan(NULL, slice_trim(line.text), &fields, &error);
         bool is_claimed;
         status = harness_scan_line(scan, line, is_object ? &fields.hints : NULL, &is_claimed);
     }

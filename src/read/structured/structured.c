@@ -158,7 +158,7 @@ static enum status read_copied(struct structured *file, const struct envelope *e
     json_unsigned(envelope->line, &row.line);
     struct row_fields fields;
     struct json_error error;
-    row_scan(row.json, &fields, &error);
+    row_scan(NULL, row.json, &fields, &error);
     return row_observe(file->reading, file->source, row, &fields);
 }
 
@@ -227,6 +227,6 @@ enum status structured_read(struct reading *reading)
     }
     finish_profile(&file);
     TRY(event_rows_finish(&file.event_rows, reading));
-    reading->stream.buffer_bytes = lines.capacity_bytes;
+    reading->stream.buffer_bytes = lines_needed_bytes(&lines);
     return lines_finish(&lines);
 }
