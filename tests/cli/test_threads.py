@@ -41,3 +41,11 @@ def test_samples_are_drained_while_they_are_unwound():
     run("gcc", "-O2", "-w", "-pthread", ROOT / "testdata/programs/record/split.c", "-o", "split")
     threaded("record", "-o", "run", "--cpu", "--events", "--", "./split", "3000000")
     assert "main" in profctl("report", "run", "--top=0").stdout
+
+
+def test_a_large_input_is_read_ahead_and_written_behind():
+    write(
+        "bench.jsonl", "".join(f'{{"number": {i}, "text": "{"x" * 500}"}}\n' for i in range(9000))
+    )
+    threaded("ingest", "bench.jsonl", "--threads=2", "-o", "out.jsonl.gz")
+    assert len(run("gzip", "-dc", "out.jsonl.gz").stdout.splitlines()) == 9000
