@@ -21,7 +21,7 @@ int main(void) { while (clock() < CLOCKS_PER_SEC / 20) parse(); }
 """
 # These serve until they are stopped, or have a test of their own with what they need.
 LEFT_OUT = re.compile(
-    r"--pid |--pprof-addr|spark-sql|google-pprof|scripts/|python\.wasm|apt |/opt|cmake |profctl compare"
+    r"--pid |--pprof-addr|localhost:|spark-sql|google-pprof|scripts/|python\.wasm|apt |/opt|cmake |profctl compare"
 )
 
 
