@@ -11,7 +11,8 @@ aarch64_left_out='test_the_vdso_ or test_runs_of_record_are or test_a_real_recor
 build_aarch64() {
     local libraries
     mapfile -t libraries < <(grep -ohE '^[^ #:]+-dev\b' scripts/packages/build*.txt | sort -u)
-    unpack_debian arm64 "$roots/aarch64" "${libraries[@]}" libcmocka-dev libstdc++-12-dev libc6-dbg
+    unpack_debian arm64 "$roots/aarch64" "${libraries[@]}" libcmocka-dev libstdc++-12-dev libc6-dbg \
+        libdebuginfod1
     build aarch64 --toolchain cmake/aarch64.cmake "-DCMAKE_SYSROOT=$roots/aarch64" -DPROFCTL_WERROR=ON \
         -DCMAKE_C_COMPILER_LAUNCHER=ccache
 }
