@@ -8,7 +8,7 @@ void help_overview(struct output *output, const char *prefix)
                         "Usage: profctl COMMAND [FLAG...] [OPERAND...]\n\nCommands:\n");
     for (const struct command *const *command = commands; *command; command++)
         if (slice_starts_with(slice_of((*command)->name), prefix))
-            output_format(output, "  %-12s%s\n", (*command)->name, (*command)->summary);
+            output_format(output, "  %-12s  %s\n", (*command)->name, (*command)->summary);
     output_text(output, "\nExamples:\n");
     for (const struct command *const *command = commands; *command; command++)
         if (slice_starts_with(slice_of((*command)->name), prefix))

@@ -7,7 +7,7 @@ from support import PROFCTL, ROOT, profctl, profctl_json, run, write
 
 def test_every_command_has_help_with_examples():
     commands = re.findall(r"^  ([a-z]+(?: [a-z]+)?)  +\S", profctl("--help").stdout, re.M)
-    assert {"ingest", "report", "check", "convert", "formats"} <= set(commands)
+    assert {"ingest", "report", "check", "convert", "formats", "db dashboard"} <= set(commands)
     for command in commands:
         text = profctl(*command.split(), "--help").stdout
         assert re.search(rf"Examples:\n  .*profctl {command}", text)
