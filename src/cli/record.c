@@ -1,7 +1,6 @@
 #include "record/record.h"
 
 #include <inttypes.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -149,17 +148,6 @@ static enum status choose_directory(struct invocation *invocation, const char **
     return STATUS_OK;
 }
 
-/* A workload runs beside its catalog, so that its relative paths mean the same from anywhere. */
-static enum status find_home(struct arena *arena, const struct catalog *catalog, const char **home)
-{
-    struct slice directory;
-    char resolved[PATH_MAX];
-    TRY(arena_copy(arena, path_directory(slice_of(catalog->path)), &directory));
-    if (slice_is(directory, ".") || !realpath(directory.data, resolved))
-        return STATUS_OK;
-    return arena_format(arena, home, "%s", resolved);
-}
-
 static enum status plan_workload(struct job *job, const struct catalog *catalog,
                                  const char *directory, size_t position)
 {
@@ -179,7 +167,7 @@ static enum status plan_workload(struct job *job, const struct catalog *catalog,
             return FAIL(STATUS_USAGE, "the workload '%s' is named twice; use --runs", name);
     struct recording *recording = &job->recordings[position];
     *recording = (struct recording){.directory = directory, .command = workload->command};
-    TRY(find_home(&job->invocation->arena, catalog, &recording->working_directory));
+    TRY(catalog_home(&job->invocation->arena, catalog, &recording->working_directory));
     if (job->count == 1)
         return STATUS_OK;
     if (!name[0] || name[0] == '/' || strstr(name, ".."))
