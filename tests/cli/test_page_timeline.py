@@ -1,11 +1,13 @@
 """The timeline of a profile's page, in headless Chromium."""
 
 import shlex
+from pathlib import Path
 
 import pytest
 from pages import MS, phases, write_timed
+from perf_support import USER, Recording
 from profiles import report_table
-from support import profctl, profctl_json, write
+from support import ROOT, profctl, profctl_json, write
 from traces import event, story, write_rows
 
 ROW = ".timeline-row.all canvas"
@@ -110,6 +112,28 @@ def test_a_stretch_of_a_trace(page, flags):
     assert page.table() == report_table("e.jsonl", *flags_of(page))
     assert page.text(".thread .timeline-total") == str(page.table()["main"][1])
     assert sorted(page.names()) == ["hash", "main", "parse"]
+
+
+def test_the_waits_of_a_perf_data_lie_between_its_samples(page):
+    """It sleeps for 30 ms before its first sample, and from 40 to 60 ms after that."""
+    recording = Recording()
+    for out_ms, in_ms in ((70, 100), (140, 160)):
+        recording.aside(14, out_ms * MS, 7, b"", misc=1 << 13)
+        recording.aside(14, in_ms * MS, 7, b"", misc=0)
+    for ms in (*range(100, 140), *range(160, 200)):
+        recording.sample(ms * MS + 1, 7, USER, 0x1000, period=MS)
+    recording.save(Path("perf.data"))
+    open_timeline(page, "perf.data")
+    assert page.text(".thread .timeline-total").endswith(" 20.00 ms waiting")
+    early, middle, late = (page.pixel(".thread canvas", share, 12) for share in (0.2, 0.5, 0.8))
+    assert early == late != middle and middle[3] == 255
+
+
+def test_a_recording_of_the_first_release_is_narrowed_by_its_trace(page):
+    old = ROOT / "testdata/formats/run-v1"
+    open_timeline(page, old)
+    page.drag(ROW, 0.3, 0.7)
+    assert page.table() and page.table() == report_table(old, *flags_of(page))
 
 
 def test_one_event_and_a_name_that_looks_like_markup(page):

@@ -60,10 +60,20 @@ static enum status put_waits(const struct event_summary *summary, int64_t origin
     return STATUS_OK;
 }
 
-/* When the trace's first event was, on the profile's clock. */
+/* When the trace's first event was, on the profile's clock. That of a perf.data starts at its first
+ * sample, which may come long after its first switch. */
 static int64_t find_origin_ns(const struct writing *writing)
 {
     int64_t trace_ns = writing->trace->profile->time_ns, profile_ns = writing->profile->time_ns;
+    for (uint32_t i = 0; writing->run && i < writing->run->sources.count; i++) {
+        const struct source *source = writing->run->sources.items[i];
+        if (!source->trace || source->first_sample_ns == 0 || writing->trace->events.count == 0)
+            continue;
+        int64_t own_ns = source->trace->profile->time_ns;
+        uint64_t lead_ns = writing->trace->events.items[0].ts_ns - source->first_sample_ns;
+        return (int64_t)(lead_ns +
+                         (uint64_t)(own_ns > 0 && profile_ns > 0 ? own_ns - profile_ns : 0));
+    }
     return trace_ns > 0 && profile_ns > 0 ? trace_ns - profile_ns : writing->trace->skipped_ns;
 }
 
