@@ -23,15 +23,27 @@ static void note_spellings(const struct gate *gate, const comparison_array *comp
     }
 }
 
+/* Google Benchmark describes the processor, where the others name it. */
+static bool is_description(const struct source *source)
+{
+    return slice_is(slice_of(source->format), "gbench-json");
+}
+
+static const char *find_processor(const struct run *run, const struct source *like)
+{
+    ARRAY_EACH (source, run->sources)
+        if ((*source)->processor && is_description(*source) == is_description(like))
+            return (*source)->processor;
+    return NULL;
+}
+
 static void note_processors(const struct gate *gate, const run_array *baselines,
                             const struct run *run)
 {
-    const char *ours = NULL;
-    ARRAY_EACH (source, run->sources)
-        ours = ours ? ours : (*source)->processor;
     ARRAY_EACH (baseline, *baselines) {
         ARRAY_EACH (source, (*baseline)->sources) {
-            if (!ours || !(*source)->processor || strcmp((*source)->processor, ours) == 0)
+            const char *ours = (*source)->processor ? find_processor(run, *source) : NULL;
+            if (!ours || strcmp((*source)->processor, ours) == 0)
                 continue;
             note(gate->diagnostics,
                  "%s was measured on '%s' and the new run on '%s', so times may differ for that "

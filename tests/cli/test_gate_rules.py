@@ -71,6 +71,21 @@ def test_other_processors_get_a_note():
         assert name in profctl("diff", base, "run").stderr
 
 
+def test_google_benchmark_tells_processors_by_their_caches():
+    def results(path, mhz, cache):
+        caches = [{"type": "Data", "size": 32768}, {"type": "Unified", "size": cache}]
+        context = {"executable": "b", "num_cpus": 4, "mhz_per_cpu": mhz, "caches": caches}
+        row = {"name": A, "run_type": "iteration", "real_time": 5, "size": mhz}
+        return write(path, json.dumps({"context": context, "benchmarks": [row]}, indent=2))
+
+    base = results("base", 3000, 1 << 20)
+    assert not profctl("diff", base, results("new", 2400, 1 << 20)).stderr
+    stderr = profctl("diff", base, results("new", 3000, 2 << 20)).stderr
+    assert "'4 CPUs, 32.00KiB cache, 1.00MiB cache' and" in stderr and "2.00MiB" in stderr
+    named = write("go", f"goos: linux\ncpu: Old One\n{A}\t1\t5 ns/op\n")
+    assert "Old One" not in profctl("diff", base, named).stderr
+
+
 @pytest.mark.parametrize(
     "flags, settings, failed",
     [

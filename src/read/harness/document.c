@@ -3,6 +3,7 @@
  * does no harm. Keys may come in any order, so every document is followed to its end. */
 #include <inttypes.h>
 
+#include "base/units.h"
 #include "read/harness/event_keys.h"
 #include "read/harness/scan.h"
 
@@ -10,6 +11,7 @@ enum {
     HEAD_BYTES = 3,
     MISSES_MAX = 8, /* after so many items of no known shape, a document is no harness's */
     BENCHER_DEPTH = 3,
+    PROCESSOR_MAX_BYTES = 200,
 };
 
 /* Keys that tell a harness before any result does, so that a file without results is known too. */
@@ -137,6 +139,28 @@ static struct slice take_token(struct slice *text)
     return token;
 }
 
+/* Google Benchmark gives no name, and its MHz follow the load. The count and the caches remain. */
+static enum status describe_processor(struct harness_scan *scan, struct slice key,
+                                      struct slice rest)
+{
+    struct arena *arena = &scan->reading->run->arena;
+    const char **words = &scan->source->processor;
+    bool is_count = slice_is(key, "\"num_cpus\"");
+    uint64_t number;
+    if (!(is_count || (*words && slice_is(key, "\"size\""))) || !slice_take(&rest, ":"))
+        return STATUS_OK;
+    rest = slice_trim(rest);
+    if (!slice_is(slice_of(scan->source->format), "gbench-json") ||
+        !slice_take_decimal(&rest, &number))
+        return STATUS_OK;
+    if (is_count)
+        return arena_format(arena, words, "%" PRIu64 " CPUs", number);
+    return strlen(*words) >= PROCESSOR_MAX_BYTES
+               ? STATUS_OK
+               : arena_format(arena, words, "%s, %s cache", *words,
+                              format_quantity((double)number, SLICE("bytes")).text);
+}
+
 /* pytest-benchmark names it among the facts of the machine. */
 static enum status find_processor(struct harness_scan *scan, struct slice key, struct slice rest)
 {
@@ -203,7 +227,9 @@ static enum status consume(struct harness_scan *scan, struct document *document,
             document->item_line = scan->line.number;
         if (is_in_item)
             output_slice(&document->item, token);
-        if (first == '"' && document->is_recognized && !document->is_in_list)
+        if (first == '"' && document->depth > 1 && slice_is(top_key(document).text, "\"context\""))
+            TRY(describe_processor(scan, token, text));
+        else if (first == '"' && document->is_recognized && !document->is_in_list)
             TRY(find_processor(scan, token, text));
         document->depth -= is_closer;
         if (is_closer && is_in_item && document->depth == outer_depth)
