@@ -6,7 +6,8 @@
 #include "analyze/effect.h"
 #include "read/record.h"
 
-/* An unproven change is inconclusive when it may be this much beyond its threshold. */
+/* Wherever its centre is, an interval that reaches this far beyond the threshold is inconclusive.
+ */
 #define DOUBT_MAX 0.25
 /* Counts whose ratios agree this many times better than they miss a bar need no test. */
 #define AGREEMENT_MIN 10
@@ -66,12 +67,13 @@ static void judge_ratios(struct comparison *comparison, const double_array *rati
 
     bool is_proven = is_exact || comparison->p <= level;
     double worse = comparison->is_higher_better ? -1 : 1;
-    bool is_doubtful = ratios->count < PAIRS_MIN ||
-                       worse * ratio.mean + reach > log1p(comparison->threshold + DOUBT_MAX);
+    bool is_doubtful =
+        (comparison->direction > 0 && ratios->count < PAIRS_MIN) ||
+        (!is_exact && worse * ratio.mean + reach > log1p(comparison->threshold + DOUBT_MAX));
     comparison->verdict = VERDICT_UNCHANGED;
     if (comparison->direction != 0 && is_proven)
         comparison->verdict = comparison->direction > 0 ? VERDICT_REGRESSED : VERDICT_IMPROVED;
-    else if (comparison->direction > 0 && is_doubtful)
+    else if (is_doubtful)
         comparison->verdict = VERDICT_INCONCLUSIVE;
     bool is_surely_worse = direction_of(comparison, ratio.mean - worse * strict_reach) > 0;
     bool is_surely_not = direction_of(comparison, ratio.mean + worse * strict_reach) <= 0 &&

@@ -118,6 +118,8 @@ enum status headline_write(struct arena *arena, struct check_results *results)
         put_change(&text, lead, results->method);
         if (lead->verdict == VERDICT_REGRESSED)
             put_place(&text, results, comparison);
+        else if (comparison->direction == 0 && lead->verdict == VERDICT_INCONCLUSIVE)
+            output_text(&text, ", which may hide a regression; give more --max-time or --runs");
         else if (comparison->direction != 0 && lead->verdict != VERDICT_IMPROVED)
             output_text(&text, ", which may be noise; more --max-time or --runs would tell");
         else if (lead->verdict == VERDICT_UNCHANGED)

@@ -18,6 +18,10 @@ enum {
     FIRST_TIMED_LOOK = 8,
     FIRST_COUNTED_LOOK = 2,
     PAIRS_MAX = 100000,
+    /* A run hangs when it takes this many times the usual, and the whole time limit on top. */
+    HUNG_FACTOR = 10,
+    HUNG_FACTOR_VALGRIND = 1000,
+    HUNG_SECONDS_MIN = 10,
 };
 
 enum status contest_blame_side(const struct contest *contest, enum side side, enum status status)
@@ -28,10 +32,20 @@ enum status contest_blame_side(const struct contest *contest, enum side side, en
                 contest->name ? contest->name : "", failure_message());
 }
 
+/* Nothing tells how long the first run should take, so it has no limit. */
+static uint64_t patience_ns(const struct contest *contest)
+{
+    if (contest->usual_ns == 0)
+        return 0;
+    return MAX(contest->options->time_limit_ns, HUNG_SECONDS_MIN * NANOSECONDS_PER_SECOND) +
+           contest->usual_ns * (contest->valgrind ? HUNG_FACTOR_VALGRIND : HUNG_FACTOR);
+}
+
 enum status contest_run_alone(struct contest *contest, enum side side, struct launch *launch)
 {
-    TRY(contest_blame_side(contest, side,
-                           launch_all(&contest->workspace->launcher, &launch, 1, 0)));
+    TRY(contest_blame_side(
+        contest, side,
+        launch_all(&contest->workspace->launcher, &launch, 1, patience_ns(contest))));
     return contest_blame_side(
         contest, side, launch_require_success(launch, contest->sides[side].command.items[0]));
 }
@@ -84,7 +98,7 @@ static enum status choose_counter(struct contest *contest)
 static enum status run_duet(struct contest *contest, enum side first)
 {
     struct launch *launches[] = {&contest->sides[first].launch, &contest->sides[!first].launch};
-    TRY(launch_all(&contest->workspace->launcher, launches, SIDE_COUNT, 0));
+    TRY(launch_all(&contest->workspace->launcher, launches, SIDE_COUNT, patience_ns(contest)));
     contest_weigh_waits(contest);
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         struct launch *launch = &contest->sides[side].launch;

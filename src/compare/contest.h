@@ -60,6 +60,7 @@ struct contest {
     struct paired_design design;
     bool prints_results;
     const char *valgrind; /* its path, when it counts the instructions */
+    uint64_t usual_ns;    /* the longest wall or CPU time of the warm-up; 0 before the first run */
     uint64_t pair_count;
     uint64_t longer_waits[SIDE_COUNT]; /* the duets in which a side waited more than the other */
     struct answer answers[SIDE_COUNT]; /* the profiles, when there are any */

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/time.h"
+#include "base/units.h"
 #include "io/directory.h"
 #include "io/file.h"
 #include "io/output.h"
@@ -268,8 +269,12 @@ static void watch(struct launcher *launcher, struct running *runnings, size_t co
             deadline_ns = clock_ns(CLOCK_MONOTONIC) + GRACE_NS;
             signal_all(runnings, count, launcher->relay.stop_signal);
         }
-        if (clock_ns(CLOCK_MONOTONIC) > deadline_ns)
-            signal_all(runnings, count, SIGKILL);
+        if (clock_ns(CLOCK_MONOTONIC) <= deadline_ns)
+            continue;
+        for (size_t i = 0; i < count; i++)
+            if (!runnings[i].has_ended)
+                runnings[i].launch->exceeded_limit_ns = limit_ns;
+        signal_all(runnings, count, SIGKILL);
     }
     if (is_stopping)
         signal_all(runnings, count, SIGKILL);
@@ -297,6 +302,7 @@ enum status launch_all(struct launcher *launcher, struct launch *const *launches
     for (size_t i = 0; i < count && launches[i]->is_measured; i++)
         await_sleep(runnings[i].child.id);
     for (size_t i = 0; i < count; i++) {
+        launches[i]->exceeded_limit_ns = 0;
         runnings[i].earlier_delay_ns = observe_schedule(runnings[i].child.id).delay_ns;
         runnings[i].start_ns = clock_ns(CLOCK_MONOTONIC);
         spawn_release(&runnings[i].child);
@@ -351,7 +357,14 @@ enum status launch_require_success(const struct launch *launch, const char *what
     TRY(output_contents(&tail, &text));
     /* The end says the most, and a message has only so much room. */
     text = slice_skip(text, text.length - MIN(text.length, MESSAGE_BYTES * 3 / 4));
-    return FAIL(STATUS_INPUT, "%s %s%s%.*s", what, spawn_describe_end(launch->wait_status).text,
+    const char *end;
+    if (launch->exceeded_limit_ns == 0)
+        TRY(arena_format(&scratch, &end, "%s", spawn_describe_end(launch->wait_status).text));
+    else
+        TRY(arena_format(&scratch, &end,
+                         "was killed as hung after %s (a longer --max-time waits longer)",
+                         format_quantity((double)launch->exceeded_limit_ns, SLICE("ns")).text));
+    return FAIL(STATUS_INPUT, "%s %s%s%.*s", what, end,
                 text.length > 0 ? "; its last output:" : ", and printed nothing",
                 SLICE_FORMAT(text));
 }

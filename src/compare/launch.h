@@ -36,6 +36,7 @@ struct launch {
     struct conduct *conduct;       /* to be filled by looking at it as it runs; or null */
 
     int wait_status;
+    uint64_t exceeded_limit_ns; /* the limit at which it was killed, or 0 */
     uint64_t metrics[PROCESS_METRIC_COUNT];
     uint64_t instructions;
     uint64_t wait_count; /* how often it gave up the processor of its own accord */

@@ -66,6 +66,8 @@ static enum status warm_side(struct contest *contest, enum side side, struct war
     for (int look = 0; look < LOOKS_MAX && waits && is_worth_another; look++) {
         *conduct = (struct conduct){0};
         TRY(contest_run_alone(contest, side, &launch));
+        uint64_t taken_ns = MAX(launch.metrics[PROCESS_TIME], launch.metrics[PROCESS_CPU_TIME]);
+        contest->usual_ns = MAX(contest->usual_ns, taken_ns);
         waits =
             (double)conduct->asleep_ns > SLEEP_SHARE_MAX * (double)launch.metrics[PROCESS_CPU_TIME];
         is_worth_another = !conduct->has_threads && !warm_up->objection &&

@@ -70,7 +70,7 @@ def test_a_regression_fails_the_job_and_its_fix_rewrites_the_comment(forge):
 
     fix = commit("true # again\n")
     check_out()
-    _, passed = forge.run_job(head, fix, flags="--runs 6", **job)
+    _, passed = forge.run_job(head, fix, flags="--runs 6 --threshold 300%", **job)
     assert (
         [comment["body"].partition("\n")[2] for comment in forge.comments] == [passed] != [failed]
     )

@@ -116,6 +116,8 @@ def test_the_interval_is_that_of_a_trimmed_mean_of_the_pairs():
         ([0.9, 0.901] * 3, [], "improved", False),
         ([0.99, 1.1] * 3, [], "unchanged", True),
         ([0.7, 2] * 3, [], "inconclusive", True),
+        ([0.5, 2] * 3, [], "inconclusive", False),
+        ([0.5, 2] * 3, ["--threshold=400%"], "unchanged", False),
         ([2], [], "inconclusive", True),
     ],
 )
@@ -140,8 +142,16 @@ def test_a_result_file_is_compared_and_must_be_whole():
 def test_it_stops_when_the_answer_is_clear_or_the_time_is_spent():
     clear = compare(printer("a", [100] * 99), printer("b", [100, 100.1] * 50), "--max-time=1h")
     assert clear["checks"][PRINTED]["new_samples"] == 8
-    unclear = compare(printer("c", [100] * 99), printer("d", [50, 200] * 50), "--max-time=1ms")
+    commands = printer("c", [100] * 99), printer("d", [50, 200] * 50)
+    unclear = compare(*commands, "--max-time=1ms", status=1)
     assert unclear["checks"][PRINTED]["new_samples"] == 4
+    assert re.match("Inconclusive: .* may hide a regression", unclear["summary"])
+
+
+def test_a_side_that_hangs_is_killed_and_named():
+    hung = "sh -c 'echo waiting for a lock; sleep 1000'"
+    stderr = profctl("compare", "true", hung, "--max-time=1ms", status=3).stderr
+    assert "new: sh was killed as hung after" in stderr and "waiting for a lock" in stderr
 
 
 def test_instructions_catch_and_name_a_small_change():
@@ -167,7 +177,7 @@ def test_allocations_are_measured_in_runs_of_their_own():
 
 def test_commands_are_split_as_a_shell_would_and_get_the_input():
     command = """WORD=é sh -c 'echo "$WORD|$1|$2|$(cat)"' - "a b" c\\ d"""
-    flags = "--runs=2", "--keep=kept", "--threshold=1e9"
+    flags = "--runs=2", "--keep=kept", "--threshold=1e9", "--allow-inconclusive"
     with write("input", "text").open() as file:
         run_options = {"stdin": None, "preexec_fn": lambda: os.dup2(file.fileno(), 0)}
         compare(command, command, *flags, **run_options)
