@@ -125,7 +125,8 @@ static enum status read_sampled(struct speedscope *scope, struct json samples,
     json_enter(&stacks, '[');
     json_enter(&weights, '[');
     bool has_stack, has_weight;
-    while ((has_stack = json_more_items(&stacks)) & (has_weight = json_more_items(&weights))) {
+    while (has_stack = json_more_items(&stacks), has_weight = json_more_items(&weights),
+           has_stack && has_weight) {
         int64_t weight;
         TRY(read_stack(scope, &stacks));
         TRY(parse_value(scope, json_read(&weights), &weight));

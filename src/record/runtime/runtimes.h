@@ -50,7 +50,8 @@ static inline void release_mutex(pthread_mutex_t **lock)
 
 /* Holds a mutex to the end of the scope. */
 #define HOLD(mutex)                                                                                \
-    SCOPED(release_mutex) pthread_mutex_t *held = (pthread_mutex_lock(mutex), (mutex))
+    __attribute__((unused)) SCOPED(release_mutex) pthread_mutex_t *held =                          \
+        (pthread_mutex_lock(mutex), (mutex))
 
 enum status runtimes_add(struct runtimes *runtimes, const struct instance *like,
                          struct instance **added);
