@@ -3,11 +3,11 @@
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/time.h"
 #include "read/perf/records.h"
+#include "record/priority.h"
 
 enum {
     BACKLOG_MAX_BYTES = 64 * 1024 * 1024,
@@ -15,7 +15,6 @@ enum {
     /* A take that finds the backlog full goes on for this many more at most. */
     REFILLS_MAX = 8,
     SAMPLE_TIME_OFFSET = 32, /* after the header, the id, the pc and the thread */
-    TIME_SLICE_NS = 100000,
     STANDBY_PAUSE_MS = 25,
 };
 
@@ -90,16 +89,8 @@ static bool empty_rings(struct backlog *backlog, uint64_t *next_ns)
 static bool ask_for_early_turns(void)
 {
     bool is_favoured = setpriority(PRIO_PROCESS, (id_t)gettid(), -20) == 0;
-    struct {
-        uint32_t size, policy;
-        uint64_t flags;
-        int32_t nice;
-        uint32_t priority;
-        uint64_t runtime_ns, deadline_ns, period_ns;
-    } wish = {sizeof wish, SCHED_OTHER, .nice = getpriority(PRIO_PROCESS, (id_t)gettid()),
-              .runtime_ns = TIME_SLICE_NS};
     if (sched_getscheduler(0) == SCHED_OTHER)
-        syscall(SYS_sched_setattr, 0, &wish, 0);
+        priority_shorten_slice();
     return is_favoured;
 }
 

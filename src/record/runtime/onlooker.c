@@ -5,9 +5,9 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
 #include <unistd.h>
+
+#include "record/priority.h"
 
 enum {
     /* From a sample to the onlooker's start, when the kernel goes straight from one to the other,
@@ -20,7 +20,6 @@ enum {
     KERNEL_WORK_NS_MAX = 1000 * 1000,
     CALL_RESULT_BYTES_MAX = 256,
     WAITING_SAMPLES_MAX = 16,
-    SHORTEST_SLICE_NS = 100 * 1000,
 };
 
 struct onlooker {
@@ -39,26 +38,6 @@ struct onlooker {
     char failure[MESSAGE_BYTES];
     struct record_buffer spare;
 };
-
-/* A real-time thread always takes the CPU as it wakes. Without that right, one that asks for a
- * short slice does on Linux 6.12 and later; before 6.6, any thread that has slept does. */
-static void ask_for_priority(void)
-{
-    struct {
-        uint32_t size, policy;
-        uint64_t flags;
-        int32_t nice;
-        uint32_t priority;
-        uint64_t runtime_ns, deadline_ns, period_ns;
-    } wanted = {sizeof wanted, SCHED_FIFO, .priority = 2};
-    if (syscall(SYS_sched_setattr, 0, &wanted, 0) == 0)
-        return;
-    wanted.policy = SCHED_OTHER;
-    wanted.priority = 0;
-    wanted.nice = getpriority(PRIO_PROCESS, 0);
-    wanted.runtime_ns = SHORTEST_SLICE_NS;
-    syscall(SYS_sched_setattr, 0, &wanted, 0);
-}
 
 /* A sample whose thread has not come back to this CPU since. */
 struct waiting_sample {
@@ -183,7 +162,10 @@ static void *look_on(void *context)
     sigset_t signals;
     sigemptyset(&signals);
     sigaddset(&signals, SIGIO);
-    ask_for_priority();
+    /* A real-time thread always takes the CPU as it wakes. Without that right, one with a short
+     * slice does on Linux 6.12 and later; before 6.6, any thread that has slept does. */
+    if (!priority_become_real_time())
+        priority_shorten_slice();
     struct f_owner_ex owner = {F_OWNER_TID, gettid()};
     ARRAY_EACH (event, onlooker->rings->events) {
         if (event->cpu == onlooker->tap.cpu && event->stream == STREAM_HANDOVERS)
