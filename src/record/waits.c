@@ -12,6 +12,11 @@ enum {
     /* After a look we rest this many times as long, which bounds the cost of many threads. */
     REST_FACTOR = 20,
     LOOKS_MAX = 100,
+    /* While a program only computes, each look just takes a CPU from it. So a pause lasts one
+     * period for every so many samples since the last wait. What can pass unseen in it is then a
+     * small part of the time. */
+    BUSY_SAMPLES_PER_PERIOD = 32,
+    PAUSE_PERIODS_MAX = 8,
 };
 
 struct switched_thread {
@@ -42,7 +47,9 @@ enum status waits_add(struct waits *waits, pid_t process_id, pid_t thread_id)
 /* Out of memory a wait goes unseen, which the profile then shows. */
 static void see(void *context, enum stream stream, struct slice record)
 {
+    struct waits *waits = context;
     struct perf_event_header header = record_header(record);
+    waits->busy_count += stream == STREAM_CPU && header.type == PERF_RECORD_SAMPLE;
     if (stream != STREAM_SWITCHES || header.type != PERF_RECORD_SWITCH)
         return;
     struct cursor trailer = record_body(record);
@@ -51,7 +58,9 @@ static void see(void *context, enum stream stream, struct slice record)
     news.time_ns = cursor_u64(&trailer);
     news.is_blocked = header.misc & PERF_RECORD_MISC_SWITCH_OUT &&
                       !(header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT);
-    note_switch(context, news);
+    if (news.is_blocked)
+        waits->busy_count = 0;
+    note_switch(waits, news);
 }
 
 bool waits_parse_call(struct slice text, struct blocked_thread *thread)
@@ -92,7 +101,9 @@ static uint64_t look(void *context, struct backlog *backlog, uint64_t now_ns)
     struct waits *waits = context;
     if (now_ns < waits->next_ns)
         return waits->next_ns;
-    uint64_t pause_ns = waits->period_ns / 2 + hash_integer(now_ns) % waits->period_ns;
+    uint64_t periods = MIN(waits->busy_count / BUSY_SAMPLES_PER_PERIOD, PAUSE_PERIODS_MAX);
+    uint64_t mean_ns = MAX(periods, 1) * waits->period_ns;
+    uint64_t pause_ns = mean_ns / 2 + hash_integer(now_ns) % mean_ns;
     uint64_t before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     uint32_t count = waits->switched.count;
     waits->switched.count = 0;

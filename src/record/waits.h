@@ -15,6 +15,7 @@ struct waits {
     ARRAY(struct switched_thread) switched; /* since the last look */
     struct map position_by_thread;
     uint64_t next_ns;
+    uint64_t busy_count;    /* of CPU samples since any thread last blocked */
     uint64_t refusal_count; /* of threads that we may not look into */
     struct record_buffer buffer;
 };

@@ -54,6 +54,16 @@ def test_each_thread_has_its_call_and_none_is_interrupted(each_user):
     assert profctl_json("report", "run")["sample_type"] != "wall"
 
 
+def test_a_wait_is_seen_after_a_long_time_without_any(stage):
+    need_perf_events(stage)
+    source = "int main(void) { while (clock() < 150000) {} return usleep(200000); }"
+    header = "#include <time.h>\n"
+    stage.record(
+        "--wall", "-F", "2000", "--", stage.build(Path(write("late.c", header + source)).resolve())
+    )
+    assert label_totals("syscall")["clock_nanosleep"] > 0.19e9
+
+
 def test_each_process_has_its_command_line(stage):
     need_perf_events(stage)
     stage.record("--wall", "--", "sh", "-c", "sleep 0.3; sleep 0.6; :")
