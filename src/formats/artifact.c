@@ -191,7 +191,12 @@ static enum status read_printed(struct artifact *artifact, struct reading *readi
              "%s: has over %d million lines, so it is not searched for results; to read it, name "
              "it as an operand",
              artifact->path, PRINTED_LINES_MAX / 1000000);
-    if (kind == PRINTED_ENDLESS || kind == PRINTED_ENCODED)
+    if (kind == PRINTED_ARCHIVE)
+        note(options->diagnostics,
+             "%s: is large and compressed, so it is not searched for results; to read it, name it "
+             "as an operand",
+             artifact->path);
+    if (kind == PRINTED_ENDLESS || kind == PRINTED_ARCHIVE)
         return STATUS_OK;
     struct read_options lenient = *options;
     uint32_t earlier_count = reading->run->sources.count;
@@ -201,7 +206,7 @@ static enum status read_printed(struct artifact *artifact, struct reading *readi
     reading->options = &lenient;
     enum status status = read_file(artifact, reading);
     reading->options = options;
-    if (status != STATUS_LIMIT)
+    if (status != STATUS_LIMIT && (status != STATUS_INPUT || kind != PRINTED_BINARY))
         return status;
     note(options->diagnostics, "%s is not searched for results: %s", artifact->path,
          failure_message());

@@ -10,7 +10,9 @@
 #include "model/run.h"
 
 enum {
-    BLOCK_BYTES = 64 * 1024
+    BLOCK_BYTES = 64 * 1024,
+    /* Compressed results are small. What is larger is the work of a compressor. */
+    ENCODED_BYTES_MAX = 1024 * 1024,
 };
 
 static enum status classify_content(int descriptor, const char *path, enum printed_kind *kind)
@@ -21,10 +23,11 @@ static enum status classify_content(int descriptor, const char *path, enum print
     if (fstat(descriptor, &state) != 0 || !S_ISREG(state.st_mode))
         return STATUS_OK;
     TRY(file_read_at(descriptor, path, 0, block, sizeof block, &length));
-    *kind = is_encoded((struct slice){block, length}) ? PRINTED_ENCODED
-            : memchr(block, '\0', length)             ? PRINTED_BINARY
-                                                      : PRINTED_TEXT;
-    if (*kind == PRINTED_ENCODED || state.st_size <= PRINTED_LINES_MAX)
+    bool needs_decoding = is_encoded((struct slice){block, length});
+    *kind = needs_decoding && state.st_size > ENCODED_BYTES_MAX ? PRINTED_ARCHIVE
+            : needs_decoding || memchr(block, '\0', length)     ? PRINTED_BINARY
+                                                                : PRINTED_TEXT;
+    if (needs_decoding || state.st_size <= PRINTED_LINES_MAX)
         return STATUS_OK;
     uint64_t count = 0;
     for (uint64_t offset = length; length > 0 && count <= PRINTED_LINES_MAX; offset += length) {

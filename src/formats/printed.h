@@ -12,7 +12,7 @@ enum printed_kind {
     PRINTED_NOT, /* some other file */
     PRINTED_TEXT,
     PRINTED_BINARY,  /* it may still hold lines with results */
-    PRINTED_ENCODED, /* the product of a compressor, say, and no log */
+    PRINTED_ARCHIVE, /* compressed, and too large for a log */
     PRINTED_ENDLESS, /* more lines than that limit */
 };
 

@@ -114,6 +114,13 @@ def test_what_the_program_prints_is_never_damage(kind):
     profctl("check", "run", "--strict", "--max", "process:time=1000s")
 
 
+def test_compressed_output_is_searched_or_gets_a_note():
+    profctl("record", "-o", "run", "--", "cat", write("small", gzip.compress(b'{"a":1}\n')))
+    assert rows_of("run", "stdout") == [{"a": 1}]
+    large = write("large", gzip.compress(NOISE * 5, compresslevel=0))
+    assert "not searched" in profctl("record", "-o", "other", "--strict", "--", "cat", large).stderr
+
+
 def test_endless_output_is_cut_and_keeps_the_rows_before():
     script = "echo '{\"a\":1}'; head -c 3000000 /dev/zero"
     result = profctl(
