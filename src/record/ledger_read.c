@@ -109,6 +109,28 @@ static enum status check_programs(struct ledger_reader *reader, pid_t process)
     return STATUS_OK;
 }
 
+static enum status tell_of_python(struct ledger_reader *reader, const struct ledger *ledger)
+{
+    const struct record_options *options = reader->options;
+    const char *directory = reader->recording->directory, *advice;
+    /* Where it samples, the runtimes' capture says so. */
+    if (ledger->unknown_python != 0 && !is_sampled(options)) {
+        TRY(python_version_advice(&reader->scratch, ledger->unknown_python - 1, &advice));
+        note(options->read.diagnostics, "%s: a process is CPython, but %s", directory, advice);
+    }
+    if (ledger->has_late_python)
+        note(options->read.diagnostics,
+             "%s: a process loaded libpython with dlopen, so %s shows only its C functions; link "
+             "the program to that library, or put the library in LD_PRELOAD",
+             directory, options->wants_allocations ? "--alloc" : "the timer");
+    if (ledger->has_python_pools && options->wants_allocations)
+        note(options->read.diagnostics,
+             "%s: CPython serves objects of up to 512 bytes from its own pools, which show only in "
+             "mapped_space; set PYTHONMALLOC=malloc to count each",
+             directory);
+    return STATUS_OK;
+}
+
 enum status ledger_check(const struct shared_ledger *ledger, const struct record_options *options,
                          struct recording *recording, pid_t process)
 {
@@ -119,13 +141,7 @@ enum status ledger_check(const struct shared_ledger *ledger, const struct record
                     recording->program_path);
     SCOPED(reader_deinit)
     struct ledger_reader reader = ledger_reader_of(ledger, options, recording, NULL);
-    /* Where it samples, the runtimes' capture says so. */
-    if (ledger->memory->unknown_python != 0 && !is_sampled(options) && recording->run_count == 1) {
-        const char *advice;
-        TRY(python_version_advice(&reader.scratch, ledger->memory->unknown_python - 1, &advice));
-        note(options->read.diagnostics, "%s: a process is CPython, but %s", recording->directory,
-             advice);
-    }
+    TRY(recording->run_count == 1 ? tell_of_python(&reader, ledger->memory) : STATUS_OK);
     return check_programs(&reader, process);
 }
 
@@ -275,11 +291,5 @@ enum status ledger_read_ticks(const struct shared_ledger *ledger,
     if (sampled_ns > 0)
         reader->recording->facts.sample_frequency_hz =
             MAX(1, tick_count * NANOSECONDS_PER_SECOND / sampled_ns);
-    uint64_t used_ns = reader->recording->last_run.metrics[PROCESS_CPU_TIME];
-    if (used_ns > 100 * (uint64_t)profile->period && sampled_ns < used_ns / 2)
-        warning(reader->options->read.diagnostics,
-                "%s: the timer saw only %.0f%% of the CPU time; the rest was in short-lived or "
-                "static processes, or in threads that block or handle SIGURG",
-                reader->recording->directory, 100.0 * (double)sampled_ns / (double)used_ns);
     return STATUS_OK;
 }

@@ -1,6 +1,7 @@
 """CPython's frames in a recording: each version, each way to record, and what must not happen."""
 
 import collections
+import platform
 import shutil
 from pathlib import Path
 
@@ -235,3 +236,45 @@ int main(void) { return usleep(500000); }
     run(tool("gcc"), "-rdynamic", write("future.c", source), "-o", "future")
     notes = stage.record(capture, "--", "./future").stderr
     assert "version 3.99" in notes and "3.11 to 3.14" in notes
+
+
+def test_a_32_bit_python_gets_a_note(stage):
+    if platform.machine() != "x86_64":
+        pytest.skip("only x86-64 is sure to run 32-bit programs")
+    source = """\
+char _PyRuntime[4096];
+void _start(void) {
+    int pause[] = {0, 500000000};
+    __asm__ volatile("int $0x80" : : "a"(162), "b"(pause), "c"(0) : "memory"); /* nanosleep */
+    __asm__ volatile("int $0x80" : : "a"(1), "b"(0)); /* exit */
+}
+"""
+    flags = ["-m32", "-nostdlib", "-static-pie", "-Wl,--export-dynamic"]
+    run(tool("gcc"), *flags, write("narrow.c", source), "-o", "narrow")
+    assert "is CPython, but it is a 32-bit build" in stage.record("--cpu", "--", "./narrow").stderr
+
+
+def test_a_python_that_dlopen_brings_gets_a_note_whose_remedy_works(stage):
+    source = """\
+#include <dlfcn.h>
+int main(int count, char **words) {
+    int (*start)(int, char **) = dlsym(dlopen(words[1], RTLD_NOW | RTLD_GLOBAL), "Py_BytesMain");
+    words[1] = words[0];
+    return start(count - 1, words + 1);
+}
+"""
+    run(tool("gcc"), write("late.c", source), "-o", "late")
+    library = prefix_of("3.13") / "lib/libpython3.13.so"
+    script = write("app.py", "bytearray(1000000)\n")
+    record = ["--force", "--no-samples", "--alloc", "--", "env", f"PYTHONHOME={prefix_of('3.13')}"]
+    assert "with dlopen" in stage.record(*record, "./late", library, "-S", script).stderr
+    preload = ["sh", "-c", f'LD_PRELOAD="$LD_PRELOAD:{library}" exec ./late {library} -S {script}']
+    assert "with dlopen" not in stage.record(*record, *preload).stderr
+    assert report_rows("run/heap.pb.gz", column="cum")["app"] >= 1000000
+
+
+@pytest.mark.parametrize("allocator", ["", "malloc"])
+def test_pools_that_hide_small_objects_get_a_note(stage, allocator):
+    command = ["env", f"PYTHONMALLOC={allocator}", DEBIAN, "-S", "-c", "pass"]
+    notes = stage.record("--alloc", "--no-samples", "--", *command).stderr
+    assert ("set PYTHONMALLOC=malloc" in notes) == (allocator != "malloc")

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/sort.h"
-#include "record/preload/preload.h"
+#include "record/preload/python.h"
 
 enum {
     /* Code outside every library is JIT code or a bad unwind, and may never be found. */
@@ -74,6 +74,7 @@ static void append_maps(char *text, size_t length)
 {
     uint32_t count = 0;
     length = keep_code_lines(text, length, &count);
+    python_notice_late((struct slice){text, length});
     struct ledger_maps *maps = ledger_append(sizeof *maps + count * sizeof *maps->ranges + length);
     if (!maps)
         return;

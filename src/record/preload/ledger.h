@@ -29,8 +29,10 @@ struct ledger {
     /* Set by the processes. */
     _Atomic uint64_t used_bytes;
     _Atomic uint64_t is_incomplete; /* memory ran out, here or for a process's own tables */
-    _Atomic uint64_t
-        unknown_python; /* the Py_Version, plus one, of a CPython that cannot be read */
+    /* The Py_Version, plus one, of a CPython that cannot be read. */
+    _Atomic uint64_t unknown_python;
+    _Atomic uint64_t has_late_python;  /* one that dlopen brought, which is not read either */
+    _Atomic uint64_t has_python_pools; /* one whose small objects do not come from malloc */
 };
 
 enum ledger_kind {

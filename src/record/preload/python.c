@@ -1,5 +1,7 @@
 #include "record/preload/python.h"
 
+#include <stdlib.h>
+
 #include "symbolize/python/frames.h"
 
 enum {
@@ -63,7 +65,7 @@ static bool read_memory(void *context, uint64_t address, void *buffer, size_t si
     if (size_bytes != 8 || address % (1 << PAGE_BITS) > (1 << PAGE_BITS) - 8 ||
         !is_known(address >> PAGE_BITS))
         return try_and_read(address, buffer, size_bytes);
-    __builtin_memcpy(buffer, (const void *)address, 8);
+    memcpy(buffer, (const void *)address, 8);
     return true;
 }
 
@@ -79,6 +81,15 @@ __attribute__((constructor)) static void start(void)
                  python_reader_start(&reader, version);
     if (!is_started)
         ledger->unknown_python = version + 1;
+    const char *allocator = getenv("PYTHONMALLOC");
+    if (!allocator || strncmp(allocator, "malloc", strlen("malloc")) != 0)
+        ledger->has_python_pools = true;
+}
+
+void python_notice_late(struct slice maps)
+{
+    if (!python_runtime && memmem(maps.data, maps.length, "/libpython", strlen("/libpython")))
+        ledger->has_late_python = true;
 }
 
 static bool is_ending(void)

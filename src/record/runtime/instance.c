@@ -19,6 +19,19 @@ uint64_t proc_stat_field(struct slice stat, enum stat_field field)
     return slice_to_decimal(slice_take_word(&rest), &value) ? value : UINT64_MAX;
 }
 
+static Elf64_Sym symbol_at(const char *bytes, size_t symbol_bytes)
+{
+    union {
+        Elf64_Sym wide;
+        Elf32_Sym narrow;
+    } symbol;
+    memcpy(&symbol, bytes, symbol_bytes);
+    return symbol_bytes == sizeof symbol.wide ? symbol.wide
+                                              : (Elf64_Sym){.st_name = symbol.narrow.st_name,
+                                                            .st_shndx = symbol.narrow.st_shndx,
+                                                            .st_value = symbol.narrow.st_value};
+}
+
 /* Stripping leaves the dynamic symbols. */
 static uint64_t find_export(const struct elf_file *file, const char *name)
 {
@@ -27,9 +40,9 @@ static uint64_t find_export(const struct elf_file *file, const char *name)
     size_t size_bytes = strlen(name) + 1;
     if (names.length == 0 || !memmem(names.data, names.length, name, size_bytes))
         return 0;
-    for (Elf64_Sym symbol; table.length >= sizeof symbol;
-         table = slice_skip(table, sizeof symbol)) {
-        memcpy(&symbol, table.data, sizeof symbol);
+    size_t symbol_bytes = file->address_bytes == 8 ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym);
+    for (; table.length >= symbol_bytes; table = slice_skip(table, symbol_bytes)) {
+        Elf64_Sym symbol = symbol_at(table.data, symbol_bytes);
         if (symbol.st_shndx != SHN_UNDEF &&
             slice_equal(slice_head(slice_skip(names, symbol.st_name), size_bytes),
                         (struct slice){name, size_bytes}))
@@ -45,7 +58,8 @@ struct runtime_binary runtime_binary_inspect(const char *path)
     struct elf_file file;
     if (elf_file_open(&file, &scratch, path) != STATUS_OK)
         return binary;
-    for (size_t i = 0; i < runtime_count && !binary.runtime && file.address_bytes == 8; i++)
+    binary.is_32_bit = file.address_bytes != 8;
+    for (size_t i = 0; i < runtime_count && !binary.runtime; i++)
         if (find_export(&file, runtime_table[i]->symbols[0]) != 0)
             binary.runtime = runtime_table[i];
     for (size_t i = 0; binary.runtime && i < RUNTIME_SYMBOLS_MAX && binary.runtime->symbols[i]; i++)

@@ -105,6 +105,7 @@ struct runtime_binary {
     const struct runtime *runtime; /* null when it holds none */
     uint64_t symbols[RUNTIME_SYMBOLS_MAX];
     uint64_t code_address, code_offset, code_bytes; /* of its first executable segment */
+    bool is_32_bit;
 };
 
 /* A file that cannot be read holds none. */

@@ -70,6 +70,9 @@ static enum status add_instance(struct scout *scout, struct instance like,
         mapping->start - mapping->file_offset - (binary->code_address - binary->code_offset);
     like.runtime = binary->runtime;
     like.is_timed = !scout->streams;
+    if (binary->is_32_bit)
+        like.advice = "it is a 32-bit build, so the functions that it runs may lack their names; "
+                      "use a 64-bit one";
     like.code_start = bias + binary->code_address;
     like.code_limit = like.code_start + binary->code_bytes;
     /* V8 maps a part of its binary a second time. */
@@ -228,7 +231,7 @@ static uint64_t look(void *context, struct backlog *backlog, uint64_t now_ns)
     uint64_t next_ns = UINT64_MAX;
     ARRAY_EACH (each, scout->living) {
         const struct runtime *runtime = (*each)->runtime;
-        if (runtime->snapshot && scout->is_running && !scout->onlookers.rings)
+        if (runtime->snapshot && !(*each)->advice && scout->is_running && !scout->onlookers.rings)
             note_status(scout, onlookers_start(&scout->onlookers, scout->runtimes, backlog->rings));
         if ((*each)->is_started ? runtime->tick != NULL : !(*each)->advice)
             next_ns = scout->previous_ns + TICK_NS;
