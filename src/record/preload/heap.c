@@ -233,6 +233,7 @@ void heap_add(void *address, size_t size_bytes, const struct block *old, void *f
     if (!address || !heap_enter())
         return;
     int error = errno;
+    table_prefetch(&shard_of((uint64_t)address)->table, (uint64_t)address);
     struct block block = {(uint64_t)address, size_bytes, heap_site_of(frame)};
     if (block.site) {
         keep_block(&block);

@@ -12,6 +12,10 @@
 enum {
     RADIX_BITS = 11,
     ALIGNMENT_BITS = 3,
+    /* Pointers into one stretch of memory share a hint, from which their blocks are a few steps. */
+    STRETCH_BITS = 9,
+    HINT_STEPS_MAX = 16,
+    HINTED_BYTES = 8192,
 };
 
 extern void *first_stack_top __asm__("__libc_stack_end");
@@ -21,6 +25,8 @@ static struct {
     struct regions regions;
     struct block *blocks; /* in order of address */
     size_t count;
+    uint32_t *hints; /* by stretch: near what count_starting_up_to() gives there, or 0 */
+    size_t hint_mask;
     bool *is_reached;
     size_t *pending; /* reached, but not yet searched */
     size_t pending_count;
@@ -50,22 +56,54 @@ static struct block *sort_blocks(struct block *blocks, struct block *spare, size
     return blocks;
 }
 
+static uint32_t *hint_of(uint64_t address)
+{
+    return &search.hints[address >> STRETCH_BITS & search.hint_mask];
+}
+
+/* The far parts of a large block get theirs when something points there. */
+static void leave_hints(void)
+{
+    for (size_t i = 0; i < search.count; i++) {
+        const struct block *block = &search.blocks[i];
+        for (uint64_t at = 0; at <= MIN(block->size_bytes, HINTED_BYTES); at += 1 << STRETCH_BITS)
+            *hint_of(block->address + at) = (uint32_t)i + 1;
+    }
+}
+
 static bool prepare(void)
 {
     size_t count = search.count = heap_copy_blocks(NULL);
     struct block *blocks = private_memory(2 * count * sizeof *blocks);
     search.is_reached = private_memory(count * sizeof *search.is_reached);
-    if (!blocks || !search.is_reached || !regions_load(&search.regions))
+    while (search.hint_mask < count)
+        search.hint_mask = 2 * search.hint_mask + 1;
+    search.hints = private_memory((search.hint_mask + 1) * sizeof *search.hints);
+    if (!blocks || !search.is_reached || !search.hints || !regions_load(&search.regions))
         return false;
+    fill_memory(blocks, 2 * count * sizeof *blocks);
     heap_copy_blocks(blocks);
     search.blocks = sort_blocks(blocks, blocks + count, count);
     search.pending = (size_t *)(search.blocks == blocks ? blocks + count : blocks);
+    leave_hints();
     return true;
 }
 
 static size_t count_starting_up_to(uint64_t address)
 {
-    return count_keys_up_to(search.blocks, search.count, sizeof *search.blocks, address);
+    uint32_t *hint = hint_of(address);
+    size_t after = *hint;
+    for (int step = 0; after > 0 && step <= HINT_STEPS_MAX; step++) {
+        if (search.blocks[after - 1].address > address)
+            after--;
+        else if (after < search.count && search.blocks[after].address <= address)
+            after++;
+        else
+            return after;
+    }
+    after = count_keys_up_to(search.blocks, search.count, sizeof *search.blocks, address);
+    *hint = (uint32_t)after;
+    return after;
 }
 
 /* The position of the block that holds `address`, or the number of blocks. */

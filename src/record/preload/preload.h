@@ -35,6 +35,8 @@ struct ledger_process process_identity(void);
 void *inherited_memory(size_t size_bytes);
 /* Zeroed memory that a forked child does not get. Null on failure. */
 void *private_memory(size_t size_bytes);
+/* For new memory that will all be written: it comes at once, not by one fault for each page. */
+void fill_memory(void *memory, size_t size_bytes);
 /* A whole file, mapped until private_memory_free(). Empty on failure. */
 struct slice private_file(const char *path);
 void private_memory_free(void *memory, size_t size_bytes);

@@ -66,6 +66,12 @@ void *private_memory(size_t size_bytes)
     return advised_memory(size_bytes, MADV_WIPEONFORK);
 }
 
+void fill_memory(void *memory, size_t size_bytes)
+{
+    madvise(memory, size_bytes, MADV_HUGEPAGE);
+    madvise(memory, size_bytes, MADV_POPULATE_WRITE);
+}
+
 struct slice private_file(const char *path)
 {
     int descriptor = own_open(path, O_RDONLY);

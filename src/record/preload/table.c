@@ -1,9 +1,8 @@
 #include "record/preload/table.h"
 
-#include <sys/mman.h>
-
 enum {
     FIRST_CAPACITY = 1024,
+    HUGE_PAGE_BYTES = 2 * 1024 * 1024,
     LOCK_TRIES = 4,
     PAUSES_PER_TRY = 64,
     FIRST_SLEEP_NS = 50000,
@@ -23,21 +22,41 @@ struct block *table_find(const struct table *table, uint64_t key)
     return &table->slots[at];
 }
 
+void table_prefetch(const struct table *table, uint64_t key)
+{
+    struct table glimpse = {__atomic_load_n(&table->slots, __ATOMIC_RELAXED),
+                            __atomic_load_n(&table->mask, __ATOMIC_RELAXED)};
+    if (!glimpse.slots)
+        return;
+    const struct block *home = glimpse.slots + home_of(&glimpse, key);
+    __builtin_prefetch(home, 1);
+    __builtin_prefetch(home + 2, 1);
+}
+
+/* A large table is read at random, which is far quicker in whole huge pages. */
+static size_t mapped_bytes(size_t capacity)
+{
+    size_t size_bytes = capacity * sizeof(struct block);
+    return size_bytes < HUGE_PAGE_BYTES / 2
+               ? size_bytes
+               : (size_bytes + HUGE_PAGE_BYTES - 1) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;
+}
+
 static bool table_grow(struct table *table)
 {
     size_t capacity = table->slots ? 2 * (table->mask + 1) : FIRST_CAPACITY;
-    struct table larger = {inherited_memory(capacity * sizeof(struct block)), capacity - 1,
-                           table->count};
+    struct table larger = {inherited_memory(mapped_bytes(capacity)), capacity - 1, table->count};
     if (!larger.slots) {
         ledger->is_incomplete = true;
         return false;
     }
-    madvise(larger.slots, capacity * sizeof(struct block), MADV_HUGEPAGE);
+    if (table->slots)
+        fill_memory(larger.slots, mapped_bytes(capacity));
     for (size_t i = 0; table->slots && i <= table->mask; i++)
         if (table->slots[i].address != 0)
             *table_find(&larger, table->slots[i].address) = table->slots[i];
     if (table->slots)
-        private_memory_free(table->slots, (table->mask + 1) * sizeof(struct block));
+        private_memory_free(table->slots, mapped_bytes(table->mask + 1));
     *table = larger;
     return true;
 }

@@ -15,6 +15,8 @@ struct table {
 
 /* The slot that holds `key`, or the free one where it belongs. */
 struct block *table_find(const struct table *table, uint64_t key);
+/* Starts to bring that slot into the cache. It alone needs no lock: a wrong guess does no harm. */
+void table_prefetch(const struct table *table, uint64_t key);
 /* For one more key. False when memory ran out, which the ledger is told. */
 bool table_make_room(struct table *table);
 /* Zeros when the key is absent. */
