@@ -40,7 +40,9 @@ static enum status fail_unknown(const struct command *command, const char *argum
     slice_cut(slice_of(argument + strspn(argument, "-")), '=', &suggestion.word, &value);
     const struct flag *exact = find_flag(command, suggestion.word, 0, &suggestion);
     suggestion.best = exact ? exact->name : suggestion.best;
-    return FAIL(STATUS_USAGE, "%s: unknown flag '%s'; %s", command->name, argument,
+    /* Without its value, which may be a token. */
+    return FAIL(STATUS_USAGE, "%s: unknown flag '%.*s'; %s", command->name,
+                (int)strcspn(argument, "="), argument,
                 suggestion_text(&suggestion, "--", "see --help"));
 }
 

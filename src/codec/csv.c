@@ -153,12 +153,32 @@ static size_t take_digits(struct slice *text)
     return count;
 }
 
+/* What groups digits, and is never a decimal mark: a blank, which may be no-break or thin, or an
+ * apostrophe. Null when `text` starts with none. */
+static const char *group_sign_at(struct slice text)
+{
+    static const char *const signs[] = {" ", "\xc2\xa0",    "\xe2\x80\xaf", "\xe2\x80\x89",
+                                        "'", "\xe2\x80\x99"};
+    for (size_t i = 0; i < COUNT_OF(signs); i++)
+        if (slice_starts_with(text, signs[i]))
+            return signs[i];
+    return NULL;
+}
+
+static bool has_group_sign(struct slice number)
+{
+    slice_take(&number, "-");
+    return take_digits(&number) > 0 && number.length > 3 && group_sign_at(number);
+}
+
 static bool is_number_with(struct slice text, char mark)
 {
     slice_take(&text, "-");
     bool may_group = !slice_starts_with(text, "0");
     size_t leading = take_digits(&text);
-    while (may_group && leading <= 3 && slice_take(&text, mark == '.' ? "," : "."))
+    const char *sign = group_sign_at(text);
+    sign = sign ? sign : mark == '.' ? "," : ".";
+    while (may_group && leading <= 3 && slice_take(&text, sign))
         if (take_digits(&text) != 3)
             return false;
     if (slice_take(&text, mark == '.' ? "." : ",") && take_digits(&text) == 0)
@@ -182,13 +202,14 @@ char csv_decimal_mark(struct slice field)
 enum status csv_plain_number(struct arena *arena, char mark, struct slice *field)
 {
     struct slice number = slice_trim(csv_bare(*field));
-    if ((mark == '.' && !slice_contains(number, ",")) || !is_number_with(number, mark))
+    if ((mark == '.' && !slice_contains(number, ",") && !has_group_sign(number)) ||
+        !is_number_with(number, mark))
         return STATUS_OK;
     char *plain;
     TRY(ARENA_NEW(arena, plain, number.length));
     *field = (struct slice){plain, 0};
     for (const char *at = number.data; at < number.data + number.length; at++)
-        if (*at == mark || (*at != '.' && *at != ','))
+        if (*at == mark || is_digit(*at) || strchr("+-eE", *at))
             plain[field->length++] = (char)(*at == mark ? '.' : *at);
     return STATUS_OK;
 }

@@ -92,7 +92,7 @@ def test_a_missing_last_line_end_is_only_a_note(format_name):
         ("hyperfine-csv", "seq 1000", '"seq\n1000"'),
         ("hyperfine-csv", "seq 1000", ""),
         ("jmh", "ops/ms", "ops/week/core"),
-        ("tracy-csv", "900000", "900 000"),
+        ("tracy-csv", "900000", "90 0000"),
     ],
 )
 def test_a_result_that_cannot_be_understood_is_damage(format_name, old, new):

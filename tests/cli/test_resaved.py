@@ -140,6 +140,10 @@ def test_perf_stat_as_a_spreadsheet_saves_it(form, percent):
     [
         ("1,68,msec,task-clock,1684894,100,00,,\n", "LC_ALL=C"),
         ("5,,cycles,9,100.00,,\nmany,,page-faults,1684894,100.00,,\n", "count is damaged"),
+        ("5,,cycles,9,100.00,,\n#N/A,,page-faults,1684894,100,,\n", ":2: a count is damaged"),
+        ("5,,cycles,9,100.00,,\n47,,page-faults,n/a,100.00,,\n", ":2: a count is damaged"),
+        ("many,,page-faults,1684894,100.00,,\n5,,cycles,9,100.00,,\n", ":1: a count is damaged"),
+        ('{"counter-value":"many","event":"page-faults"}\n', ":1: a count is damaged"),
     ],
 )
 def test_a_count_that_cannot_be_read_is_named(text, words):
@@ -151,6 +155,48 @@ def test_a_tracy_name_whose_pieces_were_quoted():
     rows = csv.reader(sample("tracy-csv").read_text().splitlines())
     again = ingest_text(SPREADSHEETS["quoted"](rows), "--strict")
     assert outcome(again) == outcome(Ingested(sample("tracy-csv")))
+
+
+@pytest.mark.parametrize("form", ["semicolons", "tabs"])
+def test_a_tracy_name_whose_commas_became_separators(form):
+    rows = csv.reader(sample("tracy-csv").read_text().splitlines())
+    again = ingest_text(SPREADSHEETS[form](rows), "--strict")
+    assert [row["name"] for row in again.rows("tracy_summary")] == ["tick", "map<int, int>::find"]
+    assert "spans several fields" in again.stderr
+
+
+@pytest.mark.parametrize("sign", [" ", "\xa0", "\u202f", "'"])
+def test_digits_grouped_by_blanks(sign):
+    counts = "1_200,50;msec;task-clock;1_684_894;100,00;;\n2_047;;page-faults;1_684_894;100,00;;\n"
+    run = ingest_text(counts.replace("_", sign), "--strict")
+    assert run.metric("cpu_time") == {"perf stat": [1200.5e6]}
+    assert run.metric("page-faults") == {"perf stat": [2047]}
+    table = "command;mean;median;user;system\n1_000;1;1_250;0;0\n".replace("_", sign)
+    assert ingest_text(table, "--strict").metric("time") == {f"1{sign}000": [1250e9]}
+
+
+@pytest.mark.parametrize(
+    "row, names",
+    [("Total,3,6,0.75,0", "a b"), ("Gesamt,3,6,0.75,0", "a b"), ("Total,3,7,1,0", "a b Total")],
+)
+def test_a_row_of_sums_is_no_benchmark(row, names):
+    run = ingest_text(f"command,mean,median,user,system\na,1,2,0.25,0\nb,2,4,0.5,0\n{row}\n")
+    assert list(run.metric("time")) == names.split()
+    assert ("sum of the rows above" in run.stderr) == (names == "a b")
+
+
+@pytest.mark.parametrize(
+    "old, new, metric",
+    [('"ms"', '"ms."', "gc.time"), ('"B/op"', '"KB/op"', "allocated_bytes")],
+)
+def test_a_secondary_metric_in_an_unknown_unit_is_named(old, new, metric):
+    run = ingest_text(sample("jmh").read_text().replace(old, new))
+    assert "unit of a secondary metric" in run.stderr and not run.metric(metric)
+
+
+def test_a_mistyped_flag_does_not_show_its_value():
+    result = profctl("report", "input", "--headers=Authorization: secret", status=2)
+    assert "'--headers'" in result.stderr and "secret" not in result.stderr
 
 
 def test_a_time_whose_name_is_lost_does_not_join_the_one_before():

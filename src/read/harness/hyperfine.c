@@ -1,5 +1,6 @@
 /* hyperfine's JSON, CSV and console output. Only the JSON has each run's time; before 2.0, CPU time
  * is always the mean of all runs. */
+#include <inttypes.h>
 #include <math.h>
 
 #include "read/harness/scan.h"
@@ -128,6 +129,31 @@ static bool has_open_quote(struct slice text)
     return is_open;
 }
 
+static bool is_near(double value, double sum, double fraction)
+{
+    return fabs(value - sum) <= fraction * sum;
+}
+
+/* A spreadsheet's last row may hold the sums of those above, under a word of any language. Times
+ * that were measured never add up to the last digit; a row called Total may have been rounded. */
+static bool is_total(struct harness_scan *scan, struct slice name, double mean, double median,
+                     double cpu)
+{
+    __typeof__(scan->hyperfine_sums) *sums = &scan->hyperfine_sums;
+    bool is_named = csv_is(name, "total") || csv_is(name, "totals") || csv_is(name, "sum") ||
+                    csv_is(name, "grand total");
+    double fraction = is_named ? 1e-3 : 1e-7;
+    if ((is_named ? sums->count >= 1 : sums->count >= 2 && cpu > 0) &&
+        is_near(mean, sums->mean, fraction) && is_near(median, sums->median, fraction) &&
+        is_near(cpu, sums->cpu, fraction))
+        return true;
+    sums->count++;
+    sums->mean += mean;
+    sums->median += median;
+    sums->cpu += cpu;
+    return false;
+}
+
 static enum status read_csv_row(struct harness_scan *scan, struct csv_table *table)
 {
     struct csv_record row;
@@ -147,6 +173,14 @@ static enum status read_csv_row(struct harness_scan *scan, struct csv_table *tab
     scan->is_claimed = true;
     struct slice name;
     TRY(csv_text(&scan->line_arena, csv_field(table->header, &row, "command"), &name));
+    double mean = 0;
+    slice_to_double(csv_cell(table->header, &row, "mean"), &mean);
+    if (is_total(scan, name, mean, median, user + system)) {
+        note(scan->source->damage.diagnostics,
+             "%s:%" PRIu64 ": '%.*s' is the sum of the rows above, not a benchmark; left out",
+             scan->source->path, scan->line.number, SLICE_FORMAT(name));
+        return STATUS_OK;
+    }
     TRY(scan_add(scan, name, SLICE("time"), median * second_ns));
     return scan_add(scan, name, SLICE("cpu_time"), (user + system) * second_ns);
 }
@@ -211,10 +245,12 @@ enum status hyperfine_line(struct harness_scan *scan)
     static const char *const columns[] = {"median", "command", "mean", "user", "system", NULL};
     bool is_opened;
     TRY(table_open(scan, &scan->hyperfine_table, columns, &is_opened));
-    if (is_opened)
+    if (is_opened) {
         scan_claim(scan, "hyperfine-csv");
-    else if (scan->hyperfine_table.separator)
+        memset(&scan->hyperfine_sums, 0, sizeof scan->hyperfine_sums);
+    } else if (scan->hyperfine_table.separator) {
         TRY(read_csv_row(scan, &scan->hyperfine_table));
+    }
     return scan->is_claimed ? STATUS_OK : read_console_line(scan);
 }
 

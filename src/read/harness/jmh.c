@@ -91,11 +91,18 @@ static enum status read_unit(struct harness_scan *scan, struct json metric, stru
 {
     struct slice unit, above, below;
     TRY(json_text(&scan->line_arena, json_member(metric, "scoreUnit"), &unit));
-    slice_cut(unit, '/', &above, &below);
+    slice_cut(slice_trim(unit), '/', &above, &below);
     target->is_throughput = slice_is(above, "ops");
     unit = target->is_throughput ? below : above;
     target->is_time = time_unit_ns(slice_is(unit, "hr") ? SLICE("h") : unit, &target->scale);
     return STATUS_OK;
+}
+
+/* A profiler may count in any unit, but these are times. */
+static bool is_timed_metric(struct slice metric)
+{
+    return slice_is(metric, "gc.time") || slice_starts_with(metric, "compiler.time.") ||
+           slice_starts_with(metric, "p0.") || slice_is(metric, "p1.00");
 }
 
 static enum status add_secondary(struct harness_scan *scan, struct slice name, struct json metrics)
@@ -108,10 +115,19 @@ static enum status add_secondary(struct harness_scan *scan, struct slice name, s
             target = (struct target){.name = name, .scale = 1};
         TRY(json_text(&scan->line_arena, key, &target.metric));
         slice_take(&target.metric, "\xc2\xb7"); /* the middle dot of older releases */
-        if (slice_is(target.metric, "gc.alloc.rate.norm"))
-            target.metric = SLICE("allocated_bytes");
-        if (target.metric.length > 0 && json_member(metric, "score").type == JSON_NUMBER)
-            TRY(add_metric(scan, &target, metric));
+        struct slice unit;
+        TRY(json_text(&scan->line_arena, json_member(metric, "scoreUnit"), &unit));
+        bool is_allocation = slice_is(target.metric, "gc.alloc.rate.norm");
+        /* What has no score, such as a profiler's listing of stacks, says "NaN". */
+        if (target.metric.length == 0 || slice_is(json_member(metric, "score").text, "\"NaN\""))
+            continue;
+        if (is_allocation ? !csv_is(unit, "B/op")
+                          : is_timed_metric(target.metric) && !target.is_time) {
+            TRY(scan_reject(scan, "the unit of a secondary metric"));
+            continue;
+        }
+        target.metric = is_allocation ? SLICE("allocated_bytes") : target.metric;
+        TRY(add_metric(scan, &target, metric));
     }
     return STATUS_OK;
 }

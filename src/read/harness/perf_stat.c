@@ -42,6 +42,8 @@ static enum status read_count(struct harness_scan *scan, struct slice count, str
         TRY(ARENA_NEW(scan->scratch, scan->perf_stat, 1));
     double value, scale;
     if (!slice_to_double(count, &value)) {
+        if (!slice_starts_with(count, "<not "))
+            return scan_reject(scan, "a count");
         if (!is_part)
             note(scan->source->damage.diagnostics, "%s:%" PRIu64 ": %.*s is %.*s; dropped",
                  scan->source->path, scan->line.number, SLICE_FORMAT(event), SLICE_FORMAT(count));
@@ -79,12 +81,17 @@ static bool is_word(struct slice text)
     return text.length > 0 && (text.data[0] | 0x20) >= 'a' && (text.data[0] | 0x20) <= 'z';
 }
 
-/* Until a text is known to be perf's, a word proves little. */
-static bool is_unit(const struct harness_scan *scan, struct slice unit)
+static bool is_known_unit(struct slice unit)
 {
     uint64_t scale;
     return unit.length == 0 || unit_lookup(unit, &scale) != DIMENSION_NONE ||
-           slice_is(unit, "Joules") || (scan->perf_stat && is_word(unit));
+           slice_is(unit, "Joules");
+}
+
+/* Until a text is known to be perf's, a word proves little. */
+static bool is_unit(const struct harness_scan *scan, struct slice unit)
+{
+    return is_known_unit(unit) || (scan->perf_stat && is_word(unit));
 }
 
 /* `mark` is the row's decimal mark, for a number that does not prove its own. */
@@ -105,14 +112,17 @@ static enum status read_record(struct harness_scan *scan, struct csv_record *rec
     char mark = (char)(percent.length >= 4 ? percent.data[percent.length - 3] : '\0');
     bool has_decimals = mark == '.' || mark == ',';
     double value, share;
-    if (!has_decimals && !scan->perf_stat)
-        return STATUS_OK;
     mark = (char)(has_decimals ? mark : csv_decimal_mark(percent) == ',' ? ',' : '\0');
     TRY(make_plain(scan, mark, &percent));
     TRY(make_plain(scan, mark, &running));
-    if (!slice_to_double(running, &value) || !slice_to_double(percent, &share) || share > 100)
-        return STATUS_OK;
+    bool has_time = slice_to_double(running, &value);
+    bool has_share = slice_to_double(percent, &share) && share <= 100;
     end -= slice_ends_with(fields[end - 1], "%");
+    if ((has_time || has_share) && end >= 3 && is_word(fields[end - 1]) &&
+        is_known_unit(fields[end - 2]))
+        scan->perf_stat_doubt = scan->line.number;
+    if (!has_time || !has_share || (!has_decimals && !scan->perf_stat))
+        return STATUS_OK;
     for (size_t at = 0; at + 3 <= end && at < 4; at++) {
         struct slice count = fields[at], unit = fields[at + 1];
         if (!mark && csv_decimal_mark(count) == '?')
@@ -146,6 +156,26 @@ static enum status read_fields(struct harness_scan *scan, struct csv_record *rec
     return STATUS_OK;
 }
 
+/* A line that is shaped like a count is damage in perf's text. Where that has no heading, only the
+ * next line may show whose it is. */
+static enum status read_row(struct harness_scan *scan, struct slice text)
+{
+    uint64_t earlier_doubt = scan->perf_stat ? 0 : scan->perf_stat_doubt;
+    for (const char *separator = ",;|\t"; *separator && !scan->is_claimed; separator++) {
+        struct csv_record record;
+        if (memchr(text.data, *separator, text.length) && csv_split(text, *separator, &record) &&
+            record.count >= (*separator == '\t' ? 5U : 7U))
+            TRY(read_fields(scan, &record));
+    }
+    if (!scan->perf_stat)
+        return STATUS_OK;
+    if (earlier_doubt != 0 && earlier_doubt + 1 == scan->line.number)
+        damage_at_line(&scan->source->damage, earlier_doubt,
+                       "a count is damaged, or its percentage lacks perf's two decimals; skipped");
+    bool is_damaged_row = !scan->is_claimed && scan->perf_stat_doubt == scan->line.number;
+    return is_damaged_row ? scan_reject(scan, "a count") : STATUS_OK;
+}
+
 enum status perf_stat_line(struct harness_scan *scan)
 {
     struct slice text = scan->line.text;
@@ -159,12 +189,7 @@ enum status perf_stat_line(struct harness_scan *scan)
             "commas both separate fields and mark decimals; run perf with LC_ALL=C; skipped");
         return STATUS_OK;
     }
-    for (const char *separator = ",;|\t"; *separator && !scan->is_claimed; separator++) {
-        struct csv_record record;
-        if (memchr(text.data, *separator, text.length) && csv_split(text, *separator, &record) &&
-            record.count >= (*separator == '\t' ? 5U : 7U))
-            TRY(read_fields(scan, &record));
-    }
+    TRY(read_row(scan, text));
     bool is_cut = scan->line.is_unfinished && (is_digit(text.data[0]) || text.data[0] == '{');
     if (!scan->is_claimed && scan->perf_stat && is_cut && !scan->rejects_strays)
         return scan_reject(scan, "the last count");

@@ -40,8 +40,13 @@ struct harness_scan {
     struct go_streams *go;
     struct libtest *libtest;
     struct perf_stat *perf_stat;
+    uint64_t perf_stat_doubt; /* the last line that was shaped like a count, and was not read */
     struct tracy *tracy;
     struct csv_table hyperfine_table;
+    struct {
+        uint64_t count;
+        double mean, median, cpu;
+    } hyperfine_sums; /* of the table's rows */
     struct slice hyperfine_command;
     bool has_hyperfine_console;
     bool awaits_hyperfine_time;

@@ -79,8 +79,10 @@ enum status table_settle_numbers(struct harness_scan *scan, struct csv_table *ta
         }
         if (marks[at] == '?')
             marks[at] = table->has_decimal_commas ? ',' : '.';
-        TRY(marks[at] ? csv_plain_number(&scan->line_arena, marks[at], &row->fields[at])
-                      : STATUS_OK);
+        struct slice plain = row->fields[at];
+        TRY(csv_plain_number(&scan->line_arena, marks[at] == ',' ? ',' : '.', &plain));
+        if (plain.data != row->fields[at].data && !holds_text(table->header->fields[at]))
+            row->fields[at] = plain;
     }
     return STATUS_OK;
 }

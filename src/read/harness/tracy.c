@@ -35,6 +35,7 @@ static const char *const layouts[LAYOUT_COUNT][5] = {
 struct tracy {
     struct csv_table table;
     enum layout layout;
+    bool has_noted_pieces;
     struct strings keys;
     ARRAY(struct zone) zones; /* by id in `keys`, less 1 */
 };
@@ -168,23 +169,47 @@ static void align(const struct csv_record *header, struct csv_record *record)
     }
 }
 
-/* A spreadsheet splits a name at its separators, and may then quote each piece. */
+static int open_brackets(struct slice text)
+{
+    int count = 0;
+    for (const char *at = text.data; at < text.data + text.length; at++)
+        count += (*at == '<' || *at == '(') - (*at == '>' || *at == ')');
+    return count;
+}
+
+/* A spreadsheet splits a name at its commas, may quote each piece, and may save them with another
+ * separator. The tool's own -s leaves commas whole. So where there are none, a separator within a
+ * list of arguments was one. */
 static enum status read_text(struct harness_scan *scan, struct slice field, struct slice *text)
 {
     struct csv_record pieces;
     struct output joined;
-    char separator = scan->tracy->table.separator;
-    if (!slice_starts_with(field, "\"") || !csv_split(field, separator, &pieces) ||
-        pieces.count == 1)
+    struct tracy *tracy = scan->tracy;
+    char separator = tracy->table.separator;
+    if ((separator == ',' && !slice_starts_with(field, "\"")) ||
+        !csv_split(field, separator, &pieces) || pieces.count == 1)
         return csv_text(&scan->line_arena, field, text);
+    bool may_be_resaved = !slice_contains(field, ",") && separator != ',';
+    int depth = 0;
     output_init_memory(&joined, &scan->line_arena);
     for (size_t i = 0; i < pieces.count; i++) {
-        TRY(csv_text(&scan->line_arena, pieces.fields[i], text));
+        *text = pieces.fields[i];
+        if (slice_starts_with(slice_trim(*text), "\""))
+            TRY(csv_text(&scan->line_arena, pieces.fields[i], text));
         if (i > 0)
-            output_char(&joined, separator);
+            output_char(&joined, (char)(may_be_resaved && depth > 0 ? ',' : separator));
         output_slice(&joined, *text);
+        depth += open_brackets(*text);
     }
-    return output_contents(&joined, text);
+    TRY(output_contents(&joined, text));
+    *text = slice_starts_with(field, "\"") ? *text : slice_trim(*text);
+    if (may_be_resaved && !tracy->has_noted_pieces)
+        note(scan->source->damage.diagnostics,
+             "%s:%" PRIu64 ": a name spans several fields, as when a spreadsheet has split it at "
+             "its commas; read as '%.*s'",
+             scan->source->path, scan->line.number, SLICE_FORMAT(*text));
+    tracy->has_noted_pieces |= may_be_resaved;
+    return STATUS_OK;
 }
 
 static enum status read_message(struct harness_scan *scan, struct slice field, uint64_t time_ns)
