@@ -90,15 +90,24 @@ static enum status run(struct invocation *invocation)
     return summarize(invocation->output, &edit, &changed);
 }
 
-/* KEY= selects the runs without that label, which is seldom what a removal meant. */
+static bool has_empty_value(const struct condition *condition)
+{
+    struct slice values = condition->values;
+    return values.length == 0 ||
+           (!condition->regex && (slice_starts_with(values, ",") || slice_ends_with(values, ",") ||
+                                  slice_contains(values, ",,")));
+}
+
+/* KEY= selects the runs without that label, and KEY=~ all: seldom what a removal meant. */
 static enum status run_remove(struct invocation *invocation)
 {
     ARRAY_EACH (condition, invocation->query.selection.conditions)
-        if (!condition->regex && condition->values.length == 0)
-            return FAIL(STATUS_USAGE,
-                        "--where: '%.*s' has no value; is a variable unset? For the runs without "
-                        "that label, write KEY=~^$",
-                        SLICE_FORMAT(condition->key));
+        if (has_empty_value(condition))
+            return FAIL(
+                STATUS_USAGE,
+                "--where: '%.*s' has an empty value; is a variable unset? For the runs without "
+                "that label, write KEY=~^$",
+                SLICE_FORMAT(condition->key));
     return run(invocation);
 }
 

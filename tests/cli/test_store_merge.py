@@ -124,7 +124,8 @@ def test_an_edit_must_say_which_runs(command):
         profctl(*edit, unset, status=2)
     assert "no run has the id" in profctl(*edit, "--id=", status=3).stderr
     if command == ["remove"]:
-        assert "is a variable unset" in profctl(*edit, "--where=host=", status=2).stderr
+        for unset in ("host=", "commit=~", "host=,a"):
+            assert "is a variable unset" in profctl(*edit, "--where", unset, status=2).stderr
     assert "nothing stored is selected" in profctl(*edit, "--where=commit=c9").stderr
     assert files("store") == before
 
