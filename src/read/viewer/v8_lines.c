@@ -16,6 +16,10 @@ enum status v8_lines_read(struct json_file *file, struct json position_ticks, ui
 {
     struct profile *profile = file->profile;
     uint32_t function = profile->frames.items[profile->locations.items[location].frame].function;
+    /* Room for one share for each object and no more, so that the nodes' shares lie close. */
+    for (size_t at = 0; at < position_ticks.text.length; at++)
+        lines->shares.capacity += position_ticks.text.data[at] == '{';
+    TRY(ARENA_NEW(file->scratch, lines->shares.items, lines->shares.capacity));
     struct json_reader items = json_reader_over(position_ticks.text);
     for (json_enter(&items, '['); json_more_items(&items);) {
         struct json line, ticks;
@@ -54,7 +58,9 @@ struct line_share *v8_lines_deal(struct v8_lines *lines)
     if (lines->shares.count == 1)
         return lines->shares.items;
     lines->stride = lines->stride ? lines->stride : choose_stride(lines->sample_count);
-    lines->turn = (lines->turn + lines->stride) % lines->sample_count;
+    lines->turn += lines->stride;
+    while (lines->turn >= lines->sample_count)
+        lines->turn -= lines->sample_count;
     uint64_t tick = (lines->turn * lines->ticks + lines->ticks / 2) / lines->sample_count;
     return &lines->shares.items[ARRAY_COUNT_UP_TO(lines->shares, tick) - 1];
 }

@@ -8,7 +8,7 @@
 struct line_share {
     uint64_t ticks_before; /* of the node's earlier lines */
     uint32_t location;
-    uint32_t stack; /* that ends in it; 0 until a sample needs it */
+    uint32_t stack; /* that ends in it; 0 until the node is known to have samples */
 };
 
 /* A zeroed value has no lines. */

@@ -112,7 +112,6 @@ static enum status read_listed_node(struct v8_tree *tree, struct json_reader *re
                                 "a node needs an \"id\" and a \"callFrame\"");
     if (ticks.type && node.location != 0) {
         TRY(ARENA_NEW(scratch, node.lines, 1));
-        tree->has_lines = true;
         TRY(v8_lines_read(tree->file, ticks, node.location, node.count, node.lines));
     }
     struct json_reader items = json_reader_over(children.text);
@@ -298,19 +297,28 @@ enum status v8_stack(struct v8_tree *tree, int32_t id, const char *position, uin
         TRY(profile_add_named_location(profile, SLICE("[unknown]"), &location));
         return profile_add_stack(profile, 0, location, stack);
     }
-    struct v8_node *node = &tree->nodes.items[found];
+    const struct v8_node *node = &tree->nodes.items[found];
     if ((*stack = node->sampled_stack) != 0)
         return STATUS_OK;
-    TRY(stack_of(tree, found, stack));
+    if (!node->lines || node->lines->sample_count == 0)
+        return stack_of(tree, found, stack);
+    *stack = v8_lines_deal(node->lines)->stack;
+    return STATUS_OK;
+}
+
+/* Makes the stacks in which the node's samples can end. */
+static enum status prepare_node(struct v8_tree *tree, uint32_t position, uint32_t sample_count)
+{
+    struct v8_node *node = &tree->nodes.items[position];
     struct v8_lines *lines = node->lines;
-    if (lines && lines->ticks > 0 && lines->ticks <= UINT32_MAX) {
-        struct line_share *share = v8_lines_deal(lines);
-        if (share->stack == 0)
-            TRY(profile_add_stack(profile, profile->stacks.items[*stack].parent, share->location,
-                                  &share->stack));
-        *stack = share->stack;
-    }
-    node->sampled_stack = !lines || lines->shares.count == 1 ? *stack : 0;
+    if (!lines || lines->ticks == 0 || lines->ticks > UINT32_MAX)
+        return stack_of(tree, position, &node->sampled_stack);
+    uint32_t caller = 0;
+    TRY(node->parent ? stack_of(tree, node->parent - 1, &caller) : STATUS_OK);
+    ARRAY_EACH (share, lines->shares)
+        TRY(profile_add_stack(tree->file->profile, caller, share->location, &share->stack));
+    lines->sample_count = sample_count;
+    node->sampled_stack = lines->shares.count == 1 ? lines->shares.items->stack : 0;
     return STATUS_OK;
 }
 
@@ -353,21 +361,44 @@ static void prefetch_node(const struct v8_tree *tree, uint32_t sample)
         __builtin_prefetch(&tree->nodes.items[position].id);
 }
 
+static void prefetch_lines(const struct v8_tree *tree, uint32_t sample)
+{
+    uint32_t later = MIN(sample + PREFETCH_DISTANCE / 2, tree->sample_ids.count - 1);
+    uint32_t position = (uint32_t)tree->sample_ids.items[later] - 1;
+    const struct v8_node *node = position < tree->nodes.count ? &tree->nodes.items[position] : NULL;
+    if (node && node->sampled_stack == 0 && node->lines) {
+        __builtin_prefetch(node->lines);
+        __builtin_prefetch(node->lines + 1); /* its shares were allocated next */
+    }
+}
+
+/* In the order of the tree, which is far quicker than that of the samples. */
+static enum status prepare_sampled_nodes(struct v8_tree *tree)
+{
+    uint32_t *counts;
+    TRY(ARENA_NEW(tree->file->scratch, counts, tree->nodes.count));
+    for (uint32_t i = 0, found; i < tree->sample_ids.count; i++) {
+        prefetch_node(tree, i);
+        if (find_node(tree, tree->sample_ids.items[i], &found))
+            counts[found]++;
+    }
+    for (uint32_t i = 0; i < tree->nodes.count; i++)
+        TRY(counts[i] > 0 ? prepare_node(tree, i, counts[i]) : STATUS_OK);
+    return STATUS_OK;
+}
+
 /* A sample lasts until the next. `hitCount` disagrees with the samples, so it is not used here. */
 enum status v8_add_samples(struct v8_tree *tree, struct columns *columns)
 {
     TRY(v8_link(tree));
     if (!tree->has_samples || tree->has_sizes)
         return add_counts(tree, columns);
-    for (uint32_t i = 0, found; tree->has_lines && i < tree->sample_ids.count; i++) {
-        prefetch_node(tree, i);
-        if (find_node(tree, tree->sample_ids.items[i], &found) && tree->nodes.items[found].lines)
-            tree->nodes.items[found].lines->sample_count++;
-    }
+    TRY(prepare_sampled_nodes(tree));
     int64_t time_ns = time_of(tree, 0, tree->start_ns), counted_ns = time_ns;
     for (uint32_t i = 0; i < tree->sample_ids.count; i++) {
         struct sample sample = {.labels = tree->labels};
         prefetch_node(tree, i);
+        prefetch_lines(tree, i);
         sample.time_ns = tree->has_deltas ? MAX(time_ns, tree->start_ns) : SAMPLE_UNTIMED;
         TRY(v8_stack(tree, tree->sample_ids.items[i], tree->samples_position, &sample.stack));
         TRY(columns_add(columns, sample, V8_SAMPLES, 1));

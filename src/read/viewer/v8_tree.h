@@ -44,7 +44,7 @@ struct v8_tree {
     ARRAY(int32_t) sample_ids;
     ARRAY(int64_t) deltas_ns;
     const char *samples_position;
-    bool has_nodes, has_samples, has_deltas, has_sizes, has_lines;
+    bool has_nodes, has_samples, has_deltas, has_sizes;
     int64_t start_ns, end_ns;
     uint32_t labels;
     /* A trace may have lost pieces. What names a node of those is then counted, and no failure. */
