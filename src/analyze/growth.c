@@ -123,6 +123,11 @@ static enum status locate(struct arena *arena, const struct side sides[2],
 {
     SCRATCH_ARENA(scratch);
     struct naming namings[2];
+    bool has_files = false;
+    ARRAY_EACH (function, sides[1].profile->functions)
+        has_files |= function->file != 0;
+    if (!has_files)
+        return STATUS_OK;
     for (size_t i = 0; i < 2; i++)
         TRY(naming_init(&namings[i], &scratch, sides[i].profile, options));
     ARRAY_EACH (function, diff->functions) {
@@ -180,6 +185,20 @@ static void keep_what_grew(const struct side sides[2], bool are_totals_known,
     diff->run_total = scaled(diff->run_total, sides[1].scale);
 }
 
+static enum status keep_table(struct arena *arena, const struct profile_diff *diff,
+                              growth_array *growth)
+{
+    struct profile_diff kept = {.base_total = diff->base_total, .run_total = diff->run_total};
+    TRY(arena_copy(arena, diff->sample_type, &kept.sample_type));
+    TRY(arena_copy(arena, diff->unit, &kept.unit));
+    ARRAY_EACH (function, diff->functions) {
+        struct function_change copy = *function;
+        TRY(arena_copy(arena, function->name, &copy.name));
+        TRY(ARRAY_PUSH(arena, kept.functions, copy));
+    }
+    return ARRAY_PUSH(arena, *growth, kept);
+}
+
 static enum status add_growth(struct arena *arena, const struct profiled *base,
                               const struct profiled *run, struct slice sample_type,
                               double cpu_change, growth_array *growth)
@@ -189,8 +208,9 @@ static enum status add_growth(struct arena *arena, const struct profiled *base,
         return STATUS_OK;
     struct naming_options naming = {
         .splits_inlines = profiles_count_apart(base->profile, run->profile, sample_type)};
+    SCRATCH_ARENA(scratch);
     struct profile_diff diff;
-    TRY(profile_diff_build(&diff, arena, base->profile, run->profile, sample_type, naming));
+    TRY(profile_diff_build(&diff, &scratch, base->profile, run->profile, sample_type, naming));
     sides[0].weight = sample_share(base->profile, sample_type) * (double)diff.base_total;
     sides[1].weight = sample_share(run->profile, sample_type) * (double)diff.run_total;
     bool are_totals_known = !isnan(cpu_change) && diff.base_total > 0 && diff.run_total > 0;
@@ -201,9 +221,7 @@ static enum status add_growth(struct arena *arena, const struct profiled *base,
     if (diff.functions.count == 0)
         return STATUS_OK;
     TRY(locate(arena, sides, &naming, &diff));
-    TRY(arena_copy(arena, diff.sample_type, &diff.sample_type));
-    TRY(arena_copy(arena, diff.unit, &diff.unit));
-    return ARRAY_PUSH(arena, *growth, diff);
+    return keep_table(arena, &diff, growth);
 }
 
 enum status growth_find(struct arena *arena, const struct profiled *base,

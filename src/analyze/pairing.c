@@ -100,6 +100,9 @@ static enum status add_values(struct arena *arena, struct benchmarks *table,
     like.name = name;
     if (dimension != DIMENSION_NONE)
         like.unit = dimension == DIMENSION_TIME ? SLICE("ns") : SLICE("bytes");
+    like.samples = (double_array){(double *)values, (uint32_t)count};
+    if (scale == 1)
+        return benchmarks_add_series(arena, table, &like);
     for (size_t i = 0; i < count; i++)
         TRY(benchmarks_add_sample(arena, table, &like, values[i] * (double)scale));
     return STATUS_OK;

@@ -97,7 +97,9 @@ static enum status exact_p(const struct ranking *ranking, uint32_t chosen, uint3
         for (size_t size = MIN(i + 1, chosen); size > (i > others ? i - others : 0); size--) {
             double *row = ways + size * width;
             const double *smaller = row - width;
-            for (size_t sum = rank + size * (size - 1); sum < MIN(width, size * rank + 1); sum++)
+            /* Each rank that is still to be chosen adds at least this one. */
+            size_t end = MIN(width - MIN(width, (chosen - size) * rank), size * rank + 1);
+            for (size_t sum = rank + size * (size - 1); sum < end; sum++)
                 row[sum] += smaller[sum - rank];
         }
     }

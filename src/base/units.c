@@ -58,13 +58,18 @@ static bool has_name(const struct unit *unit, struct slice wanted)
 
 enum dimension unit_lookup(struct slice unit, uint64_t *scale)
 {
+    /* Nearly every benchmark has one of these. */
+    *scale = 1;
+    if (slice_is(unit, "ns"))
+        return DIMENSION_TIME;
+    if (unit.length == 0 || slice_is(unit, "count"))
+        return DIMENSION_NONE;
     for (size_t i = 0; i < COUNT_OF(units); i++) {
         if (has_name(&units[i], unit)) {
             *scale = units[i].scale;
             return units[i].dimension;
         }
     }
-    *scale = 1;
     return DIMENSION_NONE;
 }
 

@@ -75,8 +75,11 @@ enum status benchmarks_add_series(struct arena *arena, struct benchmarks *benchm
     if (series->samples.count == 0)
         return benchmarks_add_failure(arena, benchmarks, series->package, series->name,
                                       series->error);
+    struct benchmark *own;
+    TRY(find_or_add(arena, benchmarks, series, &own));
+    own->slack = MAX(own->slack, series->slack);
     ARRAY_EACH (sample, series->samples)
-        TRY(benchmarks_add_sample(arena, benchmarks, series, *sample));
+        TRY(ARRAY_PUSH(arena, own->samples, *sample));
     return STATUS_OK;
 }
 
@@ -88,9 +91,19 @@ static uint64_t rank_bits(double value)
     return bits >> 63 ? ~bits : bits | 1ULL << 63;
 }
 
-/* The value with `rank` smaller ones, found a bit at a time, which needs no scratch space. */
+/* The value with `rank` smaller ones, found without scratch space: by trying each value where they
+ * are fewer than the bits of one, and else a bit at a time. */
 static double select_rank(const double *values, size_t count, size_t rank)
 {
+    for (size_t tried = 0; count < 64 && tried < count; tried++) {
+        size_t below = 0, equal = 0;
+        for (size_t i = 0; i < count; i++) {
+            below += rank_bits(values[i]) < rank_bits(values[tried]);
+            equal += rank_bits(values[i]) == rank_bits(values[tried]);
+        }
+        if (below <= rank && rank < below + equal)
+            return values[tried];
+    }
     uint64_t found = 0;
     for (uint64_t bit = 1ULL << 63; bit != 0; bit >>= 1) {
         size_t below = 0;

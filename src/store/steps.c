@@ -71,12 +71,24 @@ static double mean(const struct finder *finder, uint32_t first, uint32_t end)
     return (finder->sums[end] - finder->sums[first]) / (end - first);
 }
 
-static double gain(const struct finder *finder, uint32_t first, uint32_t cut, uint32_t end)
+/* By how much a cut lowers the sum of squares. It is a fraction, since most are only compared. */
+struct gain {
+    double above, below;
+};
+
+static inline struct gain gain_of(const struct finder *finder, uint32_t first, uint32_t cut,
+                                  uint32_t end)
 {
     double left = cut - first, right = end - cut;
     double excess = (finder->sums[cut] - finder->sums[first]) * right -
                     (finder->sums[end] - finder->sums[cut]) * left;
-    return excess * excess / (left * right * (left + right));
+    return (struct gain){excess * excess, left * right * (end - first)};
+}
+
+static double gain(const struct finder *finder, uint32_t first, uint32_t cut, uint32_t end)
+{
+    struct gain gained = gain_of(finder, first, cut, end);
+    return gained.above / gained.below;
 }
 
 /* Marks the best cut of each of many overlapping stretches, of every size, so that a short level
@@ -89,9 +101,11 @@ static void propose(const struct finder *finder, bool *is_cut)
             uint32_t first = MIN(start, count - width), end = first + width, best = 0;
             double most = finder->least_gain;
             for (uint32_t cut = first + END_LEVEL_RUNS; cut + END_LEVEL_RUNS <= end; cut++) {
-                double gained = gain(finder, first, cut, end);
-                best = gained > most ? cut : best;
-                most = MAX(most, gained);
+                struct gain gained = gain_of(finder, first, cut, end);
+                if (gained.above > most * gained.below) {
+                    best = cut;
+                    most = gained.above / gained.below;
+                }
             }
             is_cut[best] = true;
         }
@@ -170,8 +184,9 @@ static bool prepare(struct finder *finder, const double *values)
     if (low == high)
         return false;
     finder->is_relative = low > 0;
+    double log_low = low > 0 ? log(low) : 0;
     for (uint32_t i = 0; i < count; i++)
-        finder->values[i] = low > 0 ? log(values[i]) - log(low) : values[i] / MAX(high, -low);
+        finder->values[i] = low > 0 ? log(values[i]) - log_low : values[i] / MAX(high, -low);
     finder->deviation = estimate_deviation(finder, finder->sums);
     finder->is_exact = finder->deviation == 0;
     /* Above what rounding adds to the sums. */

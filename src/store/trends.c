@@ -5,6 +5,10 @@
 #include "analyze/pairing.h"
 #include "base/sort.h"
 
+enum {
+    POINTS_GROWTH = 32
+};
+
 struct loader {
     struct trends *trends;
     /* By the key of a block's series. */
@@ -79,6 +83,10 @@ static enum status settle(const struct trends *trends, struct trend *trend)
     if (at < count)
         TRY(ARRAY_SORT_BY_KEY(&scratch, trend->points));
     for (uint32_t first = 0, end = 0; first < count; first = end) {
+        if (first + 1 == count || points[first + 1].run != points[first].run) {
+            points[kept++] = points[end++];
+            continue;
+        }
         double sum = 0, low = INFINITY, high = -INFINITY;
         for (; end < count && points[end].run == points[first].run; end++) {
             sum += points[end].value / 2;
@@ -102,10 +110,15 @@ static enum status add_point(struct trends *trends, struct trend *trend, struct 
 {
     if (point.run < trend->first_needed || (!isfinite(point.value) && !trend_is_failures(trend)))
         return STATUS_OK;
-    TRY(ARRAY_PUSH(&trends->store->arena, trend->points, point));
-    /* A quarter more, so that sorting is rare and the table need not grow again. */
-    bool is_full = trends->limit > 0 && trend->points.count >= trends->limit + trends->limit / 4;
-    return is_full ? settle(trends, trend) : STATUS_OK;
+    struct arena *arena = &trends->store->arena;
+    uint64_t count = trend->points.count;
+    /* A quarter more than the limit, so that sorting is rare. */
+    uint32_t most = trends->limit > 0 ? trends->limit + trends->limit / 4 : trends->runs.count;
+    /* A trend that goes on is likely in every run, and doubling would leave many copies behind. */
+    if (count == trend->points.capacity && count < most)
+        TRY(ARRAY_RESERVE(arena, trend->points, MIN(count * POINTS_GROWTH, most) - count));
+    TRY(ARRAY_PUSH(arena, trend->points, point));
+    return trends->limit > 0 && count + 1 >= most ? settle(trends, trend) : STATUS_OK;
 }
 
 static enum status choose(void *context, const struct benchmark *series, uint32_t *key)
