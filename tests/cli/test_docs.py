@@ -112,7 +112,11 @@ def examples_of(page):
     return lines
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if examples_of(p)], ids=lambda page: page.name)
+# The guide has test_guide.py.
+WITH_EXAMPLES = [page for page in PAGES if examples_of(page) and page.name != "guide.md"]
+
+
+@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)
 def test_the_examples_of_a_page_run(world, page):
     run_examples(world, examples_of(page))
 
