@@ -2,7 +2,6 @@
 
 enum {
     FIRST_CAPACITY = 1024,
-    HUGE_PAGE_BYTES = 2 * 1024 * 1024,
     LOCK_TRIES = 4,
     PAUSES_PER_TRY = 64,
     FIRST_SLEEP_NS = 50000,
@@ -33,37 +32,29 @@ void table_prefetch(const struct table *table, uint64_t key)
     __builtin_prefetch(home + 2, 1);
 }
 
-/* A large table is read at random, which is far quicker in whole huge pages. */
-static size_t mapped_bytes(size_t capacity)
-{
-    size_t size_bytes = capacity * sizeof(struct block);
-    return size_bytes < HUGE_PAGE_BYTES / 2
-               ? size_bytes
-               : (size_bytes + HUGE_PAGE_BYTES - 1) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;
-}
-
 static bool table_grow(struct table *table)
 {
     size_t capacity = table->slots ? 2 * (table->mask + 1) : FIRST_CAPACITY;
-    struct table larger = {inherited_memory(mapped_bytes(capacity)), capacity - 1, table->count};
+    struct table larger = {inherited_memory(capacity * sizeof(struct block)), capacity - 1,
+                           table->count};
     if (!larger.slots) {
         ledger->is_incomplete = true;
         return false;
     }
     if (table->slots)
-        fill_memory(larger.slots, mapped_bytes(capacity));
+        fill_memory(larger.slots, capacity * sizeof(struct block));
     for (size_t i = 0; table->slots && i <= table->mask; i++)
         if (table->slots[i].address != 0)
             *table_find(&larger, table->slots[i].address) = table->slots[i];
     if (table->slots)
-        private_memory_free(table->slots, mapped_bytes(table->mask + 1));
+        private_memory_free(table->slots, (table->mask + 1) * sizeof(struct block));
     *table = larger;
     return true;
 }
 
 bool table_make_room(struct table *table)
 {
-    return 2 * table->count < table->mask || table_grow(table);
+    return 4 * table->count < 3 * table->mask || table_grow(table);
 }
 
 struct block table_take(struct table *table, uint64_t key)
