@@ -148,6 +148,9 @@ enum status query_filter(const struct query *query, struct answer *answer)
     if (filter_is_empty(&query->filter) && !query->is_by_label)
         return STATUS_OK;
     TRY(answer_edit(answer));
+    if ((query->filter.focus || query->filter.ignore) && !query->shows_native &&
+        stacks_have_python(answer->profile))
+        note(query->diagnostics, FOLDED_INTERPRETER_NOTE);
     bool had_samples = answer->profile->samples.count > 0;
     TRY(filter_apply(&query->filter, answer->editable, answer->sample_type, &answer->totals));
     if (had_samples && answer->profile->samples.count == 0)

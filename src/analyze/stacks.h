@@ -34,6 +34,10 @@ enum status stacks_root_at_label(struct profile *profile, struct arena *scratch,
 
 /* In stacks_fold.c. */
 
+#define FOLDED_INTERPRETER_NOTE                                                                    \
+    "a pattern does not see the interpreter's C functions that count as Python ones; give "        \
+    "--native to search those too"
+
 bool stacks_have_python(const struct profile *profile);
 /* Takes the interpreter's own frames out of each stack that has Python frames. */
 enum status stacks_fold_interpreter(struct profile *profile, struct arena *scratch);

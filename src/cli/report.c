@@ -1,4 +1,5 @@
 #include "analyze/causal.h"
+#include "analyze/stacks.h"
 #include "cli/open.h"
 #include "cli/query.h"
 #include "cli/terminal.h"
@@ -133,6 +134,10 @@ static enum status show_profile(struct report *report, const struct view_choice 
     note_surprises(report, view);
     TRY(symbolize_note_unresolved(profile, type, invocation->diagnostics));
     TRY(query_filter(query, answer));
+    const struct flags *own = OWN_FLAGS(invocation);
+    if ((own->peek || own->list || own->disasm) && !query->shows_native && !query->filter.focus &&
+        !query->filter.ignore && stacks_have_python(answer->profile))
+        note(query->diagnostics, FOLDED_INTERPRETER_NOTE);
     report->view.totals = answer->totals;
     return view->show(report);
 }

@@ -9,7 +9,7 @@ import pytest
 from perf_support import rows_of
 from recording import each_user, home, stage  # noqa: F401
 from runtimes import PROGRAMS, copy, running
-from support import ROOT, TOOLS, missing, report_rows, run, tool, write
+from support import ROOT, TOOLS, missing, profctl, report_rows, run, tool, write
 
 # ruff: noqa: F811
 
@@ -121,6 +121,9 @@ def test_views_fold_the_interpreter_unless_asked(stage):
     folded, native = (report_rows("run", *flags, column="cum") for flags in ([], ["--native"]))
     assert native["_PyEval_EvalFrameDefault"] >= native["a"] == folded["a"]
     assert folded.get("_PyEval_EvalFrameDefault", 0) < folded["a"] / 4
+    for search in "--focus", "--ignore", "--peek":
+        assert "--native" in profctl("report", "run", search, "_PyEval").stderr
+    assert "--native" not in profctl("report", "run", "--native", "--focus", "_PyEval").stderr
 
 
 def test_threads_and_children_are_followed_as_they_run_and_wait(each_user):
