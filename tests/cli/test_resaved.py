@@ -165,6 +165,13 @@ def test_a_tracy_name_whose_commas_became_separators(form):
     assert "spans several fields" in again.stderr
 
 
+def test_a_tracy_table_that_was_edited():
+    header = "name,src_file,src_line,mean_ns,Notes\n"
+    (row,) = ingest_text(header + "tick,a.cc,1,5,slow\n", "--strict").rows("tracy_summary")
+    assert (row["mean_ns"], row["notes"]) == (5, "slow")
+    assert ":2: a row whose name spans" in ingest_text(header + '"a\nb",a.cc,1,5,\n').stderr
+
+
 @pytest.mark.parametrize("sign", [" ", "\xa0", "\u202f", "'"])
 def test_digits_grouped_by_blanks(sign):
     counts = "1_200,50;msec;task-clock;1_684_894;100,00;;\n2_047;;page-faults;1_684_894;100,00;;\n"

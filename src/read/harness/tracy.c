@@ -101,6 +101,9 @@ static enum status read_zone(struct harness_scan *scan, const struct zone *zone,
             json_put_double(&json, NULL, real);
         else if (slice_contains(cell, "nan") || slice_contains(cell, "inf") || cell.length == 0)
             json_put_null(&json, NULL);
+        else if (!slice_ends_with(column, "_ns") && !slice_ends_with(column, "_perc") &&
+                 !slice_is(column, "counts"))
+            json_put_string(&json, NULL, cell); /* a column that someone added */
         else
             return table_damage(scan, &scan->tracy->table, record);
     }
@@ -253,6 +256,9 @@ static enum status read_row(struct harness_scan *scan, struct csv_table *table, 
     struct csv_record record;
     if (!table_split(scan, table, &record))
         return STATUS_OK;
+    if (record.count == 1 && table->fills_file && scan->line.text.data[0] == '"' &&
+        !slice_ends_with(scan->line.text, "\""))
+        return scan_reject(scan, "a row whose name spans lines");
     if (record.count < header->count)
         return table_reject(scan, table, &record);
     /* After a name with separators, an empty `value` looked like a field too many. */
