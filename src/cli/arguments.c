@@ -53,7 +53,11 @@ static enum status conceal_if_input(struct invocation *invocation, const char **
          group++)
         if (*group == &input_flags)
             return url_conceal(&invocation->arena, argument);
-    return STATUS_OK;
+    /* No store is read from a URL, but the refusal names it. */
+    struct slice name = slice_of(invocation->command->name);
+    bool is_store = slice_is(name, "db merge") ||
+                    (slice_starts_with(name, "db ") && invocation->operands.count == 0);
+    return is_store ? url_conceal(&invocation->arena, argument) : STATUS_OK;
 }
 
 /* `attached` is the value that came in the same argument, or null. */

@@ -120,12 +120,28 @@ static enum status require_id(const struct store *store, const char *id)
                 store->path, id);
 }
 
+/* KEY!=VALUE with a mistyped key holds for every run. */
+static enum status require_label(const struct store *store, struct slice key)
+{
+    ARRAY_EACH (block, store->blocks)
+        ARRAY_EACH (entry, block->entries)
+            if (entry_label(entry, key))
+                return STATUS_OK;
+    return FAIL(STATUS_INPUT,
+                "%s: no run has the label '%.*s', so that condition excludes none; see `profctl db "
+                "list`",
+                store->path, SLICE_FORMAT(key));
+}
+
 /* Yields every entry of the runs that the edit selects. */
 static enum status select_runs(struct store *store, const struct edit *edit, place_array *places)
 {
     struct map chosen = {0};
     ARRAY_EACH (id, edit->ids)
         TRY(require_id(store, *id));
+    ARRAY_EACH (condition, edit->selection->conditions)
+        if (condition->is_negated && edit->labels.count == 0 && store->blocks.count > 0)
+            TRY(require_label(store, condition->key));
     TRY(store_select(store, edit->selection, SELECT_ENTRIES));
     TRY(store_selected(store, places));
     ARRAY_EACH (place, *places) {

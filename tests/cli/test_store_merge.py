@@ -126,6 +126,10 @@ def test_an_edit_must_say_which_runs(command):
     if command == ["remove"]:
         for unset in ("host=", "commit=~", "host=,a"):
             assert "is a variable unset" in profctl(*edit, "--where", unset, status=2).stderr
+        assert "no run has the label" in profctl(*edit, "--where=comit!=c1", status=3).stderr
+    url = "https://user:secret@127.0.0.1/store"
+    for words in (["merge", "store"], [*command, "--id=a"]):
+        assert "secret" not in profctl("db", *words, url, status=3).stderr
     assert "nothing stored is selected" in profctl(*edit, "--where=commit=c9").stderr
     assert files("store") == before
 
