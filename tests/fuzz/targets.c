@@ -10,6 +10,7 @@
 #include "process.h"
 #include "runtimes.h"
 #include "store.h"
+#include "tallies.h"
 #include "unwind.h"
 
 #define BOUNDED " --max-memory 256MiB --threads 1"
@@ -53,6 +54,8 @@ static const struct target others[] = {
     {"go-binary",
      "input",
      {"symbolize -e input -f -i 401020 40b000 420010 444444 455550" CONFINED}},
+    {"ledger", .take = fuzz_ledger},
+    {"wasm-snapshot", .take = fuzz_wasm_snapshot},
     {"proc", .take = fuzz_proc_line},
     {"loaded-image", .take = fuzz_loaded_image},
     {"frame-tables", .take = fuzz_frame_tables},
