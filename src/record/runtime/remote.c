@@ -5,6 +5,7 @@
 
 #include "base/hash.h"
 #include "base/status.h"
+#include "record/proc.h"
 
 static struct iovec remote_range(uint64_t address, size_t size_bytes)
 {
@@ -14,9 +15,7 @@ static struct iovec remote_range(uint64_t address, size_t size_bytes)
 
 static bool fetch(pid_t pid, uint64_t address, void *buffer, size_t size_bytes)
 {
-    struct iovec range = remote_range(address, size_bytes);
-    return process_vm_readv(pid, &(struct iovec){buffer, size_bytes}, 1, &range, 1, 0) ==
-           (ssize_t)size_bytes;
+    return proc_copy_memory(pid, address, buffer, size_bytes) == size_bytes;
 }
 
 static uint16_t *find_slot(struct remote *remote, uint64_t block)
