@@ -43,7 +43,8 @@ enum status regex_compile(struct arena *arena, struct slice pattern, const char 
     made->code = pcre2_compile((PCRE2_SPTR)made->pattern.data, pattern.length,
                                PCRE2_MATCH_INVALID_UTF | PCRE2_UCP, &error, &offset, context);
     if (!made->code)
-        return explain(STATUS_USAGE, origin, pattern, error);
+        return explain(error == PCRE2_ERROR_HEAP_FAILED ? STATUS_LIMIT : STATUS_USAGE, origin,
+                       pattern, error);
     made->match = pcre2_match_data_create(1, memory);
     made->context = pcre2_match_context_create(memory);
     *regex = made;

@@ -6,6 +6,7 @@
 #include "cli/workload.h"
 #include "io/directory.h"
 #include "io/file.h"
+#include "io/shortage.h"
 
 enum {
     DEFAULT_SECONDS = 60,
@@ -53,6 +54,8 @@ static enum status split_words(struct arena *arena, const char *text, text_array
 {
     wordexp_t words;
     int error = wordexp(text, &words, WRDE_NOCMD);
+    if (error == WRDE_NOSPACE)
+        return fail_for_memory("wordexp");
     if (error == WRDE_SYNTAX)
         return FAIL(STATUS_USAGE, "'%s': a quote or a bracket is left open", text);
     if (error != 0)

@@ -35,8 +35,11 @@ static enum status describe_checkout(struct invocation *invocation, text_array *
     struct checkout checkout;
     TRY(checkout_read(&invocation->arena, &checkout));
     TRY(add_label(&invocation->arena, labels, "commit=", checkout.commit));
-    if (add_label(&invocation->arena, labels, "branch=", checkout.branch) != STATUS_OK)
+    enum status status = add_label(&invocation->arena, labels, "branch=", checkout.branch);
+    if (status == STATUS_USAGE)
         warning(invocation->diagnostics, "%s", failure_message());
+    else
+        TRY(status);
     if (checkout.is_modified)
         note(invocation->diagnostics, "--git: tracked files differ from commit %.12s",
              checkout.commit);

@@ -9,6 +9,7 @@
 
 #include "base/time.h"
 #include "io/file.h"
+#include "io/shortage.h"
 
 enum {
     ANSWER_BYTES = 64 * 1024
@@ -18,14 +19,15 @@ static enum status spawn(const char *const *words, int output, int errors, bool 
 {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, errors, STDERR_FILENO);
+    int error = posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    error = error ? error : posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+    error = error ? error : posix_spawn_file_actions_adddup2(&actions, errors, STDERR_FILENO);
     pid_t pid;
-    int error = posix_spawnp(&pid, words[0], &actions, NULL, (char *const *)words, environ);
+    error =
+        error ? error : posix_spawnp(&pid, words[0], &actions, NULL, (char *const *)words, environ);
     posix_spawn_file_actions_destroy(&actions);
     if (error != 0)
-        return FAIL(STATUS_INPUT,
+        return FAIL(status_of_error(error),
                     "--git: cannot run git: %s; install it, or give --label and --time",
                     strerror(error));
     int state = -1;

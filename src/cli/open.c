@@ -83,12 +83,14 @@ static int spawn_browser(const char *path, pid_t *child)
     sigset_t signals;
     sigfillset(&signals);
     posix_spawn_file_actions_init(&actions);
-    for (int descriptor = 0; descriptor <= STDERR_FILENO; descriptor++)
-        posix_spawn_file_actions_addopen(&actions, descriptor, "/dev/null", O_RDWR, 0);
+    int error = 0;
+    for (int descriptor = 0; descriptor <= STDERR_FILENO && error == 0; descriptor++)
+        error = posix_spawn_file_actions_addopen(&actions, descriptor, "/dev/null", O_RDWR, 0);
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigdefault(&attributes, &signals);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF);
-    int error = posix_spawn(child, "/bin/sh", &actions, &attributes, (char **)words, environ);
+    error = error ? error
+                  : posix_spawn(child, "/bin/sh", &actions, &attributes, (char **)words, environ);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     return error;

@@ -3,6 +3,7 @@
 #include <expat.h>
 
 #include "base/library.h"
+#include "io/shortage.h"
 
 static struct {
     LIBRARY_FUNCTION(XML_ParserCreate);
@@ -39,7 +40,7 @@ static enum status create_parser(struct xml *xml)
         LIBRARY_SYMBOL(expat, XML_ErrorString)};
     TRY(library_load(LIBRARY_EXPAT, symbols, COUNT_OF(symbols)));
     if (!(xml->parser = expat.XML_ParserCreate("UTF-8")))
-        return FAIL(STATUS_LIMIT, "out of memory for the XML parser");
+        return fail_for_memory("expat");
     expat.XML_SetUserData(xml->parser, xml);
     expat.XML_SetElementHandler(xml->parser, on_open, on_close);
     return STATUS_OK;
@@ -51,9 +52,13 @@ enum status xml_feed(struct xml *xml, struct slice text)
         TRY(create_parser(xml));
     if (xml->fault || xml->is_whole)
         return STATUS_OK;
-    if (expat.XML_Parse(xml->parser, text.data, (int)text.length, !text.data) != XML_STATUS_OK &&
-        !xml->is_whole)
-        xml->fault = expat.XML_ErrorString(expat.XML_GetErrorCode(xml->parser));
+    if (expat.XML_Parse(xml->parser, text.data, (int)text.length, !text.data) == XML_STATUS_OK ||
+        xml->is_whole)
+        return xml->status;
+    enum XML_Error error = expat.XML_GetErrorCode(xml->parser);
+    if (error == XML_ERROR_NO_MEMORY)
+        return fail_for_memory("expat");
+    xml->fault = expat.XML_ErrorString(error);
     return xml->status;
 }
 

@@ -31,8 +31,8 @@ static enum status transcode(struct input *input, struct spool *spool, iconv_t c
 static enum status transcode_utf16(struct input *input, struct spool *spool)
 {
     iconv_t converter = iconv_open("UTF-8", "UTF-16");
-    if ((intptr_t)converter == -1)
-        return FAIL(STATUS_INPUT, "%s: cannot decode UTF-16 here: %s; save the file as UTF-8",
+    if ((intptr_t)converter == -1) /* glibc says EINVAL when it has no memory to load the module. */
+        return FAIL(STATUS_LIMIT, "%s: cannot decode UTF-16 here: %s; save the file as UTF-8",
                     input->path, strerror(errno));
     enum status status = transcode(input, spool, converter);
     iconv_close(converter);

@@ -2,6 +2,7 @@
 #include <zstd.h>
 
 #include "io/decode.h"
+#include "io/shortage.h"
 
 enum {
     BLOCK_BYTES = 64 * 1024,
@@ -85,6 +86,7 @@ static enum status expand_frames(struct input *input, struct spool *spool, ZSTD_
         do {
             to = (ZSTD_outBuffer){plain, sizeof plain, 0};
             wanted = ZSTD_decompressStream(context, &to, &from);
+            TRY(zstd_require_memory(wanted));
             if (ZSTD_isError(wanted))
                 return FAIL(STATUS_INPUT,
                             "%s: byte %llu: the zstd stream is damaged (%s); copy it again",
@@ -103,7 +105,7 @@ enum status decompress_zstd(struct input *input, struct spool *spool)
     limit_expansion(spool);
     ZSTD_DCtx *context = ZSTD_createDCtx();
     if (!context)
-        return FAIL(STATUS_LIMIT, "%s: out of memory for zstd", input->path);
+        return fail_for_memory("zstd");
     enum status status = expand_frames(input, spool, context);
     ZSTD_freeDCtx(context);
     return status;

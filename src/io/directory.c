@@ -9,6 +9,7 @@
 
 #include "base/sort.h"
 #include "io/file.h"
+#include "io/shortage.h"
 
 static int compare_names(const void *a, const void *b)
 {
@@ -33,7 +34,7 @@ enum status directory_list(struct arena *arena, const char *path, text_array *na
     *names = (text_array){0};
     DIR *directory = opendir(path);
     if (!directory)
-        return FAIL(STATUS_INPUT, "%s: cannot list: %s", path, strerror(errno));
+        return fail_to("list", path);
     enum status status = collect(arena, directory, names);
     closedir(directory);
     return status;

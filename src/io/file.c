@@ -9,6 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "io/shortage.h"
+
 bool file_exists(const char *path)
 {
     return access(path, F_OK) == 0;
@@ -38,7 +40,7 @@ enum status file_read_at(int descriptor, const char *path, uint64_t offset, void
         if (got > 0)
             *length += (size_t)got;
         else if (errno != EINTR)
-            return FAIL(STATUS_INPUT, "%s: cannot read: %s", path, strerror(errno));
+            return fail_to("read", path);
     }
     return STATUS_OK;
 }

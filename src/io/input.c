@@ -10,6 +10,7 @@
 #include "base/time.h"
 #include "io/decode.h"
 #include "io/file.h"
+#include "io/shortage.h"
 #include "io/url.h"
 
 enum {
@@ -41,7 +42,7 @@ static enum status copy_stream(struct input *input, struct spool *spool)
         if (got == 0)
             return STATUS_OK;
         if (got < 0 && errno != EINTR)
-            return FAIL(STATUS_INPUT, "%s: cannot read: %s", input->path, strerror(errno));
+            return fail_to("read", input->path);
         TRY(spool_write(spool, block, (size_t)MAX(got, 0)));
         progress(input->diagnostics, input->path, spool->size_bytes, 0);
     }
@@ -51,7 +52,7 @@ static enum status measure(struct input *input, bool is_standard_input)
 {
     struct stat state;
     if (fstat(input->descriptor, &state) != 0)
-        return FAIL(STATUS_INPUT, "%s: cannot read: %s", input->path, strerror(errno));
+        return fail_to("read", input->path);
     if (S_ISDIR(state.st_mode))
         return FAIL(STATUS_INPUT, "%s: is a directory; name a file", input->path);
     /* Files in /proc claim to be empty, so an empty file is read as a stream too. */
@@ -87,6 +88,8 @@ enum status input_open(struct input *input, const char *path, struct diagnostics
         .descriptor = is_standard_input ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3)
                                         : open(path, O_RDONLY | O_CLOEXEC),
     };
+    if (input->descriptor < 0 && status_of_error(errno) == STATUS_LIMIT)
+        return fail_to("open", input->path);
     if (input->descriptor < 0)
         return FAIL(STATUS_INPUT, "%s: cannot open: %s; check the path", input->path,
                     strerror(errno));

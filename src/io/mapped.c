@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/time.h"
+#include "io/shortage.h"
 
 enum {
     OPEN_FILES_MAX = 16384
@@ -67,8 +68,7 @@ static enum status map_descriptor(struct mapped_file *file, int descriptor)
     size_t bytes = (size_t)state.st_size;
     char *start = mmap(NULL, bytes, PROT_READ, MAP_PRIVATE, descriptor, 0);
     if (start == MAP_FAILED)
-        return FAIL(errno == ENOMEM ? STATUS_LIMIT : STATUS_INPUT, "%s: cannot map: %s", file->path,
-                    strerror(errno));
+        return fail_to("map", file->path);
     for (struct mapped_guard *guard = guards; guard < guards + OPEN_FILES_MAX; guard++) {
         char *none = NULL;
         if (!atomic_compare_exchange_strong(&guard->start, &none, start))
@@ -90,7 +90,7 @@ enum status mapped_open(struct mapped_file *file, const char *path)
     *file = (struct mapped_file){.path = path};
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (descriptor < 0)
-        return FAIL(STATUS_INPUT, "%s: cannot open: %s", path, strerror(errno));
+        return fail_to("open", path);
     enum status status = map_descriptor(file, descriptor);
     close(descriptor);
     return status;

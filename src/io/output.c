@@ -124,8 +124,9 @@ void output_overflow(struct output *output, const void *data, size_t length)
 enum status output_flush(struct output *output)
 {
     if (output->arena)
-        return output->error == 0 ? STATUS_OK
-                                  : FAIL(STATUS_LIMIT, "out of memory; raise --max-memory");
+        return output->error == 0
+                   ? STATUS_OK
+                   : FAIL(STATUS_LIMIT, "out of memory; raise --max-memory, or the system's limit");
     empty_buffer(output, 0);
     if (output->error == 0)
         return STATUS_OK;

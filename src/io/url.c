@@ -9,6 +9,7 @@
 #include <curl/curl.h>
 
 #include "base/library.h"
+#include "io/shortage.h"
 
 enum {
     REDIRECTS_MAX = 10,
@@ -133,7 +134,7 @@ static enum status add_headers(struct transfer *transfer)
             return FAIL(STATUS_USAGE, "--header: expected 'NAME: VALUE' on one line");
         struct curl_slist *longer = curl.curl_slist_append(transfer->headers, *header);
         if (!longer)
-            return FAIL(STATUS_LIMIT, "out of memory");
+            return fail_for_memory("libcurl");
         transfer->headers = longer;
     }
     return STATUS_OK;
@@ -170,6 +171,8 @@ static enum status explain(const struct url *url, CURLcode code, long response, 
     if (code == CURLE_OPERATION_TIMEDOUT)
         return FAIL(STATUS_INPUT, "%s: no whole answer within %" PRIu64 " s; raise --url-timeout",
                     url->name, limit_s);
+    if (code == CURLE_OUT_OF_MEMORY)
+        return fail_for_memory("libcurl");
     if (code == CURLE_FILESIZE_EXCEEDED)
         return FAIL(STATUS_LIMIT, "%s: is larger than the limit of %llu bytes", url->name,
                     DECODED_MAX_BYTES);

@@ -1,6 +1,7 @@
 #include "read/config.h"
 
 #include <cjson/cJSON.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -11,6 +12,7 @@
 #include "codec/json.h"
 #include "io/file.h"
 #include "io/lines.h"
+#include "io/shortage.h"
 
 #define CATALOG_FILE_NAME "profctl.json"
 
@@ -31,7 +33,10 @@ static enum status parse_file(struct config *config,
     if (!json_parse(config->text, &value, &error))
         return FAIL(STATUS_INPUT, "%s:%" PRIu64 ": not valid JSON: %s", config->path,
                     text_line_number(config->text, error.position), error.cause);
+    errno = 0;
     cJSON *root = cJSON_ParseWithLength(value.text.data, value.text.length);
+    if (!root && errno == ENOMEM)
+        return fail_for_memory("cJSON");
     if (!root)
         return FAIL(STATUS_INPUT, "%s:1: is nested too deeply, or has a broken \\u escape",
                     config->path);

@@ -141,9 +141,11 @@ enum status read_first_row(struct arena *arena, const char *path, struct json *r
     struct lines lines;
     struct line line;
     *row = (struct json){0};
-    if (stat(path, &state) != 0 || !S_ISREG(state.st_mode) ||
-        input_open(&input, path, NULL) != STATUS_OK)
+    if (stat(path, &state) != 0 || !S_ISREG(state.st_mode))
         return STATUS_OK;
+    enum status status = input_open(&input, path, NULL);
+    if (status != STATUS_OK)
+        return status == STATUS_LIMIT ? status : STATUS_OK;
     lines_init(&lines, &input, arena, NULL);
     if (lines_next(&lines, &line) && !json_parse(line.text, row, &(struct json_error){0}))
         *row = (struct json){0};

@@ -9,6 +9,7 @@
 
 #include "base/map.h"
 #include "base/time.h"
+#include "io/shortage.h"
 
 enum {
     PATH_BYTES = 128,
@@ -100,6 +101,8 @@ bool proc_read_state(pid_t id, struct process_state *state)
 static enum status list_ids(struct arena *arena, const char *path, pid_array *ids)
 {
     DIR *directory = opendir(path);
+    if (!directory && status_of_error(errno) == STATUS_LIMIT)
+        return fail_to("list", path);
     enum status status = STATUS_OK;
     for (struct dirent *entry; directory && status == STATUS_OK && (entry = readdir(directory));) {
         uint64_t id;

@@ -8,10 +8,11 @@
 static enum status identify_vdso(const struct symbolize_options *options, struct profile *profile)
 {
     struct binary vdso;
-    if (binary_open_vdso(&vdso, options) != STATUS_OK)
-        return STATUS_OK;
+    enum status status = binary_open_vdso(&vdso, options);
+    if (status != STATUS_OK)
+        return status == STATUS_INPUT ? STATUS_OK : status;
     uint32_t build_id;
-    enum status status = profile_intern(profile, vdso.file.build_id, &build_id);
+    status = profile_intern(profile, vdso.file.build_id, &build_id);
     binary_close(&vdso);
     TRY(status);
     ARRAY_EACH (mapping, profile->mappings)

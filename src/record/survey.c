@@ -190,11 +190,14 @@ static struct first_line ask_version(const char *path)
         return version;
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+    int error = posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+    error =
+        error ? error
+              : posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
     struct child child = {.channel = ends[0]};
-    int error = posix_spawn(&child.id, path, &actions, NULL,
-                            (char *[]){(char *)path, "--version", NULL}, environ);
+    error = error ? error
+                  : posix_spawn(&child.id, path, &actions, NULL,
+                                (char *[]){(char *)path, "--version", NULL}, environ);
     posix_spawn_file_actions_destroy(&actions);
     close(ends[1]);
     if (error != 0) {

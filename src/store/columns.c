@@ -3,6 +3,8 @@
 #include <math.h>
 #include <zstd.h>
 
+#include "io/shortage.h"
+
 enum {
     REFERENCE_NONE = 0,
     REFERENCE_NEXT = 1,
@@ -228,7 +230,7 @@ enum status columns_pack(struct columns_out *out, struct output *packed)
     ZSTD_CCtx *context = ZSTD_createCCtx();
     bool is_packed = context && compress_parts(context, parts, count, out->is_noisy, packed);
     ZSTD_freeCCtx(context);
-    return is_packed ? output_flush(packed) : FAIL(STATUS_LIMIT, "out of memory for zstd");
+    return is_packed ? output_flush(packed) : fail_for_memory("zstd");
 }
 
 enum status columns_unpack(struct columns_in *in, struct arena *arena, struct slice packed)
@@ -238,7 +240,9 @@ enum status columns_unpack(struct columns_in *in, struct arena *arena, struct sl
         return FAIL(STATUS_INPUT, "it is no zstd frame of a known size");
     char *plain;
     TRY(ARENA_NEW(arena, plain, length + 1));
-    if (ZSTD_decompress(plain, length, packed.data, packed.length) != length)
+    size_t result = ZSTD_decompress(plain, length, packed.data, packed.length);
+    TRY(zstd_require_memory(result));
+    if (result != length)
         return FAIL(STATUS_INPUT, "it does not decompress");
     *in = (struct columns_in){0};
     for (unsigned column = 0; column < COLUMNS_MAX; column++)

@@ -14,6 +14,7 @@
 #include "io/directory.h"
 #include "io/file.h"
 #include "io/replace.h"
+#include "io/shortage.h"
 
 enum {
     HASH_DIGITS = 16,
@@ -82,7 +83,7 @@ static enum status read_whole(struct reader *reader, const char *path, struct sl
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     reader->has_moved |= descriptor < 0 && errno == ENOENT;
     if (descriptor < 0)
-        return FAIL(STATUS_INPUT, "%s: cannot open: %s", path, strerror(errno));
+        return fail_to("open", path);
     struct stat state;
     size_t size_bytes = fstat(descriptor, &state) == 0 ? (size_t)state.st_size : 0;
     char *bytes;

@@ -6,6 +6,7 @@
 
 #include "base/map.h"
 #include "base/sort.h"
+#include "io/shortage.h"
 #include "store/identity.h"
 #include "store/partition.h"
 
@@ -29,8 +30,8 @@ enum status store_open_block(struct arena *arena, const char *directory, struct 
     while (block->descriptor < 0 && errno == EMFILE && allow_more_files());
     if (block->descriptor >= 0 || errno == ENOENT)
         return STATUS_OK;
-    return FAIL(errno == EMFILE ? STATUS_LIMIT : STATUS_INPUT, "%s: cannot open: %s%s", block->path,
-                strerror(errno), errno == EMFILE ? "; raise `ulimit -n`" : "");
+    return FAIL(status_of_error(errno), "%s: cannot open: %s%s", block->path, strerror(errno),
+                errno == EMFILE ? "; raise `ulimit -n`" : "");
 }
 
 static void close_blocks(struct store *store)

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/library.h"
+#include "io/shortage.h"
 
 /* An id of length 0 is hexadecimal text. The result is a descriptor, or a negative errno value. */
 typedef int find_function(void *client, const char *id, int length, char **path);
@@ -42,6 +43,8 @@ enum status debuginfod_fetch(struct arena *arena, enum served_file kind, struct 
     progress(diagnostics, "asking debuginfod", 0, 0);
     int descriptor = find(client, build_id.data, 0, &found);
     library.debuginfod_end(client);
+    if (descriptor == -ENOMEM)
+        return fail_for_memory("libdebuginfod");
     if (descriptor < 0) {
         if (descriptor != -ENOENT)
             warning(diagnostics, "debuginfod: cannot fetch build id %s: %s; check DEBUGINFOD_URLS",

@@ -6,6 +6,7 @@
 #include "codec/parquet/snappy.h"
 #include "codec/parquet/thrift.h"
 #include "io/decode.h"
+#include "io/shortage.h"
 
 struct page {
     int64_t type, plain_bytes, stored_bytes, entry_count, encoding;
@@ -118,16 +119,25 @@ static struct page take_page_header(struct cursor *cursor)
     return page;
 }
 
-static bool inflate_exactly(int64_t codec, const struct snappy *snappy, struct slice stored,
-                            char *plain, size_t plain_bytes)
+static enum status inflate_exactly(struct parquet_column *column, struct slice stored,
+                                   size_t plain_bytes)
 {
+    char *plain = column->plain.items;
     size_t length = plain_bytes;
-    if (codec == CODEC_SNAPPY)
-        return snappy->uncompress(stored.data, stored.length, plain, &length) == SNAPPY_OK &&
-               length == plain_bytes;
-    if (codec == CODEC_ZSTD)
-        return ZSTD_decompress(plain, plain_bytes, stored.data, stored.length) == plain_bytes;
-    return gunzip_exactly(stored, plain, plain_bytes);
+    bool is_sound = true;
+    if (column->chunk->codec == CODEC_SNAPPY) {
+        const struct snappy *snappy;
+        TRY(snappy_load(&snappy));
+        is_sound = snappy->uncompress(stored.data, stored.length, plain, &length) == SNAPPY_OK;
+    } else if (column->chunk->codec == CODEC_ZSTD) {
+        length = ZSTD_decompress(plain, plain_bytes, stored.data, stored.length);
+        TRY(zstd_require_memory(length));
+    } else {
+        is_sound = gunzip_exactly(stored, plain, plain_bytes);
+    }
+    return is_sound && length == plain_bytes
+               ? STATUS_OK
+               : fail_damaged(column, "a page cannot be decompressed");
 }
 
 /* The result lasts until the next page, unless the caller takes `column->plain` away. */
@@ -143,11 +153,7 @@ static enum status decompress(struct parquet_column *column, const struct page *
     if (plain_bytes > stored.length * best_ratios[codec])
         return fail_damaged(column, "a page states an impossible size");
     TRY(ARRAY_RESERVE(column->arena, column->plain, plain_bytes));
-    const struct snappy *snappy = NULL;
-    if (codec == CODEC_SNAPPY)
-        TRY(snappy_load(&snappy));
-    if (!inflate_exactly(codec, snappy, stored, column->plain.items, plain_bytes))
-        return fail_damaged(column, "a page cannot be decompressed");
+    TRY(inflate_exactly(column, stored, plain_bytes));
     *body = cursor_over((struct slice){column->plain.items, plain_bytes});
     return STATUS_OK;
 }

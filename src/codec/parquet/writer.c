@@ -247,7 +247,7 @@ static enum status write_page(struct parquet_writer *writer, enum page_type type
     size_t length = snappy->max_compressed_length(plain.length);
     TRY(ARRAY_RESERVE(writer->arena, writer->compressed, length));
     char *compressed = writer->compressed.items;
-    snappy->compress(plain.data, plain.length, compressed, &length);
+    TRY(snappy_pack(plain, compressed, &length));
 
     struct thrift_writer thrift = {.output = &writer->header};
     thrift_put_integer(&thrift, 1, THRIFT_I32, type);

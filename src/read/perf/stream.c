@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <zstd.h>
 
+#include "io/shortage.h"
 #include "read/perf/records.h"
 
 enum {
@@ -88,13 +89,15 @@ static enum status unpack(struct stream *stream, struct slice packed, uint64_t o
     if (!stream->zstd) {
         TRY(ARENA_NEW(&stream->arena, window->bytes, WINDOW_BYTES));
         if (!(stream->zstd = ZSTD_createDStream()))
-            return FAIL(STATUS_LIMIT, "%s: out of memory for zstd", stream->input->path);
+            return fail_for_memory("zstd");
     }
     ZSTD_inBuffer from = {packed.data, packed.length, 0};
     for (bool has_more = true; has_more && !stream->is_stopped;) {
         window_rewind(window);
         ZSTD_outBuffer to = {window->bytes, WINDOW_BYTES, window->end};
-        if (ZSTD_isError(ZSTD_decompressStream(stream->zstd, &to, &from)))
+        size_t result = ZSTD_decompressStream(stream->zstd, &to, &from);
+        TRY(zstd_require_memory(result));
+        if (ZSTD_isError(result))
             stop(stream, offset, "a compressed record is damaged");
         window->end = to.pos;
         has_more = from.pos < from.size || to.pos == to.size;

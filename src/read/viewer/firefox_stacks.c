@@ -63,20 +63,24 @@ static enum status read_library(struct firefox_stacks *stacks, struct json_reade
 }
 
 /* 0 for a library or a position-independent program, and for a file that is not here. */
-static uint64_t find_base(const struct symbolize_options *options, const char *path)
+static enum status find_base(const struct symbolize_options *options, const char *path,
+                             uint64_t *base)
 {
     SCRATCH_ARENA(arena);
     struct elf_file file;
-    if (options->is_disabled ||
-        arena_format(&arena, &path, "%s%s", options->sysroot ? options->sysroot : "", path) !=
-            STATUS_OK ||
-        elf_file_open(&file, &arena, path) != STATUS_OK)
-        return 0;
+    *base = 0;
+    if (options->is_disabled)
+        return STATUS_OK;
+    TRY(arena_format(&arena, &path, "%s%s", options->sysroot ? options->sysroot : "", path));
+    enum status status = elf_file_open(&file, &arena, path);
+    if (status != STATUS_OK)
+        return status == STATUS_INPUT ? STATUS_OK : status;
     GElf_Phdr segment = {0};
     for (int i = 0; segment.p_type != PT_LOAD && gelf_getphdr(file.elf, i, &segment);)
         i++;
     elf_file_close(&file);
-    return segment.p_type == PT_LOAD ? segment.p_vaddr : 0;
+    *base = segment.p_type == PT_LOAD ? segment.p_vaddr : 0;
+    return STATUS_OK;
 }
 
 /* "NAME (URL:LINE:COLUMN)[SOURCE]" for a script, and "NAME (in LIBRARY) + OFFSET" for code. */
@@ -131,8 +135,8 @@ static enum status locate_processed(struct firefox_stacks *stacks, int64_t row,
     if (index >= 0 && index < stacks->libraries.count) {
         struct firefox_library *library = &stacks->libraries.items[index];
         if (is_raw && !library->is_used)
-            library->base = find_base(&stacks->file->reading->options->symbolize,
-                                      profile_text(profile, library->mapping.path).data);
+            TRY(find_base(&stacks->file->reading->options->symbolize,
+                          profile_text(profile, library->mapping.path).data, &library->base));
         library->is_used |= is_raw;
         if (is_raw && address >= 0)
             location.address = library->base + (uint64_t)address;

@@ -131,10 +131,12 @@ static bool run_jcmd(const char *path, pid_t target)
     char *const arguments[] = {"jcmd", number, "Compiler.perfmap", NULL};
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
-    for (int stream = 0; stream < 3; stream++)
-        posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_RDWR, 0);
+    int error = 0;
+    for (int stream = 0; stream < 3 && error == 0; stream++)
+        error = posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_RDWR, 0);
     pid_t child;
-    int error = posix_spawnp(&child, path, &actions, NULL, arguments, (char *const[]){NULL});
+    error = error ? error
+                  : posix_spawnp(&child, path, &actions, NULL, arguments, (char *const[]){NULL});
     posix_spawn_file_actions_destroy(&actions);
     for (int waited_ms = 0; error == 0 && waitpid(child, NULL, WNOHANG) == 0;
          waited_ms += JCMD_POLL_MS) {

@@ -1,5 +1,9 @@
 #include "symbolize/elf/file.h"
 
+#include <errno.h>
+
+#include "io/shortage.h"
+
 enum status build_id_text(struct arena *arena, struct slice bytes, struct slice *text)
 {
     char *digits;
@@ -61,12 +65,24 @@ static struct slice find_build_id(const struct elf_file *file)
     return id;
 }
 
+/* libelf copies a table that is unaligned or of the other byte order when it is first used. That
+ * happens here, so that no later look-up takes a want of memory for the table's end. */
+static enum status start_libelf(struct elf_file *file)
+{
+    elf_version(EV_CURRENT);
+    errno = 0;
+    file->elf = elf_memory((char *)file->bytes.data, file->bytes.length);
+    bool has_segments = gelf_getphdr(file->elf, 0, &(GElf_Phdr){0});
+    bool has_sections = gelf_getshdr(elf_getscn(file->elf, 0), &(GElf_Shdr){0});
+    return !(has_segments && has_sections) && errno == ENOMEM ? fail_for_memory("libelf")
+                                                              : STATUS_OK;
+}
+
 static enum status read_header(struct elf_file *file)
 {
     GElf_Ehdr header;
-    elf_version(EV_CURRENT);
     if (slice_starts_with(file->bytes, ELFMAG))
-        file->elf = elf_memory((char *)file->bytes.data, file->bytes.length);
+        TRY(start_libelf(file));
     if (!file->elf || !gelf_getehdr(file->elf, &header))
         return FAIL(STATUS_INPUT, "%s: is not an ELF file", file->path);
     uint64_t table_bytes = (uint64_t)header.e_shnum * header.e_shentsize;

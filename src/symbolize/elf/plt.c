@@ -1,5 +1,8 @@
 /* PLT stubs have no symbols. Each jumps through a slot, and the slot's relocation names it. */
+#include <errno.h>
+
 #include "base/map.h"
+#include "io/shortage.h"
 #include "symbolize/elf/symbols.h"
 
 struct plt {
@@ -29,10 +32,13 @@ static enum status add_slots(struct plt *plt, const char *section, bool is_lazy,
     GElf_Shdr header, symbols_header = {0};
     if (!elf_file_find_section(plt->file, section, &header))
         return STATUS_OK;
+    errno = 0;
     Elf_Data *data = elf_getdata_rawchunk(elf, (int64_t)header.sh_offset, header.sh_size,
                                           header.sh_type == SHT_RELA ? ELF_T_RELA : ELF_T_REL);
     gelf_getshdr(elf_getscn(elf, header.sh_link), &symbols_header);
     Elf_Data *symbols = elf_getdata(elf_getscn(elf, header.sh_link), NULL);
+    if (!(data && symbols) && errno == ENOMEM)
+        return fail_for_memory("libelf");
     GElf_Rela relocation;
     for (int i = 0; read_relocation(data, header.sh_type == SHT_RELA, i, &relocation); i++) {
         GElf_Sym symbol;

@@ -7,6 +7,7 @@
 #include <zstd.h>
 
 #include "base/parallel.h"
+#include "io/shortage.h"
 #include "symbolize/elf/file.h"
 #include "symbolize/slab.h"
 
@@ -48,12 +49,14 @@ static enum status unpack(void *context, size_t job, unsigned worker)
     struct slice stored = section->stored;
     bool is_whole;
     if (section->compression == COMPRESSION_ZSTD) {
-        is_whole = ZSTD_decompress(section->plain, section->plain_bytes, stored.data,
-                                   stored.length) == section->plain_bytes;
+        size_t result =
+            ZSTD_decompress(section->plain, section->plain_bytes, stored.data, stored.length);
+        TRY(zstd_require_memory(result));
+        is_whole = result == section->plain_bytes;
     } else {
         struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
         if (!inflater)
-            return FAIL(STATUS_LIMIT, "out of memory");
+            return fail_for_memory("libdeflate");
         is_whole = libdeflate_zlib_decompress(inflater, stored.data, stored.length, section->plain,
                                               section->plain_bytes, NULL) == LIBDEFLATE_SUCCESS;
         libdeflate_free_decompressor(inflater);
@@ -153,7 +156,7 @@ enum status elf_file_debug_data(const struct elf_file *file, struct slice *bytes
         plain.count = (uint32_t)stream.total_out;
     }
     lzma_end(&stream);
-    TRY(status);
+    TRY(result == LZMA_MEM_ERROR ? fail_for_memory("liblzma") : status);
     *bytes = (struct slice){(const char *)plain.items, plain.count};
     return result == LZMA_STREAM_END ? STATUS_OK
                                      : fail_damaged(file, ".gnu_debugdata", header.sh_offset);

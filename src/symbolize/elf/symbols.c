@@ -1,5 +1,9 @@
 #include "symbolize/elf/symbols.h"
 
+#include <errno.h>
+
+#include "io/shortage.h"
+
 enum {
     VERSION_HIDDEN = 0x8000
 };
@@ -54,8 +58,11 @@ enum status elf_add_symbols(struct arena *arena, struct symbols *table, const st
         if (!gelf_getshdr(section, &header) ||
             (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
             continue;
+        errno = 0;
         Elf_Data *data = elf_getdata(section, NULL);
         Elf_Data *versions = header.sh_type == SHT_DYNSYM ? find_versions(file) : NULL;
+        if (!(data && versions) && errno == ENOMEM)
+            return fail_for_memory("libelf");
         GElf_Sym symbol;
         GElf_Versym version;
         for (int i = 0; gelf_getsym(data, i, &symbol); i++)

@@ -35,9 +35,13 @@ static enum status index_section(struct arena *arena, struct frame_section *sect
     section->file = NULL;
     if (!file || !elf_file_find_section(file, section->name, &header))
         return STATUS_OK;
-    section->cfi =
-        (struct cfi_section){elf_file_section(file, section->name), header.sh_addr,
-                             file->address_bytes, section->cfi.is_eh_frame, file->is_big_endian};
+    struct slice bytes;
+    enum status status =
+        elf_file_sections(file, &(struct section_request){section->name, &bytes}, 1, 1);
+    if (status != STATUS_OK)
+        return status == STATUS_INPUT ? STATUS_OK : status;
+    section->cfi = (struct cfi_section){bytes, header.sh_addr, file->address_bytes,
+                                        section->cfi.is_eh_frame, file->is_big_endian};
     struct cfi_entry entry;
     for (uint64_t offset = 0; cfi_next_entry(&section->cfi, &offset, &entry);)
         if (entry.limit > entry.start)
