@@ -2,6 +2,7 @@
 #include "codec/json_write.h"
 #include "formats/table.h"
 #include "io/file.h"
+#include "io/shortage.h"
 
 static void put_json(struct output *output)
 {
@@ -51,6 +52,7 @@ static enum status identify(struct invocation *invocation, struct arena *arena, 
         TRY(input_open(&input, path, invocation->diagnostics));
         TRY(identify_file(arena, &input, &format, &rivals));
     }
+    TRY(shortage_take());
     if (!invocation->flags.json) {
         output_format(json->output, "%s\t", format ? format->name : "unknown");
         output_printable(json->output, slice_of(path));

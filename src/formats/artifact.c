@@ -7,6 +7,7 @@
 #include "formats/foreign.h"
 #include "formats/printed.h"
 #include "io/file.h"
+#include "io/shortage.h"
 #include "read/rows.h"
 
 const struct fixed_name fixed_names[] = {
@@ -231,7 +232,9 @@ static enum status skip_directory(const char *path, struct reading *reading)
 
 static enum status read_directory(struct artifact *artifact, struct reading *reading)
 {
-    if (!(artifact->format = format_detect_directory(artifact->path)))
+    artifact->format = format_detect_directory(artifact->path);
+    TRY(shortage_take());
+    if (!artifact->format)
         return skip_directory(artifact->path, reading);
     if (!artifact->is_operand && strcmp(artifact->format->name, "store") == 0) {
         note(reading->options->diagnostics, "%s: a store holds other runs, so it is skipped",

@@ -1,6 +1,7 @@
 /* Choosing a format from the table: by name, by extension, and by content. */
 #include "base/suggest.h"
 #include "formats/table.h"
+#include "io/shortage.h"
 #include "read/harness/harness.h"
 
 enum {
@@ -86,7 +87,7 @@ static enum status extend_outline(struct arena *scratch, struct probe *probe)
         TRY(input_read(input, offset, block, length));
         TRY(json_outline_add(scratch, &probe->outline, (struct slice){block, length}));
     }
-    return STATUS_OK;
+    return shortage_take();
 }
 
 enum status probe_input(struct arena *scratch, struct input *input, struct probe *probe)
@@ -118,7 +119,9 @@ enum status format_detect_harness(const struct probe *probe, bool is_probe_enoug
 enum status format_detect(const struct probe *probe, bool allows_fallback,
                           const struct format **format)
 {
-    if ((*format = first_claim(probe, false)))
+    *format = first_claim(probe, false);
+    TRY(shortage_take());
+    if (*format)
         return STATUS_OK;
     /* The reader of JSONL finds a harness's output that comes after the probe. */
     const struct format *fallback = allows_fallback ? first_claim(probe, true) : NULL;

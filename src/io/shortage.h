@@ -15,3 +15,8 @@ enum status fail_to(const char *action, const char *path);
 enum status fail_for_memory(const char *library);
 /* Fails when a zstd function gave this result for want of memory. */
 enum status zstd_require_memory(size_t result);
+
+/* A detector answers only yes or no. It hands the status of its work to shortage_note(), and
+ * whoever asked calls shortage_take(), which fails once if that thread has noted a STATUS_LIMIT. */
+void shortage_note(enum status status);
+enum status shortage_take(void);

@@ -1,5 +1,6 @@
 /* Folded stacks: "root;caller;leaf COUNT" on each line, or as difffolded.pl writes them,
  * "root;caller;leaf BEFORE AFTER". */
+#include "io/shortage.h"
 #include "read/readers.h"
 
 #include <inttypes.h>
@@ -69,6 +70,7 @@ static bool has_two_counts(struct input *input)
             return has_line && line.is_unfinished;
         has_line = true;
     }
+    shortage_note(lines_finish(&lines));
     return has_line;
 }
 

@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "io/directory.h"
 #include "io/file.h"
+#include "io/shortage.h"
 #include "io/url.h"
 #include "read/record.h"
 #include "run/repeats.h"
@@ -176,6 +177,7 @@ static enum status add_operand(struct loader *loader, const char *path)
     struct run *run = &loader->loaded->run;
     uint32_t first = run->sources.count;
     bool is_run = is_directory(path) && !format_detect_directory(path);
+    TRY(shortage_take());
     struct stored_names stored = {0};
     loader->listed.count = 0;
     TRY(is_run ? add_directory(loader, path, &stored.path) : add_artifact(loader, path, true));

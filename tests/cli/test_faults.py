@@ -5,6 +5,7 @@ import gzip
 import lzma
 import os
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -31,7 +32,9 @@ EXACT = [
     "symbolize -fiCe app @main --no-cache",
     "symbolize -fiCe app-zstd @main --no-cache",
     "symbolize -fiCe app-xz @main @plt --no-cache",
-    "formats run/results.txt new.pb.gz",
+    "report both.folded",
+    "check criterion --baseline criterion --allow-inconclusive",
+    "formats run/results.txt new.pb.gz both.folded criterion",
     "wasm --cpuprofile out.pb.gz --rewritten out.wasm guest.wasm",
     "db list store",
     "db stats store",
@@ -82,6 +85,7 @@ class World:
         for name, content in {
             "old.folded": "main;parse 3\nmain 1\n",
             "utf16.folded.gz": gzip.compress("main;parse 3\n".encode("utf-16")),
+            "both.folded": "main;parse 3 4\n",
             "old.txt": "BenchmarkParse-8\t1000\t1000 ns/op\n" * 6,
             "profctl.json": '{"workloads": {"run": {}}}',
             "guest.wat": '(module (memory (export "memory") 1) (func (export "_start")))',
@@ -94,6 +98,7 @@ class World:
             "run/bench.jsonl": '{"name":"a","alloc_bytes":8}\n',
         }.items():
             write(self.files / name, content)
+        shutil.copytree(SAMPLES / "criterion", self.files / "criterion")
         self.addresses = make_programs(self.files)
         run(tool("wat2wasm"), "--debug-names", "guest.wat", cwd=self.files)
         for command in (

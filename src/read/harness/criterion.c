@@ -7,6 +7,7 @@
 #include "codec/json.h"
 #include "io/directory.h"
 #include "io/file.h"
+#include "io/shortage.h"
 #include "read/harness/harness.h"
 
 enum {
@@ -61,7 +62,7 @@ bool criterion_detect(const char *path)
 {
     struct arena arena = {0};
     text_array results = {0};
-    list_results(&arena, path, &results);
+    shortage_note(list_results(&arena, path, &results));
     arena_deinit(&arena);
     return results.count > 0;
 }

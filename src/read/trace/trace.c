@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "codec/parquet/reader.h"
+#include "io/shortage.h"
 #include "read/maps.h"
 #include "read/trace/builder.h"
 #include "read/trace/probex.h"
@@ -35,8 +36,10 @@ bool trace_detect(const struct probe *probe)
         return false;
     struct arena arena = {0};
     struct parquet_file file;
-    bool is_trace = parquet_open(&file, &arena, probe->input) != STATUS_OK ||
-                    parquet_find_leaf(&file, "event_type") || parquet_find_leaf(&file, "ts_ns");
+    enum status status = parquet_open(&file, &arena, probe->input);
+    shortage_note(status);
+    bool is_trace = status != STATUS_OK || parquet_find_leaf(&file, "event_type") ||
+                    parquet_find_leaf(&file, "ts_ns");
     arena_deinit(&arena);
     return is_trace;
 }
