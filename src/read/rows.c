@@ -13,6 +13,7 @@ static unsigned slot_of(struct json key)
 #define MATCH(field)                                                                               \
     if ((first == #field[0] || is_escaped) && json_equals(key, #field))                            \
     return SLOT(field)
+    MATCH(type);
     MATCH(event);
     MATCH(name);
     MATCH(sample_ns);
@@ -37,6 +38,8 @@ bool row_scan(struct json_layout *layout, struct slice text, struct row_fields *
         *error = picked.error;
         return false;
     }
+    if (fields->type.type == JSON_STRING && is_event_type(fields->type))
+        fields->hints = HINT_TYPED;
     if (fields->hinting.type == JSON_ABSENT && !(picked.types & 1U << JSON_OBJECT))
         return true;
     struct json_iterator members = json_iterate(text);

@@ -7,10 +7,10 @@
 /* The members of a row that profctl understands. Each is JSON_ABSENT when missing. */
 struct row_fields {
     union {
-        struct json slots[9];
+        struct json slots[10];
         struct {
-            struct json other, hinting, event, name, sample_ns, median_ns, mean_ns, alloc_bytes,
-                allocated_bytes;
+            struct json other, hinting, type, event, name, sample_ns, median_ns, mean_ns,
+                alloc_bytes, allocated_bytes;
         };
     };
     unsigned hints; /* of read/harness/event_keys.h */

@@ -28,7 +28,7 @@ static inline bool is_event_type(struct json type)
            json_equals(type, "shutdown") || slice_ends_with(type.text, "-point\"");
 }
 
-/* With an absent value, what the key may hint at. */
+/* For every key but "type", whose value decides. */
 static inline unsigned harness_hint(struct json key, struct json value)
 {
     if (value.type == JSON_ARRAY)
@@ -36,8 +36,6 @@ static inline unsigned harness_hint(struct json key, struct json value)
     if (value.type == JSON_OBJECT)
         return HINT_NESTED;
     switch (key.text.length) {
-    case sizeof "\"type\"" - 1:
-        return json_equals(key, "type") && (!value.type || is_event_type(value)) ? HINT_TYPED : 0;
     case sizeof "\"Action\"" - 1:
         return json_equals(key, "Action") ? HINT_GO : 0;
     case sizeof "\"counter-value\"" - 1:
