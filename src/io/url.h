@@ -12,7 +12,7 @@ struct url_options {
     uint64_t timeout_s; /* beyond what the URL's `seconds` asks for; 0 for no limit */
 };
 
-void url_configure(struct url_options options);
+void url_configure(struct url_options given);
 /* When `*argument` is a URL, makes it the name that stands for that. `arena` must outlast every
  * use of the name. */
 enum status url_conceal(struct arena *arena, const char **argument);
