@@ -19,7 +19,10 @@ build_release() {
     build release -DCMAKE_BUILD_TYPE=Release -DBUILD_TESTING=OFF
 }
 
+# The tests start this binary some ten thousand times. A fixed address, a static runtime and traps
+# in place of UBSan's messages more than halve each start; ASan still prints where a trap was.
 build_sanitized() {
-    build sanitized -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG="-O1 -g1" -DPROFCTL_WERROR=ON \
-        -DPROFCTL_SANITIZE=address,undefined
+    build sanitized -DCMAKE_BUILD_TYPE=Debug -DPROFCTL_WERROR=ON -DPROFCTL_SANITIZE=address,undefined \
+        -DCMAKE_C_FLAGS_DEBUG="-O1 -g1 -fsanitize-undefined-trap-on-error" \
+        -DCMAKE_EXE_LINKER_FLAGS="-no-pie -static-libasan"
 }

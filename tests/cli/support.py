@@ -18,7 +18,9 @@ PROFCTL = Path(os.environ.get("PROFCTL", ROOT / "build/sanitized/profctl"))
 RELEASE = ROOT / "build/release/profctl"
 TOOLS = Path(os.environ.get("PROFCTL_TOOLS", Path.home() / ".cache/profctl-tools"))
 # A sanitizer's finding must not pass for "a check failed".
-os.environ["ASAN_OPTIONS"] = os.environ["UBSAN_OPTIONS"] = "exitcode=99"
+os.environ["ASAN_OPTIONS"] = os.environ["UBSAN_OPTIONS"] = (
+    "exitcode=99:handle_sigill=1:handle_sigtrap=1"
+)
 
 
 def run(*command, status=0, stdin=b"", **options):

@@ -64,7 +64,7 @@ def test_a_regression_fails_the_job_and_its_fix_rewrites_the_comment(forge):
     forge.archive = archive_of(f'#!/bin/sh\nexec "{PROFCTL}" "$@"\n')
     job = {"command": "./app", "build": "(echo '#!/bin/sh'; cat app.sh) >app && chmod +x app"}
     base, head = forge.sides
-    _, failed = forge.run_job(base, head, status=1, flags="--runs 8", **job)
+    _, failed = forge.run_job(base, head, status=1, flags="--runs 8 --max-time 1s", **job)
     assert "slower" in failed and f"Compared {head[:12]} with {base[:12]}" in failed
     assert [comment["body"].partition("\n")[2] for comment in forge.comments] == [failed]
 
@@ -158,7 +158,7 @@ def test_the_bisection_of_the_docs_finds_the_slow_commit_and_skips_a_broken_one(
     git("tag", "v1.0", commits[0])
     (example,) = re.findall(r"^```bash\n(git bisect.*?)^```", DOCS.read_text(), re.M | re.S)
     # A wide threshold, as the fast commits take a millisecond.
-    example = example.replace("--build", "--runs 8 --threshold 300% --build")
+    example = example.replace("--build", "--runs 8 --max-time 1s --threshold 300% --build")
     environment = os.environ | {"PATH": f"{PROFCTL.parent}:{os.environ['PATH']}"}
     said = run("sh", "-ec", example, cwd="origin", env=environment).stdout
     assert f"{commits[3]} is the first bad commit" in said
