@@ -59,6 +59,18 @@ static double range_of(const double_array *sorted)
     return sorted->items[sorted->count - 1] - sorted->items[0];
 }
 
+/* Counts that depend on the machine's state, so that no two runs agree, however few were made. */
+static bool is_noisy_count(struct slice metric)
+{
+    static const char *const words[] = {"peak_memory",      "cycles",      "-misses",
+                                        "cache-references", "page-faults", "cpu-migrations",
+                                        "context-switches"};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (slice_contains(metric, words[i]))
+            return true;
+    return false;
+}
+
 /* Ranks assume nothing, but a stray sample costs them the same however large the change is. */
 static enum status test_samples(const struct comparer *comparer, const struct benchmark *base,
                                 const struct benchmark *run, struct comparison *comparison)
@@ -66,7 +78,8 @@ static enum status test_samples(const struct comparer *comparer, const struct be
     const struct pairing *pairing = &comparer->pairing;
     double range = MAX(range_of(&base->samples), range_of(&run->samples));
     bool is_far = fabs(comparison->run.median - comparison->base.median) > RANGES_APART * range;
-    comparison->is_varying = comparison->is_timed || (range > 0 && !is_far);
+    comparison->is_varying =
+        comparison->is_timed || is_noisy_count(comparison->metric) || (range > 0 && !is_far);
     comparison->is_single_run = benchmarks_find(&pairing->base_medians, run)->samples.count == 1 &&
                                 benchmarks_find(&pairing->run_medians, run)->samples.count == 1;
     TRY(mann_whitney(&base->samples, &run->samples, &comparison->p));
