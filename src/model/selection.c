@@ -3,6 +3,10 @@
 #include "base/time.h"
 #include "model/samples.h"
 
+enum {
+    SHORT_COMMIT_DIGITS = 7
+};
+
 enum status selection_add_condition(struct selection *selection, struct arena *arena,
                                     struct slice text, const char *origin)
 {
@@ -53,6 +57,14 @@ bool selection_is_empty(const struct selection *selection)
     return !selection || (selection->conditions.count == 0 && !selection_has_times(selection));
 }
 
+/* As in git, the start of a full id, of SHA-1 or SHA-256, stands for it. */
+static bool abbreviates_commit(struct slice key, struct slice start, struct slice id)
+{
+    return slice_is(key, "commit") && (id.length == 40 || id.length == 64) &&
+           start.length >= SHORT_COMMIT_DIGITS && start.length < id.length &&
+           slice_equal(slice_head(id, start.length), start);
+}
+
 /* Leaves negation to the caller. */
 static enum status condition_names(const struct condition *condition, struct slice value,
                                    bool *is_named)
@@ -64,7 +76,8 @@ static enum status condition_names(const struct condition *condition, struct sli
     struct slice rest = condition->values, candidate;
     for (bool has_more = true; has_more && !*is_named;) {
         has_more = slice_cut(rest, ',', &candidate, &rest);
-        *is_named = slice_equal(candidate, value);
+        *is_named =
+            slice_equal(candidate, value) || abbreviates_commit(condition->key, candidate, value);
     }
     return STATUS_OK;
 }
