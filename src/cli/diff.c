@@ -1,5 +1,6 @@
 #include "write/diff.h"
 
+#include "analyze/per_run.h"
 #include "cli/open.h"
 #include "cli/query.h"
 #include "cli/sides.h"
@@ -58,6 +59,12 @@ static enum status compare_profiles(struct invocation *invocation, struct answer
         note(invocation->diagnostics, "one profile names inlined functions, so --inline applies");
         naming->splits_inlines = true;
     }
+    for (size_t i = 0; i < 2; i++)
+        if ((i ? new : base)->profile->samples.count == 0 &&
+            !selection_is_empty(i ? &query->selection : &invocation->base_query.selection))
+            warning(invocation->diagnostics,
+                    "%s: no sample is selected for the %s side, so the changes mean nothing",
+                    invocation->operands.items[i], i ? "new" : "base");
     naming->joins_homonyms = true;
     TRY(query_filter(query, base));
     TRY(query_filter(query, new));
@@ -66,6 +73,40 @@ static enum status compare_profiles(struct invocation *invocation, struct answer
     writing->view = (struct table_options){*naming, new->sample_type};
     return profile_diff_build(&diff->profiles, &invocation->arena, base->profile, new->profile,
                               type, *naming);
+}
+
+/* A page shows every sample type, and draws from the profiles themselves. */
+static enum status divide_profiles(const struct run *const runs[2], struct answer *const sides[2])
+{
+    double divisors[2];
+    for (size_t side = 0; side < 2; side++) {
+        TRY(answer_edit(sides[side]));
+        struct profile *profile = sides[side]->editable;
+        for (uint32_t i = 0; i < profile->sample_types.count; i++) {
+            per_run_divisors(runs, profile_text(profile, profile->sample_types.items[i].type),
+                             divisors);
+            per_run_divide_profile(profile, i, divisors[side]);
+        }
+    }
+    return STATUS_OK;
+}
+
+static enum status allow_for_runs(struct invocation *invocation, const struct run *const runs[2],
+                                  struct answer *const sides[2], struct diff *diff,
+                                  struct writing *writing)
+{
+    double divisors[2];
+    per_run_divisors(runs, diff->profiles.sample_type, divisors);
+    if (divisors[0] == divisors[1])
+        return STATUS_OK;
+    note(invocation->diagnostics,
+         "the profiles sum %.0f and %.0f runs, so their values are shown for one run", divisors[0],
+         divisors[1]);
+    per_run_divide_diff(&diff->profiles, divisors);
+    TRY(divide_profiles(runs, sides));
+    writing->base_profile = sides[0]->profile;
+    writing->profile = sides[1]->profile;
+    return STATUS_OK;
 }
 
 /* The sides may be of two workloads, so none is inferred. `*unused` is the path of a catalog that
@@ -141,6 +182,9 @@ static enum status run(struct invocation *invocation)
 
     struct writing writing = {.diff = &diff};
     TRY(compare_profiles(invocation, &base_answer, &new_answer, &diff, &writing));
+    if (writing.profile)
+        TRY(allow_for_runs(invocation, (const struct run *[]){&base.run, &new.run},
+                           (struct answer *[]){&base_answer, &new_answer}, &diff, &writing));
     TRY(compare_benchmarks(invocation, &base.run, &new.run, &diff));
     if (diff.comparisons.count == 0 && !writing.profile)
         return FAIL(STATUS_INPUT,

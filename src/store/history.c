@@ -177,6 +177,10 @@ static enum status measure(struct search *search, const struct member *member, c
         TRY(add_exactly(&point.flat, mark & IS_LEAF ? value : 0));
         TRY(add_exactly(&point.cum, mark & IS_ON_STACK ? value : 0));
     }
+    uint32_t runs = header_run_count(&entry->profile);
+    point.total /= runs;
+    point.flat /= runs;
+    point.cum /= runs;
     int64_t value = search->query->is_cumulative ? point.cum : point.flat;
     point.value =
         value < 0 ? number_from_real((double)value) : number_from_integer((uint64_t)value);

@@ -148,10 +148,12 @@ static enum status add_function(struct grid *grid, struct function_change functi
         TRY(arena_format(grid->arena, &name, "%s (%s:%d)", name, function.file.data,
                          function.line));
     double change = function.base ? difference / fabs((double)function.base) : NAN;
-    return grid_add_row(grid,
-                        (const char *[]){format_quantity((double)function.base, unit).text,
-                                         format_quantity((double)function.run, unit).text, delta,
-                                         format_change(difference != 0 ? change : 0).text, name});
+    bool is_empty = function.base == 0 && function.run == 0;
+    return grid_add_row(
+        grid,
+        (const char *[]){format_quantity((double)function.base, unit).text,
+                         format_quantity((double)function.run, unit).text, delta,
+                         is_empty ? "-" : format_change(difference != 0 ? change : 0).text, name});
 }
 
 static uint32_t shown_count(const struct profile_diff *diff, uint64_t limit)

@@ -171,3 +171,45 @@ def test_the_side_that_lacks_a_sample_type_is_named():
     for sides in ((heap, cpu), (cpu, heap)):
         result = profctl("diff", *sides, "--sample-type=alloc_space", status=2)
         assert "cpu.pb has no 'alloc_space'" in result.stderr
+
+
+def recording(directory, runs, peak_memory=1000):
+    """As `record --cpu --runs N` leaves it: each run spends 300 ns in f."""
+    row = {"schema": "profctl.record/v1", "time_ns": 300, "cpu_time_ns": 300}
+    row["peak_memory_bytes"] = peak_memory
+    write(f"{directory}/record.jsonl", jsonl(*[row] * runs))
+    make_pprof(f"{directory}/cpu.pb.gz", [("main;f", 300 * runs)])
+    return directory
+
+
+def test_profiles_of_unequal_numbers_of_runs_are_compared_for_one_run():
+    for name, runs in [("one", 1), ("three", 3)]:
+        profctl("db", "add", "store", recording(name, runs), f"--label=side={name}")
+    for sides in (
+        ["one", "three"],
+        ["store", "store", "--base-where=side=one", "--where=side=three"],
+    ):
+        (row,) = profctl_json("diff", *sides)["functions"]
+        assert (row["base"], row["new"], row["delta"]) == (300, 300, 0)
+        assert "sum 1 and 3 runs" in profctl("diff", *sides, "-o", "page.html").stderr
+    points = profctl_json("db", "history", "store", "f")["points"]
+    assert [point["value"] for point in points] == [300, 300]
+
+
+@pytest.mark.parametrize(("runs", "verdict"), [(1, "inconclusive"), (8, "regressed")])
+def test_peak_memory_needs_several_samples(runs, verdict):
+    base, new = recording("base", runs), recording("new", runs, peak_memory=1200)
+    assert compared(base, new)["process", "peak_memory"]["verdict"] == verdict
+    gate = ["--baseline", base, "--threshold=peak_memory=5%", "--allow-inconclusive"]
+    profctl("check", new, *gate, status=int(verdict == "regressed"))
+
+
+def test_a_short_commit_id_selects_and_an_empty_side_is_named():
+    for digit, ns in [("a", 100), ("b", 150)]:
+        profile = make_pprof("cpu.pb", [("main;f", ns)])
+        profctl("db", "add", "store", profile, f"--label=commit={digit * 40}")
+    both = ["diff", "store", "store", "--base-where=commit=aaaaaaa"]
+    assert profctl_json(*both, "--where=commit=bbbbbbb")["functions"][0]["delta"] == 50
+    assert "no sample is selected for the new side" in profctl(*both, "--where=commit=bbb").stderr
+    neither = profctl("diff", "store", "store", "--base-where=commit=c", "--where=commit=d")
+    assert "%" not in neither.stdout
