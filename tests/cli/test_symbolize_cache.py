@@ -4,8 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from agreement import random_addresses
-from support import ROOT, write
+from agreement import code_range, random_addresses
+from support import ROOT, profctl, write
 from symbols import (
     LIBC,
     build,
@@ -123,6 +123,9 @@ def test_the_stored_sample_is_read():
     shutil.copy(sample / "answer.elf", "app")
     os.utime("app", (1, 1))
     (entry,) = sample.glob("*.index")
-    write(Path(os.environ["XDG_CACHE_HOME"], "profctl", entry.name), entry.read_bytes())
+    cached = write(Path(os.environ["XDG_CACHE_HOME"], "profctl", entry.name), entry.read_bytes())
+    # Version 1 has today's layout, but may hold inlined ranges that pass their function's end.
+    assert "answer.c" not in profctl("symbolize", "-e", "app", hex(code_range("app")[0])).stdout
+    write(cached, entry.read_bytes().replace(b"profidx1", b"profidx2"))
     (frame,) = frames("app")[0]
     assert (frame.name, frame.file, frame.line) == ("answer", "/src/answer.c", 1)
