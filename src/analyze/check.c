@@ -32,6 +32,12 @@ enum status bound_parse(struct arena *arena, const char *text, const char *origi
         TRY(arena_copy(arena, glob, &glob));
         bound->glob = glob.data;
     } else if (!allocation_metric_find(bound->metric = subject, &metric)) {
+        for (metric = 0; metric < ALLOCATION_METRIC_COUNT; metric++) {
+            const char *type = allocation_metric_sample_type(metric);
+            if (type && slice_is(subject, type))
+                return FAIL(STATUS_USAGE, "%s: '%s' is a profile's sample type; its metric is %s",
+                            origin, type, allocation_metric_name(metric));
+        }
         struct suggestion suggestion = {.word = subject};
         for (metric = 0; metric < ALLOCATION_METRIC_COUNT; metric++)
             suggestion_offer(&suggestion, allocation_metric_name(metric));

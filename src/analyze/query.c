@@ -1,5 +1,6 @@
 #include "analyze/query.h"
 
+#include "analyze/sample_types.h"
 #include "analyze/stacks.h"
 #include "model/merge.h"
 #include "model/samples.h"
@@ -96,6 +97,7 @@ static enum status choose_sample_type(const struct query *query, struct answer *
         profile_find_sample_type(answer->profile, slice_of(query->sample_type),
                                  &answer->sample_type))
         return STATUS_OK;
+    TRY(refuse_allocation_metric(answer->profile, query->sample_type));
     TRY(answer_list_types(answer, UINT32_MAX, &types));
     return FAIL(STATUS_USAGE, "--sample-type: the input has no '%s'; it has %s", query->sample_type,
                 types);

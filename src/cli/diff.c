@@ -1,6 +1,7 @@
 #include "write/diff.h"
 
 #include "analyze/per_run.h"
+#include "analyze/sample_types.h"
 #include "cli/open.h"
 #include "cli/query.h"
 #include "cli/sides.h"
@@ -31,6 +32,7 @@ static enum status choose_sample_type(struct invocation *invocation, struct answ
     for (size_t i = 0; i < 2; i++) {
         if (profile_find_sample_type(sides[i]->profile, *name, &sides[i]->sample_type))
             continue;
+        TRY(refuse_allocation_metric(sides[i]->profile, name->data));
         TRY(answer_list_types(sides[i], UINT32_MAX, &types));
         return FAIL(STATUS_USAGE, "--sample-type: %s has no '%s'; it has %s",
                     invocation->operands.items[i], name->data, types);
