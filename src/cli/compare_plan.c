@@ -7,6 +7,7 @@
 #include "io/directory.h"
 #include "io/file.h"
 #include "io/shortage.h"
+#include "record/spawn.h"
 
 enum {
     DEFAULT_SECONDS = 60,
@@ -33,6 +34,10 @@ static enum status options_from_flags(struct invocation *invocation,
     if (flags->runs.is_given && flags->max_time)
         note(invocation->diagnostics,
              "--runs fixes the count, so --max-time bounds only the profiling");
+    if (flags->runs.is_given && flags->runs.value == 1 && !flags->instructions)
+        warning(invocation->diagnostics,
+                "--runs 1: one pair gives no interval, so a time that passes "
+                "may still have regressed; give 6 or more, or leave --runs out");
     if (flags->build && !flags->git)
         return FAIL(STATUS_USAGE, "--build needs --git BASE, which gives it two trees to build");
     *options = (struct contest_options){.method = flags->instructions ? METHOD_INSTRUCTIONS
@@ -170,6 +175,13 @@ static enum status plan_commands(struct invocation *invocation, struct plan *pla
         return add_contest(invocation, plan, catalog, new,
                            (text_array[]){base->command, new->command});
     text_array words[SIDE_COUNT] = {0};
+    const char *program;
+    if (is_directory(operands[SIDE_BASE]) && is_directory(operands[SIDE_NEW]) &&
+        program_find(&invocation->arena, NULL, operands[SIDE_BASE], &program) == STATUS_INPUT)
+        return FAIL(STATUS_INPUT,
+                    "%s and %s are directories, and compare runs commands; for two recordings use "
+                    "`profctl diff`",
+                    operands[SIDE_BASE], operands[SIDE_NEW]);
     for (enum side side = 0; side < SIDE_COUNT; side++)
         TRY(split_words(&invocation->arena, operands[side], &words[side]));
     return add_contest(invocation, plan, catalog, NULL, words);

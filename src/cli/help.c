@@ -4,8 +4,10 @@
 
 void help_overview(struct output *output, const char *prefix)
 {
-    output_text(output, "profctl turns what a benchmark or profiler left behind into answers.\n\n"
-                        "Usage: profctl COMMAND [FLAG...] [OPERAND...]\n\nCommands:\n");
+    output_text(
+        output,
+        "profctl tells whether a change made a program slower, and which function did it.\n\n"
+        "Usage: profctl COMMAND [FLAG...] [OPERAND...]\n\nCommands:\n");
     for (const struct command *const *command = commands; *command; command++)
         if (slice_starts_with(slice_of((*command)->name), prefix))
             output_format(output, "  %-12s  %s\n", (*command)->name, (*command)->summary);

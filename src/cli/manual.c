@@ -49,7 +49,7 @@ static enum status run(struct invocation *invocation)
     struct output *output = invocation->output;
     output_text(output,
                 ".TH PROFCTL 1 \"\" \"profctl " PROFCTL_VERSION "\"\n.nh\n.ad l\n"
-                ".SH NAME\nprofctl \\- turn what a benchmark or profiler left behind into answers\n"
+                ".SH NAME\nprofctl \\- tell whether a change made a program slower, and where\n"
                 ".SH SYNOPSIS\n.B profctl\nCOMMAND [FLAG...] [OPERAND...]\n"
                 ".SH DESCRIPTION\nAny command takes any input that holds what it needs. The "
                 "format is found from content,\n\\- is standard input, gzip and zstd are opened, "

@@ -236,6 +236,10 @@ static enum status explain(struct contest *contest, struct arena *arena,
     const struct comparison *time = find_regression(results, true);
     if (base.profile && new.profile && results->failure_count > 0)
         TRY(growth_find(arena, &base, &new, time ? time->cpu_change : NAN, &results->growth));
+    if (time && !isnan(time->cpu_change) && results->growth.count > 0 &&
+        !is_heap_type(results->growth.items[0].sample_type))
+        note(options->read.diagnostics,
+             "the new side's functions are scaled so that their total changes as CPU time did");
     shorten_paths(contest, &results->growth);
     return STATUS_OK;
 }

@@ -62,13 +62,16 @@ static bool is_executable(const char *path)
 enum status program_find(struct arena *arena, const char *working_directory, const char *name,
                          const char **path)
 {
+    const char *hint =
+        strchr(name, ' ') ? "; this is taken as one name, so write any arguments outside its quotes"
+                          : "";
     if (working_directory && name[0] != '/' && strchr(name, '/'))
         TRY(arena_format(arena, &name, "%s/%s", working_directory, name));
     *path = name;
     if (strchr(name, '/'))
         return is_executable(name) ? STATUS_OK
-                                   : FAIL(STATUS_INPUT, "%s: cannot be run: %s", name,
-                                          strerror(is_directory(name) ? EISDIR : errno));
+                                   : FAIL(STATUS_INPUT, "%s: cannot be run: %s%s", name,
+                                          strerror(is_directory(name) ? EISDIR : errno), hint);
     struct slice directories = slice_of(getenv("PATH") ? getenv("PATH") : "/usr/bin:/bin");
     for (struct slice directory; slice_take_until(&directories, ':', &directory);) {
         directory = directory.length > 0 ? directory : SLICE(".");
@@ -76,6 +79,8 @@ enum status program_find(struct arena *arena, const char *working_directory, con
         if (is_executable(*path))
             return STATUS_OK;
     }
+    if (*hint)
+        return FAIL(STATUS_INPUT, "%s: no such program on PATH%s", name, hint);
     return FAIL(STATUS_INPUT, "%s: no such program on PATH; for one in this directory write ./%s",
                 name, name);
 }

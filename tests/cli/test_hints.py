@@ -9,3 +9,22 @@ def test_a_heap_quantity_under_its_other_name():
     assert "is peak_live_bytes" in profctl("check", heap, "--max=peak_space=1", status=2).stderr
     for command in ["report", heap], ["diff", heap, heap]:
         assert "is lost_space" in profctl(*command, "--sample-type=lost_bytes", status=2).stderr
+
+
+def test_a_command_in_quotes_for_record():
+    for command in "./words --upload", "true --upload":
+        assert (
+            "outside its quotes"
+            in profctl("record", "-o", "run", "--force", "--", command, status=3).stderr
+        )
+
+
+def test_two_recordings_for_compare():
+    for name in "before", "after":
+        write(f"{name}/stdout.txt", "")
+    assert "`profctl diff`" in profctl("compare", "before", "after", status=3).stderr
+
+
+def test_one_pair_is_no_evidence():
+    result = profctl("compare", "true", "true", "--runs=1", "--allow-inconclusive")
+    assert "warning: --runs 1: one pair gives no interval" in result.stderr
