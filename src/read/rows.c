@@ -1,5 +1,7 @@
 #include "read/rows.h"
 
+#include <inttypes.h>
+
 #include <sys/stat.h>
 
 #include "read/harness/event_keys.h"
@@ -193,6 +195,25 @@ static enum status read_line(struct reading *reading, struct harness_scan *scan,
     return STATUS_OK;
 }
 
+/* A trace whose lengths are in quotes is not detected as one. */
+static bool warn_of_quoted_length(const struct reading *reading, struct line line)
+{
+    struct json row = {slice_trim(line.text), JSON_OBJECT};
+    if (reading->options->format || reading->source->is_console ||
+        !slice_starts_with(row.text, "{"))
+        return false;
+    struct json kind = json_member(row, "kind");
+    bool is_resize = json_equals(kind, "resize");
+    if (!(is_resize || json_equals(kind, "alloc") || json_equals(kind, "free")) ||
+        json_member(row, is_resize ? "new_len" : "len").type != JSON_STRING)
+        return false;
+    warning(reading->options->diagnostics,
+            "%s:%" PRIu64 ": an allocation event's length must be a number, not in quotes, so the "
+            "file is read as plain rows; if that is meant, give --from jsonl",
+            reading->source->path, line.number);
+    return true;
+}
+
 enum status jsonl_read(struct reading *reading)
 {
     struct source *source = reading->source;
@@ -202,7 +223,10 @@ enum status jsonl_read(struct reading *reading)
     reading_lines(reading, &lines);
     TRY(harness_scan_begin(reading, true, &scan));
     enum status status = STATUS_OK;
+    uint64_t last_probed_line = 16; /* as far as a trace is looked for */
     for (struct line line; status == STATUS_OK && lines_next(&lines, &line);) {
+        if (line.number <= last_probed_line && warn_of_quoted_length(reading, line))
+            last_probed_line = 0;
         layout.readable_end = lines.end;
         status = read_line(reading, scan, &layout, line);
     }

@@ -28,3 +28,10 @@ def test_two_recordings_for_compare():
 def test_one_pair_is_no_evidence():
     result = profctl("compare", "true", "true", "--runs=1", "--allow-inconclusive")
     assert "warning: --runs 1: one pair gives no interval" in result.stderr
+
+
+def test_allocation_events_with_lengths_in_quotes():
+    path = write("events.jsonl", jsonl(*[{"kind": "alloc", "len": "64"}] * 2))
+    command = "ingest", path, "-o", "rows.jsonl"
+    assert profctl(*command).stderr.count("an allocation event's length must be a number") == 1
+    assert "length" not in profctl(*command, "--from=jsonl").stderr
