@@ -13,6 +13,7 @@ static void summarize(struct invocation *invocation, const struct merging *done)
         {"removed", "removed, as in another store", done->removed},
         {"relabelled", "relabelled", done->relabelled},
         {"replaced", "replaced by an earlier addition of the same key", done->replaced},
+        {"superseded", "left out for an earlier addition of the same key", done->superseded},
         {"refused", "left out, since they were removed or have expired", done->refused},
     };
     struct output *output = invocation->output;
@@ -51,7 +52,8 @@ const struct command db_merge_command = {
                    "STORE is made when missing, and the others are only read. Merging again, or in "
                    "another order, gives the same runs.",
     .groups = GROUPS(NULL),
-    .examples = EXAMPLES({"profctl db merge team profiles", "bring this job's runs into the team's store"}),
+    .examples =
+        EXAMPLES({"profctl db merge team profiles", "bring this job's runs into the team's store"}),
     .operands_min = 2,
     .operands_max = OPERANDS_ANY,
     .run = run,

@@ -37,17 +37,24 @@ enum {
     STAYS_OURS = 2,
     COMES_IN = 4,
     IS_RELABELLED = 8,
+    HAS_RIVAL = 16, /* another store has another addition of its key */
 };
 
 static enum status count_changes(struct store *store, struct merging *merging)
 {
-    struct map fates = {0};
+    struct map fates = {0}, additions = {0}; /* by id; the time of the first one seen */
     ARRAY(uint64_t) ids = {0};
     ARRAY_EACH (block, store->blocks) {
         ARRAY_EACH (entry, block->entries) {
             uint64_t fate = 0;
             if (!map_get(&fates, entry->origin.id, &fate))
                 TRY(ARRAY_PUSH(&store->arena, ids, entry->origin.id));
+            uint64_t added_ns;
+            if (!map_get(&additions, entry->origin.id, &added_ns))
+                TRY(map_put(&store->arena, &additions, entry->origin.id, entry->origin.added_ns));
+            else if (block->is_foreign && entry->origin.key.length > 0 &&
+                     added_ns != entry->origin.added_ns)
+                fate |= HAS_RIVAL;
             fate |= block->is_foreign ? 0 : WAS_OURS;
             if (!entry->is_gone)
                 fate |= block->is_foreign ? COMES_IN : STAYS_OURS;
@@ -59,6 +66,8 @@ static enum status count_changes(struct store *store, struct merging *merging)
         uint64_t fate = 0;
         map_get(&fates, *id, &fate);
         merging->total += (fate & (STAYS_OURS | COMES_IN)) != 0;
+        bool is_replaced = fate & WAS_OURS && !(fate & STAYS_OURS);
+        merging->superseded += fate & HAS_RIVAL && fate & (STAYS_OURS | COMES_IN) && !is_replaced;
         if (fate & STAYS_OURS)
             merging->relabelled += (fate & IS_RELABELLED) != 0;
         else if (fate & COMES_IN)

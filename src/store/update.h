@@ -35,6 +35,7 @@ struct merging {
     uint64_t removed;    /* from the store, since another had removed them */
     uint64_t relabelled; /* by an edit in another */
     uint64_t replaced;   /* by an earlier addition of the same key in another */
+    uint64_t superseded; /* of the others', by an earlier addition of the same key */
     uint64_t refused;    /* of the others', since they were removed or have expired */
     uint64_t total;      /* afterwards */
 };

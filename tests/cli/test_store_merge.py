@@ -79,7 +79,9 @@ def test_a_key_is_added_once():
         assert sorted(result["runs"] for result in added) == [0, 0, 1]
     # The retry ran on another machine, and measured something else.
     add_time("b", 2, "--id=job")
+    assert "1 left out for an earlier addition" in profctl("db", "merge", "a", "b").stdout
     assert profctl_json("db", "merge", "b", "a")["replaced"] == 1
+    assert profctl_json("db", "merge", "a", "b")["superseded"] == 0
     assert times("b") == [1]
     assert "is a variable unset" in profctl("db", "add", "a", path, "--id=", status=2).stderr
 
