@@ -89,12 +89,29 @@ static enum status keep_events(struct selector *selector, const struct trace *tr
     return STATUS_OK;
 }
 
+/* A perf.data's samples count from the first sample, which may come long after the first event. */
+static void note_other_start(const struct selector *selector, const struct source *source)
+{
+    const struct selection *selection = selector->selection;
+    if (!selection || source->trace->events.count == 0 ||
+        (selection->since.kind != MOMENT_OFFSET && selection->until.kind != MOMENT_OFFSET))
+        return;
+    uint64_t first_ns = source->trace->events.items[0].ts_ns;
+    if (source->first_sample_ns > first_ns)
+        note(selector->diagnostics,
+             "%s: for events, --since and --until count from the first event, %s before the first "
+             "sample, from which they count for samples",
+             source->path,
+             format_quantity((double)(source->first_sample_ns - first_ns), SLICE("ns")).text);
+}
+
 static enum status select_source(struct selector *selector, const struct source *source)
 {
     struct trace_facts *facts = &selector->merged->facts, added = source->trace->facts;
     facts->sample_frequency_hz = MAX(facts->sample_frequency_hz, added.sample_frequency_hz);
     facts->lost_events += added.lost_events;
     facts->has_ptrace_cost |= added.has_ptrace_cost;
+    note_other_start(selector, source);
     TRY(make_samples(selector, source->trace));
     TRY(selection_apply(selector->selection, &selector->samples, source->path,
                         selector->diagnostics));

@@ -107,3 +107,13 @@ def test_io_uring_formats_of_new_and_old_kernels(tmp_path, submit, key):
         (14, 15, 3, 0),
         (None, 16, None, 5),
     ]
+
+
+def test_an_offset_says_that_events_start_before_the_samples(tmp_path):
+    recording = Recording()
+    recording.aside(14, 70_000_000, 7, b"", misc=1 << 13)
+    recording.sample(100_000_000, 7, USER, 0x1000)
+    path = recording.save(tmp_path / "perf.data")
+    gap = "30.00ms before the first sample"
+    assert gap in profctl("report", path, "--events", "--since=+1ms").stderr
+    assert gap not in profctl("report", path, "--events").stderr
