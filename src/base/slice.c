@@ -78,10 +78,14 @@ bool slice_take_hex(struct slice *text, uint64_t *value)
         slice_take(&rest, "0X");
     uint64_t sum = 0;
     size_t length = 0;
-    for (int digit; length < rest.length && (digit = hex_digit(rest.data[length])) >= 0; length++) {
+    /* Digits and letters alternate at random in an address, so nothing branches on which it is. */
+    for (; length < rest.length; length++) {
+        unsigned c = (uint8_t)rest.data[length];
+        if ((c - '0' < 10) + ((c | 0x20) - 'a' < 6) == 0)
+            break;
         if (sum >> 60)
             return false;
-        sum = sum << 4 | (unsigned)digit;
+        sum = sum << 4 | ((c & 15) + 9 * (c >> 6));
     }
     if (length == 0)
         return false;

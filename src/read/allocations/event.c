@@ -56,6 +56,7 @@ static inline enum event_kind kind_of(struct json kind)
     }
     uint64_t word = last_word(kind.text);
     unsigned found = EVENT_OTHER;
+#pragma GCC unroll 8
     for (unsigned i = 0; i < EVENT_OTHER; i++)
         found -= (memcmp(&word, names[i], sizeof word) == 0) * (EVENT_OTHER - i);
     return found;
@@ -66,6 +67,7 @@ const char *allocation_event_parse(struct json_layout *layout, struct slice line
 {
     struct json *slots = event->slots;
     struct json_picked picked;
+#pragma GCC unroll 8
     for (unsigned slot = SLOT_KIND; slot < COUNT_OF(event->slots); slot++)
         slots[slot].type = JSON_ABSENT;
     if (!json_pick(layout, slot_of, line, slots, &picked))

@@ -44,19 +44,19 @@ static void reject(struct damage *damage, struct line line, const char *cause,
         damage_at_line(damage, line.number, "%s; skipped", cause);
 }
 
-static enum status add_line(struct trace *trace, struct line line)
+static enum status add_line(struct trace *trace, const struct line *line)
 {
     struct damage *damage = &trace->reading->source->damage;
     struct allocation_event event;
     struct json_error error;
-    const char *cause = allocation_event_parse(&trace->layout, line.text, &event, &error);
+    const char *cause = allocation_event_parse(&trace->layout, line->text, &event, &error);
     uint64_t live_bytes = trace->totals.values[METRIC_LEAKED_BYTES];
     if (cause) {
-        reject(damage, line, cause, &error);
+        reject(damage, *line, cause, &error);
     } else if (event.kind == EVENT_OTHER) {
-        trace->first_other_line = trace->other_count++ ? trace->first_other_line : line.number;
+        trace->first_other_line = trace->other_count++ ? trace->first_other_line : line->number;
     } else if (event.old_bytes > live_bytes) {
-        damage_at_line(damage, line.number,
+        damage_at_line(damage, line->number,
                        "frees %" PRIu64 " bytes, but only %" PRIu64 " are live; skipped",
                        event.old_bytes, live_bytes);
     } else if (!allocation_totals_count(&trace->totals, event.kind == EVENT_FREE, event.old_bytes,
@@ -65,7 +65,7 @@ static enum status add_line(struct trace *trace, struct line line)
                     "the sum of allocated bytes overflows 64 bits; check the lengths");
     } else {
         trace->has_stacks |= event.stack.type == JSON_ARRAY;
-        return trace->heap ? heap_builder_add(trace->heap, &event, line.number) : STATUS_OK;
+        return trace->heap ? heap_builder_add(trace->heap, &event, line->number) : STATUS_OK;
     }
     return STATUS_OK;
 }
@@ -110,7 +110,7 @@ enum status allocation_trace_read(struct reading *reading)
     for (struct line line; lines_next(&lines, &line);) {
         trace.layout.readable_end = lines.end;
         heap.known_text.data = NULL;
-        enum status status = add_line(&trace, line);
+        enum status status = add_line(&trace, &line);
         if (status != STATUS_OK)
             return reading_locate(reading, line.number, status);
     }
