@@ -8,8 +8,9 @@ from pathlib import Path
 
 from harness import PROFCTL, ROOT, TOOLS, Command, Results, Unavailable
 
-ROUNDS = 25
-PROGRAM: Command = ["/usr/bin/python3", ROOT / "testdata/programs/runtimes/work.py", "100"]
+# py-spy takes many times as long, and its cost needs fewer rounds to show.
+ROUNDS = {"--cpu": 15, "py-spy --native": 3}
+PROGRAM: Command = ["/usr/bin/python3", ROOT / "testdata/programs/runtimes/work.py", "50"]
 
 
 def own_seconds(command: Command, log: str | None) -> float:
@@ -31,10 +32,11 @@ def run(results: Results) -> None:
         "--cpu": ([*ours, *PROGRAM], "run/stdout.txt"),
         "py-spy --native": ([*theirs, *PROGRAM], None),
     }
-    rounds = [
-        {name: own_seconds(*commands[name]) for name in random.sample(list(commands), 3)}
-        for _ in range(ROUNDS)
-    ]
-    for name, limit in ("py-spy --native", None), ("--cpu", 1.1):
+    for name, limit in ("--cpu", 1.1), ("py-spy --native", None):
+        rounds = [
+            {each: own_seconds(*commands[each]) for each in random.sample(["alone", name], 2)}
+            for _ in range(ROUNDS[name])
+        ]
         ratio = statistics.median(times[name] / times["alone"] for times in rounds)
         results.add(f"runtimes: Python's wall time at 999 Hz, {name} / alone", ratio, at_most=limit)
+        print(results.rows[-1], flush=True)
