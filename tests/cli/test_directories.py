@@ -167,3 +167,21 @@ def test_evidence_is_found_among_many_files_with_its_total():
         write(f"run/{number:03}.folded", f"main;h{number} 3\n")
     write("run/999.folded", "main;g 2\nmain;f 1\n")
     assert total("run", "--strict") == 200 * 3
+
+
+def test_equal_bytes_are_the_evidence_for_a_copy():
+    write("run/a.folded", "main;f 3\n")
+    write("run/b.folded", "main;f 3\n")
+    assert "(equal bytes)" in profctl("report", "run", "--strict").stderr and total("run") == 3
+
+
+def test_profiles_of_one_second_with_equal_totals_and_other_functions_both_count():
+    make_pprof("run/a.pb", [("main;parse", 4)], time_ns=10**18)
+    make_pprof("run/b.pb", [("main;emit", 4)], time_ns=10**18 + 1000)
+    assert report_rows("run") == {"parse": 4, "emit": 4}
+
+
+def test_results_of_one_format_that_differ_in_the_last_digit_both_count():
+    for name, ns in ("a", 1000), ("b", 1001):
+        write(f"run/{name}.txt", f"BenchmarkParse-8\t1000\t{ns} ns/op\n")
+    assert profctl_json("check", "run", "--max", "*:time=2us")["checks"][0]["value"] == 1000.5
