@@ -24,7 +24,7 @@ class ProfilePage {
     this.tabs = this.makeTabs();
     this.address = new Address(data, this.names, this.labels, [...this.tabs.keys()]);
     this.view = this.address.read();
-    this.results = new Map();
+    this.remember = makeMemory();
     this.introduce();
     this.connectControls();
     this.render();
@@ -45,16 +45,6 @@ class ProfilePage {
   zoom(frame) {
     this.graph.selected = frame;
     this.change({ zoom: frame.path, chosen: frame.id });
-  }
-
-  // Runs `make` unless its inputs are those of the last time.
-  /** @template T @param {() => T} make @returns {T} */
-  remember(name, inputs, make) {
-    const last = this.results.get(name);
-    if (last?.inputs.every((input, i) => input === inputs[i])) return last.result;
-    const result = make();
-    this.results.set(name, { inputs, result });
-    return result;
   }
 
   render() {

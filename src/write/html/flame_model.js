@@ -20,6 +20,20 @@ function addToGroup(groups, key, item) {
   else groups.set(key, [item]);
 }
 
+// Gives `remember(name, inputs, make)`, which runs `make` unless its inputs are those of the last
+// time under that name.
+function makeMemory() {
+  const results = new Map();
+  /** @template T @param {() => T} make @returns {T} */
+  return function remember(name, inputs, make) {
+    const last = results.get(name);
+    if (last?.inputs.every((input, i) => input === inputs[i])) return last.result;
+    const result = make();
+    results.set(name, { inputs, result });
+    return result;
+  };
+}
+
 /** @typedef {{flat: Float64Array, cum: Float64Array}} Sums */
 
 // A node is a function at one line. Nodes are in depth-first order, so a subtree is a range.
@@ -87,6 +101,16 @@ class CallTree {
     return nodes;
   }
 
+  // By node: whether it is one of `nodes`, or above one.
+  markCallers(nodes) {
+    const { parents, count } = this;
+    const isMarked = new Uint8Array(count);
+    for (let i = 0; i < nodes.length; i++) {
+      for (let at = nodes[i]; !isMarked[at]; at = parents[at]) isMarked[at] = 1;
+    }
+    return isMarked;
+  }
+
   callsOf(id) {
     const isMatch = new Uint8Array(this.functions.length);
     isMatch[id] = 1;
@@ -148,12 +172,18 @@ class Search {
       const stem = names.stems[id];
       this.isMatch[id] = Number(holds(name) || (stem !== name && holds(stem)));
     }
+    this.tree = tree;
     this.nodes = tree.outermost(this.isMatch);
-    this.isInStack = new Uint8Array(tree.count); // by node: it or a caller matches
-    this.isBelow = new Uint8Array(tree.count); // by node: it or a callee is one of `nodes`
+    this.isBelow = tree.markCallers(this.nodes); // by node: it or a callee is one of `nodes`
+  }
+
+  // By node: whether it or a caller matches.
+  findStacks() {
+    const { count, sizes } = this.tree;
+    const isInStack = new Uint8Array(count);
     for (const node of this.nodes) {
-      this.isInStack.fill(1, node, node + tree.sizes[node]);
-      for (let at = node; !this.isBelow[at]; at = tree.parents[at]) this.isBelow[at] = 1;
+      for (let at = node, end = node + sizes[node]; at < end; at++) isInStack[at] = 1;
     }
+    return isInStack;
   }
 }

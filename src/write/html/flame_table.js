@@ -53,7 +53,11 @@ class TopTable {
     this.ids = this.shown = [];
     this.chosen = 0;
     this.scroller.onscroll = () => this.fill();
-    new ResizeObserver(() => this.fill()).observe(this.scroller);
+    this.height = innerHeight; // kept, since to ask for it lays out the page
+    new ResizeObserver(() => {
+      this.height = this.scroller.clientHeight;
+      this.fill();
+    }).observe(this.scroller);
   }
 
   // As the table narrows it leaves out the kinds "extra", "widest" and "wide", in that order.
@@ -131,7 +135,9 @@ class TopTable {
     this.shown = search ? this.ids.filter((id) => search.isMatch[id]) : this.ids;
     this.scroller.scrollTop = 0;
     this.body.replaceChildren();
-    this.addRows();
+    // A search comes here at each key, so it makes few rows. In a narrow window the table grows
+    // with them, up to half the window's height.
+    this.addRows(search ? Math.max(this.height, innerHeight / 2) : innerHeight);
     page.byId("top-empty").hidden = this.shown.length > 0;
     const first = this.body.rows[0];
     if (first) first.tabIndex = 0;
@@ -150,10 +156,10 @@ class TopTable {
     if (scrollTop + 2 * clientHeight > scrollHeight) this.addRows();
   }
 
-  addRows() {
+  // More than fill `height`, so that there is something to scroll.
+  addRows(height = innerHeight) {
     const count = this.body.rows.length;
-    // More than fill the window, so that there is something to scroll.
-    for (const id of this.shown.slice(count, count + Math.ceil(innerHeight / 20))) {
+    for (const id of this.shown.slice(count, count + Math.ceil(height / 20))) {
       const row = page.element("tr", { tabIndex: -1 });
       row.onclick = () => this.change({ chosen: id }, "detail");
       row.ondblclick = () => this.change({ merged: id, zoom: [] });

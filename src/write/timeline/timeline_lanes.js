@@ -4,6 +4,56 @@
 
 /** @typedef {{label: number, name: string, id: string, pid: string}} Thread */
 
+/**
+ * Which samples to sum, and into which bars. `laneOf(thread)` is a lane, or -1.
+ * @typedef {{type: TypeData, isAdmitted: Uint8Array, laneOf: Function, laneCount: number,
+ *   sight: Stretch, barCount: number}} Wanted
+ */
+
+// For each of `laneCount` lanes, `barCount` sums that span `sight`.
+class Bars {
+  /** @param {Wanted} wanted */
+  constructor({ laneCount, sight: [from, to], barCount }) {
+    this.sums = new Float64Array(laneCount * barCount);
+    this.barCount = barCount;
+    this.from = from;
+    this.barsPerTime = barCount / (to - from);
+  }
+
+  // Spreads `value` evenly over `length` from `start`.
+  add(lane, start, length, value) {
+    const { sums, barCount, from, barsPerTime } = this;
+    const left = (start - from) * barsPerTime;
+    const right = left + length * barsPerTime;
+    if (right < 0 || left >= barCount || lane < 0) return;
+    if (right <= Math.floor(left) + 1) {
+      if (left >= 0) sums[lane * barCount + Math.floor(left)] += value;
+      return;
+    }
+    for (let bar = Math.max(Math.floor(left), 0); bar < Math.min(right, barCount); bar++) {
+      const part = Math.min(bar + 1, right) - Math.max(bar, left);
+      sums[lane * barCount + bar] += (value * part) / (right - left);
+    }
+  }
+
+  // Adds the rows from `first` that share its time and lane, and returns the next. There can be
+  // thousands, so those that fit in a tick are summed first and spread once.
+  /** @param {Samples} samples @param {Int32Array} lanes @param {Uint8Array} isCounted */
+  addRun({ times, values, sets, nodes, count }, first, lanes, isCounted, tick, lengthPerValue) {
+    const time = times[first];
+    const lane = lanes[sets[first]];
+    let row = first;
+    let sum = 0;
+    for (; row < count && times[row] === time && lanes[sets[row]] === lane; row++) {
+      const value = Math.abs(values[row]) * isCounted[nodes[row]];
+      if (value * lengthPerValue > tick) this.add(lane, time, value * lengthPerValue, value);
+      else sum += value;
+    }
+    if (sum > 0) this.add(lane, time, tick, sum);
+    return row;
+  }
+}
+
 class Lanes {
   /** @param {PageData} data @param {Labels} labels */
   constructor(data, labels) {
@@ -31,6 +81,7 @@ class Lanes {
       (type) =>
         type.dimension === "time" && this.samplesOf(type).sets.some((set) => this.isWaiting[set]),
     );
+    this.everyNode = new Uint8Array(data.nodeSites.length).fill(1);
     this.hasWaits = Boolean(this.wall) || data.timeline.waits?.length > 0;
     this.whole = this.findWhole();
     this.nameThreads();
@@ -99,52 +150,36 @@ class Lanes {
     }
   }
 
-  // For each of `laneCount` lanes, the running, matching and waiting sums of `barCount` bars that
-  // span `sight`. `laneOf(thread)` is a lane, or -1. A sample is spread over its tick, or
-  // over the time that it stands for.
-  /**
-   * @param {{type: TypeData, isAdmitted: Uint8Array, search: Search, laneOf: Function,
-   *   laneCount: number, sight: Stretch, barCount: number}} wanted
-   */
-  sum({ type, isAdmitted, search, laneOf, laneCount, sight: [from, to], barCount }) {
-    const running = new Float64Array(laneCount * barCount);
-    const [matching, waiting] = [running.slice(), running.slice()];
-    const { tick } = this.data;
-    const barsPerTime = barCount / (to - from);
-    const add = (bars, lane, start, length, value) => {
-      const left = (start - from) * barsPerTime;
-      const right = left + length * barsPerTime;
-      if (right < 0 || left >= barCount || lane < 0) return;
-      if (right <= Math.floor(left) + 1) {
-        if (left >= 0) bars[lane * barCount + Math.floor(left)] += value;
-        return;
-      }
-      for (let bar = Math.max(Math.floor(left), 0); bar < Math.min(right, barCount); bar++) {
-        const part = Math.min(bar + 1, right) - Math.max(bar, left);
-        bars[lane * barCount + bar] += (value * part) / (right - left);
-      }
-    };
-    if (type) {
-      const samples = this.samplesOf(type);
-      const { times, values, sets, nodes } = samples;
-      const lanes = this.threadOfSet.map((thread, set) =>
-        isAdmitted[set] && !(type === this.wall && this.isWaiting[set]) ? laneOf(thread) : -1,
-      );
-      const lengthPerValue = type.dimension === "time" ? type.scale : 0;
-      for (let row = samples.untimedCount, end = samples.firstAt(to); row < end; row++) {
-        const lane = lanes[sets[row]];
-        const value = Math.abs(values[row]);
-        const length = barCount > 1 ? Math.max(value * lengthPerValue, tick) : 0;
-        add(running, lane, times[row], length, value);
-        if (search?.isInStack[nodes[row]]) add(matching, lane, times[row], length, value);
-      }
+  // The bars of the samples, or of those at the nodes that have a 1 in `isCounted`. A sample is
+  // spread over its tick, or over the time that it stands for.
+  /** @param {Wanted} wanted @param {Uint8Array} isCounted */
+  sumSamples(wanted, isCounted = this.everyNode) {
+    const { type, isAdmitted, laneOf, sight, barCount } = wanted;
+    const bars = new Bars(wanted);
+    if (!type) return bars.sums;
+    const samples = this.samplesOf(type);
+    const lanes = this.threadOfSet.map((thread, set) =>
+      isAdmitted[set] && !(type === this.wall && this.isWaiting[set]) ? laneOf(thread) : -1,
+    );
+    const tick = barCount > 1 ? this.data.tick : 0;
+    const lengthPerValue = barCount > 1 && type.dimension === "time" ? type.scale : 0;
+    for (let row = samples.untimedCount, end = samples.firstAt(sight[1]); row < end; ) {
+      row = bars.addRun(samples, row, lanes, isCounted, tick, lengthPerValue);
     }
+    return bars.sums;
+  }
+
+  // The bars of the samples, and of the waits.
+  /** @param {Wanted} wanted */
+  sum(wanted) {
+    const { isAdmitted, laneOf, barCount } = wanted;
+    const waiting = new Bars(wanted);
     // One bar is a total, which counts a sample where it starts, as `report` does.
     const isTotalOfSamples = barCount === 1 && this.wall;
     this.eachWait(isAdmitted, (thread, start, length, waited) =>
-      add(waiting, laneOf(thread), start, isTotalOfSamples ? 0 : length, waited),
+      waiting.add(laneOf(thread), start, isTotalOfSamples ? 0 : length, waited),
     );
-    return { running, matching, waiting };
+    return { running: this.sumSamples(wanted), waiting: waiting.sums };
   }
 
   // The most that the heap held in each of `barCount` bars.

@@ -32,6 +32,7 @@ class TimelineRows {
       }
     }
     this.barCount = 1;
+    this.remember = makeMemory();
   }
 
   // The busiest threads, by process; a trace's processes are in the order of their tree.
@@ -84,7 +85,8 @@ class TimelineRows {
     const { labels } = lanes;
     const type = lanes.typeFor(view.type);
     const barCount = (this.barCount = Math.max(Math.floor(width / TimelineRows.BAR_WIDTH), 2));
-    const scene = { type, search, sight, barCount, width, stretch: view.stretch ?? lanes.whole };
+    const stretch = view.stretch ?? lanes.whole;
+    const scene = { type, isFound: search?.findStacks(), sight, barCount, width, stretch };
     if (this.all) this.drawSum(scene, labels.admitted(view.where));
     if (this.heap) this.drawHeap(scene);
     if (view.tab !== "timeline") return;
@@ -92,7 +94,7 @@ class TimelineRows {
     const isThread = new Set(lanes.threads.map(({ label }) => label));
     const others = view.where.filter((id) => !isThread.has(id));
     const laneOf = (thread) => this.laneOfThread[thread] ?? -1;
-    this.drawLanes(this.threads, scene, labels.admitted(others), laneOf, 24);
+    this.drawLanes("threads", this.threads, scene, labels.admitted(others), laneOf, 24);
     for (const { element, button, label } of this.threads) {
       const isSelected = view.where.includes(label);
       button.ariaPressed = isSelected;
@@ -105,15 +107,22 @@ class TimelineRows {
     const { size } = new Set(threadOfSet.filter((thread, set) => thread >= 0 && isAdmitted[set]));
     const count = `${size < threads.length ? `${size} of` : "All"} ${threads.length} threads`;
     this.all.name.textContent = threads.length > 1 ? count : threads[0]?.name || "Samples";
-    this.drawLanes([this.all], scene, isAdmitted, () => 0, 34);
+    this.drawLanes("all", [this.all], scene, isAdmitted, () => 0, 34);
   }
 
   // Samples rise from a lane's floor, on one scale for all of `rows`. Waits hang from its ceiling.
-  drawLanes(rows, { type, search, sight, barCount, width, stretch }, isAdmitted, laneOf, height) {
-    const { lanes } = this;
-    const wanted = { type, isAdmitted, search, laneOf, laneCount: rows.length };
-    const bars = lanes.sum({ ...wanted, sight, barCount });
-    const totals = lanes.sum({ ...wanted, search: null, sight: stretch, barCount: 1 });
+  drawLanes(name, rows, scene, isAdmitted, laneOf, height) {
+    const { lanes, remember } = this;
+    const { type, isFound, sight, barCount, width, stretch } = scene;
+    const wanted = { type, isAdmitted, laneOf, laneCount: rows.length, sight, barCount };
+    const selection = [type, isAdmitted.join("")];
+    const bars = remember(`${name} bars`, [...selection, ...sight, barCount], () =>
+      lanes.sum(wanted),
+    );
+    const totals = remember(`${name} totals`, [...selection, ...stretch], () =>
+      lanes.sum({ ...wanted, sight: stretch, barCount: 1 }),
+    );
+    const found = isFound && lanes.sumSamples(wanted, isFound);
     const barLength = (sight[1] - sight[0]) / barCount;
     const tallest = (values, least) => values.reduce((a, b) => Math.max(a, b), least);
     const isTime = type?.dimension === "time";
@@ -125,13 +134,13 @@ class TimelineRows {
       ...(running > 0 ? [page.format(Math.round(running) * type.scale, type.dimension)] : []),
       ...(waiting > 0 ? [`${page.format(Math.round(waiting), "time")} waiting`] : []),
     ];
-    const colours = ["--waiting", search ? "--muted" : "--running", "--match"].map(page.style);
+    const colours = ["--waiting", found ? "--muted" : "--running", "--match"].map(page.style);
     rows.forEach((row, lane) => {
       const context = page.clearCanvas(row.canvas, width, height);
       const own = (values) => values.subarray(lane * barCount, (lane + 1) * barCount);
       TimelineRows.paint(context, own(bars.waiting), longest, colours[0], [width, -height]);
       TimelineRows.paint(context, own(bars.running), busiest, colours[1], [width, height]);
-      TimelineRows.paint(context, own(bars.matching), busiest, colours[2], [width, height]);
+      if (found) TimelineRows.paint(context, own(found), busiest, colours[2], [width, height]);
       row.total.textContent = texts(totals.running[lane], totals.waiting[lane]).join(" · ");
       row.describe = (bar) => texts(own(bars.running)[bar], own(bars.waiting)[bar]);
     });
