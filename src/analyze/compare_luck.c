@@ -64,7 +64,7 @@ enum status allow_for_luck(struct arena *arena, const struct pairing *pairing,
         TRY(ARRAY_PUSH(arena, variances, luck.variance / pow(1 - 2 / (9 * luck.freedom), 3)));
         suite_freedom += luck.freedom;
     }
-    if (suite_freedom < FREEDOM_MIN)
+    if (suite_freedom < (double)FREEDOM_MIN)
         return STATUS_OK;
     sort_samples(&variances);
     double usual = estimate_median(&variances).median;

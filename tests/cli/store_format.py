@@ -54,7 +54,11 @@ class Column:
 
     def decimal(self):
         digits, places = divmod(self.number(), 8)
-        return digits / 10**places if places < 7 else struct.unpack("<d", struct.pack("<Q", self.fixed()))[0]
+        return (
+            digits / 10**places
+            if places < 7
+            else struct.unpack("<d", struct.pack("<Q", self.fixed()))[0]
+        )
 
     def text(self):
         zeros, start = self.number(), self.at

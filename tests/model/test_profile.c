@@ -24,6 +24,7 @@ static struct profile *merged(struct run *owner, const struct profile *a, const 
 
 static void merging_is_associative(void **unused)
 {
+    (void)unused;
     for (uint64_t seed = 1, state = 1; seed < 100; state = ++seed) {
         SCRATCH_RUN(owner);
         struct profile *a = random_in(&owner, &state), *b = random_in(&owner, &state),
@@ -40,6 +41,7 @@ static void merging_is_associative(void **unused)
 
 static void a_clone_changes_alone(void **unused)
 {
+    (void)unused;
     SCRATCH_RUN(owner);
     uint64_t state = 5;
     struct profile *original = random_in(&owner, &state), clone;
@@ -57,6 +59,7 @@ static void a_clone_changes_alone(void **unused)
 
 static void each_broken_link_is_a_fault(void **unused)
 {
+    (void)unused;
     SCRATCH_RUN(owner);
     uint64_t state = 7;
     struct profile *profile = random_in(&owner, &state);
@@ -77,6 +80,7 @@ static void each_broken_link_is_a_fault(void **unused)
 
 static void the_latest_mapping_holds_each_address(void **unused)
 {
+    (void)unused;
     SCRATCH_ARENA(arena);
     struct address_space space = {.arena = &arena};
     struct announced_mapping mappings[500], *expected[64] = {0};

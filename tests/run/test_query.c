@@ -27,6 +27,7 @@ static int64_t sum_with(const struct profile *profile, const char *letters)
 
 static void filters_keep_totals_and_leave_the_run_alone(void **unused)
 {
+    (void)unused;
     for (uint64_t seed = 1, state = 1; seed < 100; state = ++seed) {
         SCRATCH_RUN(run);
         const struct profile *profile = add_random_source(&run, &state);
@@ -52,6 +53,7 @@ static void filters_keep_totals_and_leave_the_run_alone(void **unused)
 
 static void a_moment_parts_the_samples_in_two(void **unused)
 {
+    (void)unused;
     for (uint64_t seed = 1, state = 1; seed < 100; state = ++seed) {
         SCRATCH_RUN(run);
         SCRATCH_ANSWER(before);
@@ -77,6 +79,7 @@ static void save(const struct run *run, const char *path)
 
 static void a_round_trip_changes_nothing(void **unused)
 {
+    (void)unused;
     static const char *const paths[] = {"a.pb.gz", "a.jsonl", "a.jsonl.zst"};
     for (uint64_t seed = 1, state = 1; seed < 30; state = ++seed) {
         SCRATCH_RUN(run);
@@ -92,6 +95,7 @@ static void a_round_trip_changes_nothing(void **unused)
 
 static void each_source_of_a_directory_has_its_role(void **unused)
 {
+    (void)unused;
     SCRATCH_LOADED(loaded);
     mkdir("run", 0777);
     write_file("run/a.folded", "main;f 1\nmain;g 2\n");

@@ -17,6 +17,7 @@ static const struct cfi_section section = {{(const char *)bytes, sizeof bytes}, 
 
 static void each_row_finds_the_caller(void **unused)
 {
+    (void)unused;
     static const uint64_t stack[] = {0xaa, 0xbb, 0x7777, 0x2000};
     static const struct {
         uint64_t pc, rsp, rbp;
@@ -49,6 +50,7 @@ static void each_row_finds_the_caller(void **unused)
 
 static void a_cut_entry_or_another_address_has_no_rule(void **unused)
 {
+    (void)unused;
     struct frame_rule rule;
     struct cfi_section cut = section;
     assert_false(cfi_read_rule(&section, 18, 0x1020, &rule));
