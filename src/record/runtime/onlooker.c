@@ -186,16 +186,18 @@ static void *look_on(void *context)
 static bool start_thread(struct onlooker *onlooker)
 {
     pthread_attr_t attributes;
-    sigset_t signals;
+    sigset_t signals, usual;
     cpu_set_t cpus;
     CPU_ZERO(&cpus);
     CPU_SET((size_t)onlooker->tap.cpu, &cpus);
+    /* The thread inherits this mask. A sanitizer would override one given as an attribute. */
     sigfillset(&signals);
+    pthread_sigmask(SIG_SETMASK, &signals, &usual);
     pthread_attr_init(&attributes);
     bool is_started = pthread_attr_setaffinity_np(&attributes, sizeof cpus, &cpus) == 0 &&
-                      pthread_attr_setsigmask_np(&attributes, &signals) == 0 &&
                       pthread_create(&onlooker->thread, &attributes, look_on, onlooker) == 0;
     pthread_attr_destroy(&attributes);
+    pthread_sigmask(SIG_SETMASK, &usual, NULL);
     return is_started;
 }
 
