@@ -56,7 +56,9 @@ def test_unwound_stacks_equal_perf_script(tmp_path, program, mode):
         theirs[tuple(stack)] += 1
     ours = collections.Counter()
     for row in rows_of("sample", path):
-        stack = [(f["object"], int(f["address"], 16)) for f in row["stack"] if not f.get("inlined")]
+        # A stack that was cut, as in the loader, ends in a root without an address.
+        frames = [frame for frame in row["stack"] if not frame.get("inlined")]
+        stack = [(frame["object"], int(frame.get("address", "0"), 16)) for frame in frames]
         ours[tuple(stack)] += row["values"]["samples"]
 
     def in_program(stacks):
