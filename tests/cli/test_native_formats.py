@@ -30,7 +30,9 @@ def app():
 
 def annotated(*arguments):
     """{function: first event} as callgrind_annotate or cg_annotate prints it."""
-    found = re.findall(r"^ *([\d,]+) .*app\.c:(\w+)(?: \[|$)", run(*arguments).stdout, re.M)
+    printed = run(*arguments).stdout
+    found = re.findall(r"^ *([\d,]+) .*app\.c:(\w+)(?: \[|$)", printed, re.M)
+    found += re.findall(r"^> +([\d,]+) .* (\w+):\S*app\.c$", printed, re.M)  # valgrind 3.21 on
     return {name: int(value.replace(",", "")) for value, name in found}
 
 
