@@ -32,6 +32,8 @@ struct reader {
     uint64_t identity;   /* likewise */
     uint64_t most_bytes; /* of any file so far */
     bool has_moved;      /* a writer came between the listing and the reading */
+    bool is_damage;      /* of the failure at hand */
+    bool has_damage;
 };
 
 bool store_detect(const char *directory)
@@ -77,19 +79,41 @@ bool is_manifest_name(struct slice name)
     return is_hash_name(name, MANIFEST_SUFFIX, &(uint64_t){0});
 }
 
+/* Only what was read and is wrong, or is missing, is damage. A file that cannot be read may be
+ * sound. */
+static enum status as_damage(struct reader *reader, enum status status)
+{
+    reader->is_damage = true;
+    return status;
+}
+
+/* Goes on after damage, so that a repair knows of every removal that can still be read. */
+static enum status pass_damage(struct reader *reader, enum status status)
+{
+    if (!reader->is_damage)
+        return status;
+    reader->is_damage = false;
+    reader->has_damage = true;
+    return STATUS_OK;
+}
+
 /* Through one descriptor, since a writer may replace the file meanwhile. */
 static enum status read_whole(struct reader *reader, const char *path, struct slice *text)
 {
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    reader->has_moved |= descriptor < 0 && errno == ENOENT;
+    if (descriptor < 0 && errno == ENOENT) {
+        reader->has_moved = true;
+        return as_damage(reader, fail_to("open", path));
+    }
     if (descriptor < 0)
         return fail_to("open", path);
     struct stat state;
-    size_t size_bytes = fstat(descriptor, &state) == 0 ? (size_t)state.st_size : 0;
-    char *bytes;
-    enum status status = ARENA_NEW(reader->arena, bytes, size_bytes + 1);
+    char *bytes = NULL;
+    enum status status = fstat(descriptor, &state) == 0
+                             ? ARENA_NEW(reader->arena, bytes, (size_t)state.st_size + 1)
+                             : fail_to("read", path);
     if (status == STATUS_OK)
-        status = file_read_at(descriptor, path, 0, bytes, size_bytes, &text->length);
+        status = file_read_at(descriptor, path, 0, bytes, (size_t)state.st_size, &text->length);
     text->data = bytes;
     close(descriptor);
     return status;
@@ -136,21 +160,22 @@ static enum status parse_line(struct reader *reader, struct slice line, bool is_
     return STATUS_OK;
 }
 
-static enum status fail_damaged(const char *path, uint64_t line, const char *cause)
+static enum status fail_damaged(struct reader *reader, const char *path, uint64_t line,
+                                const char *cause)
 {
-    return FAIL(STATUS_INPUT,
-                "%s:%" PRIu64 ": %s; `profctl db compact --repair` lists the blocks anew", path,
-                line, cause);
+    return as_damage(reader,
+                     FAIL(STATUS_INPUT,
+                          "%s:%" PRIu64 ": %s; `profctl db compact --repair` lists the blocks anew",
+                          path, line, cause));
 }
 
-static enum status parse_version(struct manifest *manifest, const char *path, struct slice text,
+static enum status parse_version(struct reader *reader, const char *path, struct slice text,
                                  uint64_t *version)
 {
     if (!slice_take(&text, MARKER_NAME " ") || !slice_take_decimal(&text, version) || !*version)
-        return fail_damaged(path, 1, "wrong magic: this is no manifest of a profile store");
+        return fail_damaged(reader, path, 1, "wrong magic: this is no manifest of a profile store");
     if (*version <= STORE_VERSION)
         return STATUS_OK;
-    manifest->is_newer = true;
     return FAIL(STATUS_INPUT,
                 "%s:1: the store has version %" PRIu64
                 ", newer than this profctl's %d; upgrade profctl",
@@ -162,7 +187,7 @@ static enum status parse_lines(struct reader *reader, const char *path, struct s
 {
     struct slice line;
     uint64_t version, number = 0, checksum;
-    TRY(parse_version(reader->manifest, path, text, &version));
+    TRY(parse_version(reader, path, text, &version));
     struct hasher hasher;
     hasher_init(&hasher);
     while (slice_take_until(&text, '\n', &line)) {
@@ -172,17 +197,17 @@ static enum status parse_lines(struct reader *reader, const char *path, struct s
             return slice_to_hex(line, &checksum) && checksum == hasher_value(&hasher) &&
                            slice_trim(text).length == 0
                        ? STATUS_OK
-                       : fail_damaged(path, number, "wrong checksum");
+                       : fail_damaged(reader, path, number, "wrong checksum");
         hasher_add(&hasher, line.data, line.length);
         hasher_add(&hasher, "\n", 1);
         bool is_valid;
         TRY(parse_line(reader, line, version == 1, &is_valid));
         if (!is_valid)
-            return fail_damaged(path, number,
+            return fail_damaged(reader, path, number,
                                 text.length > 0 ? "the line is damaged"
                                                 : "wrong size: the manifest is cut short");
     }
-    return fail_damaged(path, number, "wrong size: the manifest is cut short");
+    return fail_damaged(reader, path, number, "wrong size: the manifest is cut short");
 }
 
 /* A union has the identity of its largest part. */
@@ -205,16 +230,17 @@ static enum status read_marker(struct reader *reader)
     const char *path;
     struct slice text;
     if (!store_detect(reader->directory))
-        return FAIL(STATUS_INPUT, "%s: %s; `profctl db add` makes a store", reader->directory,
-                    file_exists(reader->directory) ? "not a profile store" : "no such store");
+        return as_damage(
+            reader, FAIL(STATUS_INPUT, "%s: %s; `profctl db add` makes a store", reader->directory,
+                         file_exists(reader->directory) ? "not a profile store" : "no such store"));
     TRY(path_join(reader->arena, slice_of(reader->directory), SLICE(MARKER_NAME), &path));
     TRY(read_whole(reader, path, &text));
     uint64_t version;
-    TRY(parse_version(manifest, path, text, &version));
+    TRY(parse_version(reader, path, text, &version));
     if (version == 1)
         TRY(parse(reader, path, text));
     else if (slice_trim(text).length != strlen(MARKER_NAME " 2"))
-        return fail_damaged(path, 1, "wrong magic: something follows the version");
+        return fail_damaged(reader, path, 1, "wrong magic: something follows the version");
     manifest->version = version;
     return STATUS_OK;
 }
@@ -228,8 +254,10 @@ static enum status list_files(struct reader *reader, const text_array *names, bo
         if (!block_name_parse(slice_of(*name), &listing) || (only_numbered && !listing.is_numbered))
             continue;
         TRY(path_join(reader->arena, slice_of(reader->directory), slice_of(*name), &path));
-        if (stat(path, &state) != 0)
+        if (stat(path, &state) != 0) {
+            TRY(errno == ENOENT ? STATUS_OK : fail_to("open", path));
             continue;
+        }
         listing.size_bytes = (uint64_t)state.st_size;
         reader->manifest->fingerprint += hash_integer(listing.number);
         reader->manifest->is_union = true;
@@ -247,13 +275,12 @@ enum status manifest_list_files(struct arena *arena, const char *directory,
     return list_files(&(struct reader){arena, directory, manifest}, &names, false);
 }
 
-/* Goes on after damage, so that a repair knows of every removal that can still be read. */
 static enum status read_directory(struct reader *reader)
 {
     struct manifest *manifest = reader->manifest;
-    enum status status = read_marker(reader);
-    if (status != STATUS_OK && (manifest->is_newer || !is_directory(reader->directory)))
-        return status;
+    TRY(pass_damage(reader, read_marker(reader)));
+    if (reader->has_damage && !is_directory(reader->directory))
+        return STATUS_INPUT;
     text_array names;
     TRY(directory_list(reader->arena, reader->directory, &names));
     ARRAY_EACH (name, names) {
@@ -264,14 +291,14 @@ static enum status read_directory(struct reader *reader)
         TRY(path_join(reader->arena, slice_of(reader->directory), slice_of(*name), &path));
         TRY(ARRAY_PUSH(reader->arena, manifest->paths, path));
         enum status read = read_whole(reader, path, &text);
-        read = read == STATUS_OK ? parse(reader, path, text) : read;
-        status = read == STATUS_OK ? status : read;
+        TRY(pass_damage(reader, read == STATUS_OK ? parse(reader, path, text) : read));
     }
-    TRY(status);
+    if ((manifest->is_damaged = reader->has_damage))
+        return STATUS_INPUT;
     manifest->is_union = manifest->paths.count + (manifest->version == 1) > 1;
     if (manifest->version == 1)
         return STATUS_OK;
-    reader->has_moved = manifest->paths.count == 0;
+    reader->has_moved = manifest->is_damaged = manifest->paths.count == 0;
     if (reader->has_moved)
         return FAIL(STATUS_INPUT,
                     "%s: the manifest is missing; `profctl db compact --repair` lists the blocks "

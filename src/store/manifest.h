@@ -29,7 +29,7 @@ struct manifest {
     text_array paths;     /* of the manifests that were read */
     uint64_t fingerprint; /* changes whenever the store does */
     bool is_union;        /* of several listings, so a run may be there twice, or be gone */
-    bool is_newer;        /* it failed to read for its version, not for damage */
+    bool is_damaged; /* it failed for that, not for its version or a file that would not open */
 };
 
 bool store_detect(const char *directory);

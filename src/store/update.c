@@ -94,7 +94,7 @@ static enum status repair(struct writer *writer)
     }
     TRY(writer_lock(writer));
     enum status status = manifest_read(&writer->arena, writer->path, manifest);
-    if (status == STATUS_INPUT && !manifest->is_newer) {
+    if (manifest->is_damaged) {
         note(writer->diagnostics, "%s: the manifest is made anew, of every block file there",
              writer->path);
         status = manifest_list_files(&writer->arena, writer->path, manifest);

@@ -234,7 +234,7 @@ enum status writer_begin(struct writer *writer, bool may_make)
     TRY(writer_lock(writer));
     bool is_new = !store_detect(writer->path);
     enum status status = manifest_read(&writer->arena, writer->path, manifest);
-    TRY(is_new && status == STATUS_INPUT && !manifest->is_newer ? writer_commit(writer) : status);
+    TRY(is_new && manifest->is_damaged ? writer_commit(writer) : status);
     return writer_settle(writer);
 }
 

@@ -246,6 +246,34 @@ def test_a_newer_version_is_refused_and_left_alone(block, part):
     assert len(blocks("store")) == 2
 
 
+def failing_repair(path, call, error):
+    """The messages of a repair in which that call on `path` fails. It must change nothing."""
+    before = {file: file.read_bytes() for file in Path("store").iterdir()}
+    faults = ["-P", path, f"--trace={call}", f"--inject={call}:error={error}"]
+    result = traced("db compact store --repair", *faults)
+    assert result.returncode == (4 if error == "ENOMEM" else 3), result.stderr
+    assert {file: file.read_bytes() for file in Path("store").iterdir()} == before
+    return result.stderr
+
+
+@pytest.mark.parametrize("beside_damage", [False, True])
+@pytest.mark.parametrize("part", ["marker", "manifest"])
+@pytest.mark.parametrize(
+    ("call", "error"), [("openat", "EACCES"), ("openat", "ENOMEM"), ("pread64", "EIO")]
+)
+def test_a_manifest_that_cannot_be_read_is_not_repaired(block, call, error, part, beside_damage):
+    """It may be sound, and a new one would forget its removals."""
+    path = MARKER if part == "marker" else manifest()
+    if beside_damage:
+        write(f"store/{'f' * 16}.manifest", "damaged")
+    assert f"{path}: cannot " in failing_repair(path, call, error)
+
+
+def test_a_repair_drops_no_block_that_it_cannot_look_at(block):
+    manifest().unlink()
+    assert f"{block}: cannot " in failing_repair(block, "%%stat", "ENOMEM")
+
+
 def test_a_newer_revision_is_read_but_not_rewritten(block):
     reseal(block, revision=1)
     assert report_rows("store", "--strict") == {"first": 1, "second": 2}
