@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/median.h"
 #include "base/suggest.h"
 
 struct checker {
@@ -216,7 +217,7 @@ static enum status check_benchmarks(struct checker *checker, const struct bound 
                               .package = series->package,
                               .metric = series->metric,
                               .limit = bound->limit};
-        check.value = number_from_real(median_of(series->samples.items, series->samples.count));
+        check.value = number_from_real(median_of(series->samples));
         if (places.count > 1)
             TRY(arena_format(checker->arena, &place, "%s and %u more", place, places.count - 1));
         TRY(add_bounded(checker, check, series->unit.data, place));

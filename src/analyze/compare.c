@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analyze/effect.h"
+#include "base/median.h"
 
 /* Counts that lie this many times their range apart need no more samples. */
 #define RANGES_APART 4
@@ -152,8 +153,7 @@ struct waiting {
 
 static bool is_cpu_bound(const double_array *wall, double cpu)
 {
-    return wall->items[0] <= cpu * CPU_BOUND_MAX &&
-           estimate_median(wall).median >= cpu * CPU_BOUND_MIN;
+    return wall->items[0] <= cpu * CPU_BOUND_MAX && median_of_sorted(*wall) >= cpu * CPU_BOUND_MIN;
 }
 
 /* False when CPU time cannot stand for wall time: the benchmark sleeps, does I/O or has threads. */
@@ -170,8 +170,8 @@ static bool measure_waiting(const struct pairing *pairing, const struct comparis
     if (!(waiting->base_cpu = benchmarks_find(&pairing->base, &key)) ||
         !(waiting->run_cpu = benchmarks_find(&pairing->run, &key)))
         return false;
-    double base_cpu = estimate_median(&waiting->base_cpu->samples).median;
-    double run_cpu = estimate_median(&waiting->run_cpu->samples).median;
+    double base_cpu = median_of_sorted(waiting->base_cpu->samples);
+    double run_cpu = median_of_sorted(waiting->run_cpu->samples);
     if (base_cpu <= 0 || run_cpu <= 0)
         return false;
     double base_ratio = time->base.median / base_cpu, run_ratio = time->run.median / run_cpu;

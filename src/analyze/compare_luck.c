@@ -4,6 +4,7 @@
 
 #include "analyze/compare.h"
 #include "analyze/effect.h"
+#include "base/median.h"
 
 enum {
     FREEDOM_MIN = 2,
@@ -66,8 +67,7 @@ enum status allow_for_luck(struct arena *arena, const struct pairing *pairing,
     }
     if (suite_freedom < (double)FREEDOM_MIN)
         return STATUS_OK;
-    sort_samples(&variances);
-    double usual = estimate_median(&variances).median;
+    double usual = median_of(variances);
     ARRAY_EACH (comparison, *comparisons) {
         if (!measure_luck(pairing, comparison, &luck))
             continue;

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analyze/statistics.h"
+#include "base/median.h"
 
 #define STRAY_SHARE_MAX 0.3
 #define STRAY_DEVIATIONS 5
@@ -57,14 +58,9 @@ struct moments log_moments(const double_array *samples)
     return moments;
 }
 
-static double middle_of(const double_array *sorted)
-{
-    return sorted->items[(sorted->count - 1) / 2] / 2 + sorted->items[sorted->count / 2] / 2;
-}
-
 double_array without_strays(const double_array *sorted, double reach)
 {
-    double median = middle_of(sorted);
+    double median = median_of_sorted(*sorted);
     double_array kept = {sorted->items, sorted->count, 0};
     while (kept.count > 1 && log(median / kept.items[0]) > reach)
         kept.items++, kept.count--;
@@ -76,7 +72,7 @@ double_array without_strays(const double_array *sorted, double reach)
 /* The median distance from the median: the least reach that covers more than half the samples. */
 static double median_deviation(const double_array *sorted)
 {
-    double median = middle_of(sorted), least = INFINITY;
+    double median = median_of_sorted(*sorted), least = INFINITY;
     uint32_t span = sorted->count / 2;
     for (uint32_t first = 0; first + span < sorted->count; first++)
         least =

@@ -1,4 +1,5 @@
 #include "analyze/pairing.h"
+#include "base/median.h"
 
 /* The benchmarks of one side. Each sample is a position in `names`. */
 struct roster {
@@ -87,10 +88,10 @@ static enum status list_allocation_metrics(struct arena *arena, const struct run
     return STATUS_OK;
 }
 
-/* Adds `count` values of `series` to `table`, under `name` and in the base unit. */
+/* Adds `values` of `series` to `table`, under `name` and in the base unit. */
 static enum status add_values(struct arena *arena, struct benchmarks *table,
                               const struct benchmark *series, struct slice name,
-                              const double *values, size_t count)
+                              double_array values)
 {
     if (series->samples.count == 0)
         return benchmarks_add_failure(arena, table, series->package, name, series->error);
@@ -100,28 +101,26 @@ static enum status add_values(struct arena *arena, struct benchmarks *table,
     like.name = name;
     if (dimension != DIMENSION_NONE)
         like.unit = dimension == DIMENSION_TIME ? SLICE("ns") : SLICE("bytes");
-    like.samples = (double_array){(double *)values, (uint32_t)count};
+    like.samples = values;
     if (scale == 1)
         return benchmarks_add_series(arena, table, &like);
-    for (size_t i = 0; i < count; i++)
-        TRY(benchmarks_add_sample(arena, table, &like, values[i] * (double)scale));
+    ARRAY_EACH (value, values)
+        TRY(benchmarks_add_sample(arena, table, &like, *value * (double)scale));
     return STATUS_OK;
 }
 
 static enum status add_median(struct arena *arena, struct benchmarks *table,
                               const struct benchmark *series, struct slice name)
 {
-    const double_array *samples = &series->samples;
-    double median = samples->count > 0 ? median_of(samples->items, samples->count) : 0;
-    return add_values(arena, table, series, name, &median, 1);
+    double median = median_of(series->samples);
+    return add_values(arena, table, series, name, (double_array){&median, 1});
 }
 
 static enum status add_to_run(struct pairing *pairing, struct arena *arena,
                               const struct benchmarks *table)
 {
     ARRAY_EACH (series, table->series) {
-        TRY(add_values(arena, &pairing->run, series, series->name, series->samples.items,
-                       series->samples.count));
+        TRY(add_values(arena, &pairing->run, series, series->name, series->samples));
         TRY(add_median(arena, &pairing->run_medians, series, series->name));
     }
     return STATUS_OK;
@@ -193,8 +192,7 @@ static enum status add_baseline(struct pairing *pairing, struct arena *arena,
     bool may_both_have_counts = !has_uncounted_name(table) || !has_uncounted_name(&pairing->run);
     ARRAY_EACH (series, table->series) {
         struct slice name = name_in_run(&base, run, series, may_both_have_counts);
-        const double_array *samples = &series->samples;
-        TRY(add_values(arena, &pairing->base, series, name, samples->items, samples->count));
+        TRY(add_values(arena, &pairing->base, series, name, series->samples));
         TRY(add_median(arena, &pairing->base_medians, series, name));
         TRY(add_median(arena, &pairing->newest, series, name));
     }

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/median.h"
 #include "base/sort.h"
 
 enum {
@@ -25,7 +26,7 @@ struct estimate estimate_median(const double_array *sorted)
     struct estimate estimate = {count, NAN, NAN, NAN};
     if (count == 0)
         return estimate;
-    estimate.median = sorted->items[(count - 1) / 2] / 2 + sorted->items[count / 2] / 2;
+    estimate.median = median_of_sorted(*sorted);
     /* How many samples fall below the true median is binomial. */
     double log_chance = -(double)count * M_LN2, tail = 0;
     for (uint32_t below = 0; (tail += exp(log_chance)) <= SIGNIFICANCE / 2; below++) {

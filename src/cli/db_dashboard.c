@@ -1,11 +1,11 @@
 #include <math.h>
 
+#include "base/median.h"
 #include "base/sort.h"
 #include "cli/db.h"
 #include "cli/db_page.h"
 #include "cli/open.h"
 #include "cli/query.h"
-#include "store/median.h"
 
 enum {
     /* These keep the page under 10 MB. Past them, earlier runs are drawn in groups, and earlier

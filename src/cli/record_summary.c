@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "base/median.h"
 #include "record/capture.h"
 
 /* One for each run. */
@@ -17,7 +18,7 @@ static double_array samples_of(const struct source *runs, enum process_metric me
 static double process_metric(const struct source *runs, enum process_metric metric)
 {
     double_array samples = samples_of(runs, metric);
-    return samples.count > 0 ? median_of(samples.items, samples.count) : 0;
+    return samples.count > 0 ? median_of(samples) : 0;
 }
 
 /* Of the runs' wall times. */

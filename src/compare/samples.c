@@ -1,4 +1,5 @@
 /* From a side's latest run to one sample of each benchmark, and to a line of its record.jsonl. */
+#include "base/median.h"
 #include "base/path.h"
 #include "codec/json_write.h"
 #include "compare/contest.h"
@@ -53,7 +54,7 @@ static enum status add_result(struct contender *contender, struct json_writer *j
                               const struct benchmark *series, const double_array *values)
 {
     struct arena *arena = &contender->run.arena;
-    double median = values->count > 0 ? median_of(values->items, values->count) : 0;
+    double median = values->count > 0 ? median_of(*values) : 0;
     json_open(json, NULL, '{');
     json_put_string(json, "name", series->name);
     json_put_nonempty(json, "package", series->package);

@@ -35,6 +35,3 @@ enum status benchmarks_add_failure(struct arena *arena, struct benchmarks *bench
 /* Appends all the samples of `series`, or its failure. */
 enum status benchmarks_add_series(struct arena *arena, struct benchmarks *benchmarks,
                                   const struct benchmark *series);
-
-/* The median of `count` values, at least one. Allocates nothing and leaves them as they are. */
-double median_of(const double *values, size_t count);

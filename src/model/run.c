@@ -1,4 +1,5 @@
 #include "model/run.h"
+#include "base/median.h"
 
 enum status run_add_source(struct run *run, struct slice name, const char *path,
                            struct diagnostics *diagnostics, struct source **source)
@@ -55,9 +56,7 @@ static struct witness source_witness(const struct source *source)
         return witness; /* its results may be the console's */
     ARRAY_EACH (series, source->benchmarks.series)
         if (slice_is(series->metric, "allocated_bytes") && series->samples.count > 0)
-            witness_offer(&witness,
-                          number_from_real(median_of(series->samples.items, series->samples.count)),
-                          0);
+            witness_offer(&witness, number_from_real(median_of(series->samples)), 0);
     return witness;
 }
 

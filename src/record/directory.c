@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/median.h"
 #include "base/path.h"
 #include "codec/json_write.h"
 #include "formats/artifact.h"
@@ -133,8 +134,7 @@ static void put_medians(struct json_writer *json, const char *key, const struct 
             json_put_string(json, "metric", series->metric);
             json_put_string(json, "unit", series->unit);
             json_put_text(json, "better", series->is_higher_better ? "higher" : "lower");
-            json_put_double(json, "median",
-                            median_of(series->samples.items, series->samples.count));
+            json_put_double(json, "median", median_of(series->samples));
         }
         json_close(json, '}');
     }

@@ -1,6 +1,7 @@
 /* Finds the benchmark results and allocation metrics that repeat others. */
 #include <math.h>
 
+#include "base/median.h"
 #include "run/repeats.h"
 
 /* Figures that agree have the same logarithm to this base, rounded down, or the next one. */
@@ -19,8 +20,7 @@ static bool series_agree(const struct benchmark *a, const struct benchmark *b, b
     double slack = a->slack + b->slack;
     if (a->samples.count != b->samples.count)
         return !is_exact && MIN(a->samples.count, b->samples.count) == 1 &&
-               agree(median_of(a->samples.items, a->samples.count),
-                     median_of(b->samples.items, b->samples.count), slack, false);
+               agree(median_of(a->samples), median_of(b->samples), slack, false);
     for (uint32_t i = 0; i < a->samples.count; i++)
         if (!agree(a->samples.items[i], b->samples.items[i], slack, is_exact))
             return false;
@@ -107,7 +107,7 @@ struct series_keys {
 static struct series_keys keys_of(const struct benchmark *series)
 {
     uint64_t name = join_keys(text_key(series->package), text_key(series->name));
-    double median = median_of(series->samples.items, series->samples.count);
+    double median = median_of(series->samples);
     return (struct series_keys){
         name,
         join_keys(name, hash_bytes(series->samples.items, series->samples.count * sizeof(double))),

@@ -1,8 +1,8 @@
 #include <math.h>
 
 #include "base/map.h"
+#include "base/median.h"
 #include "base/sort.h"
-#include "store/median.h"
 #include "store/result_columns.h"
 
 struct encoder {
@@ -55,13 +55,8 @@ void result_row_summarize(struct result_row *row)
         row->low = MIN(row->low, result->samples[i]);
         row->high = MAX(row->high, result->samples[i]);
     }
-    double copy[256];
-    if (!(row->low < row->high))
-        return;
-    row->median = result->count > COUNT_OF(copy)
-                      ? median_of(result->samples, result->count)
-                      : median_in_place(memcpy(copy, result->samples, result->count * sizeof *copy),
-                                        result->count);
+    if (row->low < row->high)
+        row->median = median_of((double_array){(double *)result->samples, result->count});
 }
 
 static enum status find_series(struct encoder *encoder, const struct benchmark *series,

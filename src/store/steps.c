@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "store/median.h"
+#include "base/median.h"
 
 enum {
     /* A level needs this many runs in a row. The first and the last may not have had the time. */

@@ -1,4 +1,5 @@
 #include "write/structured.h"
+#include "base/median.h"
 
 static void put_prefix(struct output *output, const struct envelope *envelope, const char *kind)
 {
@@ -70,7 +71,7 @@ static void put_benchmark(struct envelope *envelope, const struct benchmark *ser
         json_put_string(&json, "metric", series->metric);
         json_put_string(&json, "unit", series->unit);
         json_put_text(&json, "better", series->is_higher_better ? "higher" : "lower");
-        json_put_double(&json, "median", median_of(series->samples.items, series->samples.count));
+        json_put_double(&json, "median", median_of(series->samples));
         json_open(&json, "samples", '[');
         ARRAY_EACH (sample, series->samples)
             json_put_double(&json, NULL, *sample);
