@@ -3,6 +3,7 @@
 #include <math.h>
 #include <zstd.h>
 
+#include "codec/varint.h"
 #include "io/shortage.h"
 
 enum {
@@ -20,7 +21,6 @@ enum {
     NOISY_TABLE_LEVEL = 3,
     /* A column this long ends a zstd block, so that the next gets statistics of its own. */
     OWN_BLOCK_BYTES = 200,
-    VARINT_MAX_BYTES = 10,
     /* A block of 4 bytes can stand for 128 KiB, and none for more. */
     ZSTD_RATIO_MAX = 32 * 1024,
 };
@@ -28,15 +28,6 @@ enum {
 static uint64_t zigzag(int64_t value)
 {
     return (uint64_t)value << 1 ^ (value < 0 ? UINT64_MAX : 0);
-}
-
-static size_t varint(uint64_t value, uint8_t *bytes)
-{
-    size_t length = 0;
-    for (; value >= 0x80; value >>= 7)
-        bytes[length++] = (uint8_t)(value | 0x80);
-    bytes[length] = (uint8_t)value;
-    return length + 1;
 }
 
 void columns_out_init(struct columns_out *out, struct arena *arena)
@@ -48,8 +39,7 @@ void columns_out_init(struct columns_out *out, struct arena *arena)
 
 void column_put(struct columns_out *out, unsigned column, uint64_t value)
 {
-    uint8_t bytes[VARINT_MAX_BYTES];
-    output_bytes(&out->columns[column], bytes, varint(value, bytes));
+    varint_put(&out->columns[column], value);
 }
 
 void column_put_signed(struct columns_out *out, unsigned column, int64_t value)
@@ -222,8 +212,8 @@ enum status columns_pack(struct columns_out *out, struct output *packed)
         if (out->columns[column].length == 0)
             continue;
         TRY(output_contents(&out->columns[column], &bytes));
-        size_t length = varint(column, heads[column]);
-        length += varint(bytes.length, heads[column] + length);
+        size_t length = varint_encode(column, heads[column]);
+        length += varint_encode(bytes.length, heads[column] + length);
         parts[count++] = (struct slice){(const char *)heads[column], length};
         parts[count++] = bytes;
     }

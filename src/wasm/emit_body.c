@@ -20,11 +20,11 @@ static void emit_prologue(const struct emitter *emitter, const struct body_walk 
     struct output *output = emitter->output;
     bool has_node = emitter->plan->functions[walk->function].has_node;
     struct cursor locals = cursor_over(emitter->plan->module->functions.items[walk->function].body);
-    wasm_put_unsigned(output, wasm_take_count(&locals) + has_node);
+    varint_put(output, wasm_take_count(&locals) + has_node);
     output_bytes(output, locals.at, (size_t)(walk->cursor.at - locals.at));
     if (!has_node)
         return;
-    wasm_put_unsigned(output, 1);
+    varint_put(output, 1);
     output_char(output, WASM_TYPE_I32);
     emit_enter(emitter, walk->function);
     wasm_put_indexed(output, WASM_LOCAL_SET, walk->local_count);

@@ -52,7 +52,7 @@ static void emit_resume_at_slot(const struct emitter *emitter)
 void emit_python_locator(const struct emitter *emitter)
 {
     struct output *output = emitter->output;
-    wasm_put_unsigned(output, 0); /* no locals */
+    varint_put(output, 0); /* no locals */
     emit_thread(emitter);
     wasm_put_if(output);
     emit_if_frame_changed(emitter);

@@ -23,7 +23,7 @@ static const struct {
 static uint32_t put_count(const struct emitter *emitter, struct cursor *old, uint32_t added)
 {
     uint32_t count = cursor_left(old) > 0 ? wasm_take_count(old) : 0;
-    wasm_put_unsigned(emitter->output, (uint64_t)count + added);
+    varint_put(emitter->output, (uint64_t)count + added);
     return count;
 }
 
@@ -36,7 +36,7 @@ static enum status put_rest(const struct emitter *emitter, struct cursor *old)
 static uint32_t copy_index(const struct emitter *emitter, struct cursor *old)
 {
     uint32_t index = wasm_take_index(old);
-    wasm_put_unsigned(emitter->output, index);
+    varint_put(emitter->output, index);
     return index;
 }
 
@@ -46,7 +46,7 @@ static enum status copy_function_index(const struct emitter *emitter, struct cur
     if (old->failed || function >= emitter->plan->module->functions.count)
         cursor_fail(old);
     else
-        wasm_put_unsigned(emitter->output, moved_function(emitter->plan, function));
+        varint_put(emitter->output, moved_function(emitter->plan, function));
     return STATUS_OK;
 }
 
@@ -62,7 +62,7 @@ static enum status copy_expression(const struct emitter *emitter, struct cursor 
 
 static void put_i32_types(struct output *output, uint8_t count)
 {
-    wasm_put_unsigned(output, count);
+    varint_put(output, count);
     while (count-- > 0)
         output_char(output, WASM_TYPE_I32);
 }
@@ -87,7 +87,7 @@ static enum status put_imports(const struct emitter *emitter, struct cursor *old
         wasm_put_bytes(emitter->output, SLICE("profctl"));
         wasm_put_bytes(emitter->output, slice_of(hooks[i].name));
         output_char(emitter->output, WASM_KIND_FUNCTION);
-        wasm_put_unsigned(emitter->output, emitter->plan->module->signatures.count + i);
+        varint_put(emitter->output, emitter->plan->module->signatures.count + i);
     }
     return STATUS_OK;
 }
@@ -104,9 +104,9 @@ static enum status put_functions(const struct emitter *emitter, struct cursor *o
     TRY(put_rest(emitter, old));
     for (uint32_t i = 0; i < plan->module->functions.count; i++)
         if (plan->functions[i].is_wrapped)
-            wasm_put_unsigned(emitter->output, plan->module->functions.items[i].signature);
+            varint_put(emitter->output, plan->module->functions.items[i].signature);
     if (plan->language == GUEST_PYTHON)
-        wasm_put_unsigned(emitter->output, plan->module->signatures.count + HOOK_COUNT);
+        varint_put(emitter->output, plan->module->signatures.count + HOOK_COUNT);
     return STATUS_OK;
 }
 
@@ -130,9 +130,9 @@ static enum status put_exports(const struct emitter *emitter, struct cursor *old
     ARRAY_EACH (export, emitter->plan->module->exports) {
         wasm_put_bytes(emitter->output, export->name);
         output_char(emitter->output, (char)export->kind);
-        wasm_put_unsigned(emitter->output, export->kind == WASM_KIND_FUNCTION
-                                               ? moved_function(emitter->plan, export->index)
-                                               : export->index);
+        varint_put(emitter->output, export->kind == WASM_KIND_FUNCTION
+                                        ? moved_function(emitter->plan, export->index)
+                                        : export->index);
     }
     return STATUS_OK;
 }

@@ -213,16 +213,9 @@ enum status wasm_take_locals(const struct wasm_module *module, struct cursor *bo
     return cursor_check(body, module->path, "a function's list of locals");
 }
 
-void wasm_put_unsigned(struct output *output, uint64_t value)
-{
-    for (; value >= 0x80; value >>= 7)
-        output_char(output, (char)(value | 0x80));
-    output_char(output, (char)value);
-}
-
 void wasm_put_bytes(struct output *output, struct slice bytes)
 {
-    wasm_put_unsigned(output, bytes.length);
+    varint_put(output, bytes.length);
     output_slice(output, bytes);
 }
 
@@ -234,7 +227,7 @@ void wasm_put(struct output *output, enum wasm_opcode opcode)
 void wasm_put_indexed(struct output *output, enum wasm_opcode opcode, uint32_t index)
 {
     wasm_put(output, opcode);
-    wasm_put_unsigned(output, index);
+    varint_put(output, index);
 }
 
 void wasm_put_i32(struct output *output, uint32_t value)
@@ -249,7 +242,7 @@ void wasm_put_i32(struct output *output, uint32_t value)
 void wasm_put_access(struct output *output, enum wasm_opcode opcode, uint32_t offset)
 {
     wasm_put_indexed(output, opcode, 0); /* promises no alignment */
-    wasm_put_unsigned(output, offset);
+    varint_put(output, offset);
 }
 
 void wasm_put_if(struct output *output)

@@ -2,6 +2,7 @@
  * SIMD and several memories. Types are not checked; that is the engine's job. */
 #pragma once
 
+#include "codec/varint.h"
 #include "codec/wasm/module.h"
 #include "io/output.h"
 
@@ -65,7 +66,6 @@ static inline bool wasm_names_function(uint8_t opcode)
     return opcode == WASM_CALL || opcode == WASM_RETURN_CALL || opcode == WASM_REF_FUNC;
 }
 
-void wasm_put_unsigned(struct output *output, uint64_t value);
 /* With their length in front. */
 void wasm_put_bytes(struct output *output, struct slice bytes);
 void wasm_put(struct output *output, enum wasm_opcode opcode);
