@@ -1,6 +1,5 @@
 #include "compare/observe.h"
 
-#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -9,10 +8,10 @@
 #include "base/hash.h"
 #include "base/status.h"
 #include "base/time.h"
+#include "record/proc.h"
 
 enum {
     PROCESSES_MAX = 64,
-    THREAD_COUNT_FIELD = 17, /* of /proc/PID/stat, counted from the state */
     LOOKS_PER_FILE_LOOK = 4,
     DESCRIPTORS_SEEN = 16,
     SLEEP_LOOK_MICROSECONDS = 100,
@@ -21,14 +20,9 @@ enum {
 /* Empty when the process has gone. */
 static struct slice read_entry(pid_t process, const char *name, char *buffer, size_t capacity_bytes)
 {
-    char path[96];
-    snprintf(path, sizeof path, "/proc/%d/task/%d/%s", process, process, name);
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0)
-        return SLICE("");
-    ssize_t length = read(descriptor, buffer, capacity_bytes);
-    close(descriptor);
-    return (struct slice){buffer, (size_t)MAX(length, 0)};
+    char path[64];
+    snprintf(path, sizeof path, "task/%d/%s", process, name);
+    return proc_read(process, path, buffer, capacity_bytes);
 }
 
 static bool has_written(const struct conduct *conduct, uint64_t hash)
@@ -63,16 +57,12 @@ static void observe_files(pid_t process, struct conduct *conduct)
 static bool observe_state(pid_t process, struct conduct *conduct, uint32_t *running_count)
 {
     char buffer[512];
-    struct slice name, fields;
-    if (!slice_cut_last(read_entry(process, "stat", buffer, sizeof buffer), ')', &name, &fields))
+    struct process_state state;
+    if (!proc_parse_state(read_entry(process, "stat", buffer, sizeof buffer), &state))
         return true;
-    struct slice state = slice_take_word(&fields), field = {0};
-    for (int i = 0; i < THREAD_COUNT_FIELD; i++)
-        field = slice_take_word(&fields);
-    uint64_t thread_count;
-    conduct->has_threads |= slice_to_decimal(field, &thread_count) && thread_count > 1;
-    *running_count += slice_is(state, "R");
-    return slice_is(state, "R");
+    conduct->has_threads |= state.thread_count > 1;
+    *running_count += state.letter == 'R';
+    return state.letter == 'R';
 }
 
 void observe(pid_t process, struct conduct *conduct)

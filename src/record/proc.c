@@ -69,15 +69,17 @@ bool proc_parse_state(struct slice stat, struct process_state *state)
         KERNEL,
         CHILDREN_USER,
         CHILDREN_KERNEL,
-        THREADS = 20
+        THREADS = 20,
+        START = 22,
+        PROCESSOR = 39
     };
     struct slice name, rest;
-    uint64_t fields[THREADS + 1] = {0};
+    uint64_t fields[PROCESSOR + 1] = {[PROCESSOR] = UINT64_MAX};
     if (!slice_take_decimal(&stat, &fields[0]) || !slice_take(&stat, " (") ||
         !slice_cut_last(stat, ')', &name, &rest))
         return false;
     struct slice letter = slice_take_word(&rest);
-    for (size_t i = PARENT; i <= THREADS; i++)
+    for (size_t i = PARENT; i <= PROCESSOR; i++)
         slice_to_decimal(slice_take_word(&rest), &fields[i]);
     uint64_t tick_ns = NANOSECONDS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
     *state = (struct process_state){
@@ -85,6 +87,9 @@ bool proc_parse_state(struct slice stat, struct process_state *state)
         .parent = (pid_t)fields[PARENT],
         .is_zombie = (slice_is(letter, "Z") || slice_is(letter, "X")) && fields[THREADS] <= 1,
         .letter = letter.length > 0 ? letter.data[0] : '?',
+        .thread_count = fields[THREADS],
+        .start_ns = fields[START] * tick_ns,
+        .processor = (int)fields[PROCESSOR],
         .user_ns = fields[USER] * tick_ns,
         .kernel_ns = fields[KERNEL] * tick_ns,
         .children_ns = (fields[CHILDREN_USER] + fields[CHILDREN_KERNEL]) * tick_ns};

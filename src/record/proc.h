@@ -10,7 +10,10 @@ struct process_state {
     char name[16];
     bool is_zombie; /* all its threads have ended */
     char letter;    /* of its first thread: R for running, Z for ended, and so on */
+    uint64_t thread_count;
     uint64_t user_ns, kernel_ns;
+    uint64_t start_ns;    /* since the machine started */
+    int processor;        /* where it last ran; -1 when the text is cut short */
     uint64_t children_ns; /* of those that it has waited for */
 };
 

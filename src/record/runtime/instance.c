@@ -8,17 +8,6 @@
 #include "record/runtime/runtime.h"
 #include "symbolize/elf/file.h"
 
-uint64_t proc_stat_field(struct slice stat, enum stat_field field)
-{
-    struct slice command, rest;
-    uint64_t value;
-    if (!slice_cut_last(stat, ')', &command, &rest))
-        return UINT64_MAX;
-    for (unsigned i = 3; i < field; i++)
-        slice_take_word(&rest);
-    return slice_to_decimal(slice_take_word(&rest), &value) ? value : UINT64_MAX;
-}
-
 static Elf64_Sym symbol_at(const char *bytes, size_t symbol_bytes)
 {
     union {
@@ -91,11 +80,11 @@ static enum status read_options(struct arena *scratch, const struct instance *in
 
 static uint64_t birth_ns(pid_t pid)
 {
-    char text[1024];
-    uint64_t ticks = proc_stat_field(proc_read(pid, "stat", text, sizeof text), STAT_START_TIME);
+    struct process_state state = {0};
+    proc_read_state(pid, &state);
     uint64_t boot_ns = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_BOOTTIME);
     /* A file's time is as coarse as the kernel's tick. */
-    return boot_ns + (ticks - 2) * (NANOSECONDS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
+    return boot_ns + state.start_ns - 2 * (NANOSECONDS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
 }
 
 bool instance_wrote(const struct instance *instance, const char *path)

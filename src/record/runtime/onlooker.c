@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "record/priority.h"
+#include "record/proc.h"
 
 enum {
     /* From a sample to the onlooker's start, when the kernel goes straight from one to the other,
@@ -97,8 +98,9 @@ static bool has_stayed(struct onlooker *onlooker, const struct sampled_thread *t
     }
     ssize_t length = pread(onlooker->stat_descriptor, text, sizeof text, 0);
     onlooker->latest_thread = length > 0 ? thread->tid : 0;
-    return length > 0 && proc_stat_field((struct slice){text, (size_t)length}, STAT_PROCESSOR) ==
-                             (uint64_t)onlooker->tap.cpu;
+    struct process_state state;
+    return length > 0 && proc_parse_state((struct slice){text, (size_t)length}, &state) &&
+           state.processor == (int)onlooker->tap.cpu;
 }
 
 /* Moves `quick_ns` toward the delay that a quarter of the handovers stay below. */

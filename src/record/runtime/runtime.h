@@ -91,15 +91,6 @@ extern const size_t runtime_count;
 
 /* instance.c: what /proc tells of an instance's process. */
 
-/* As proc(5) numbers those of /proc/ID/stat. */
-enum stat_field {
-    STAT_START_TIME = 22,
-    STAT_PROCESSOR = 39,
-};
-
-/* UINT64_MAX when it is not there. */
-uint64_t proc_stat_field(struct slice stat, enum stat_field field);
-
 /* A binary that may hold a runtime. */
 struct runtime_binary {
     const struct runtime *runtime; /* null when it holds none */
