@@ -57,13 +57,17 @@ void per_run_divide_diff(struct profile_diff *diff, const double divisors[2])
     ARRAY_SORT(diff->functions, compare_sizes);
 }
 
-void per_run_divide_profile(struct profile *profile, uint32_t sample_type, double divisor)
+void per_run_divide_profile(struct profile *profile, const struct run *const sides[2], size_t side)
 {
-    double left = 0;
-    for (uint32_t i = 0; divisor > 1 && i < profile->samples.count; i++) {
-        int64_t *value = &profile_values(profile, i)[sample_type];
-        left += (double)*value / divisor;
-        *value = (int64_t)round(left);
-        left -= (double)*value;
+    for (uint32_t type = 0; type < profile->sample_types.count; type++) {
+        double divisors[2], left = 0;
+        per_run_divisors(sides, profile_text(profile, profile->sample_types.items[type].type),
+                         divisors);
+        for (uint32_t i = 0; divisors[side] > 1 && i < profile->samples.count; i++) {
+            int64_t *value = &profile_values(profile, i)[type];
+            left += (double)*value / divisors[side];
+            *value = (int64_t)round(left);
+            left -= (double)*value;
+        }
     }
 }

@@ -9,5 +9,6 @@ void per_run_divisors(const struct run *const sides[2], struct slice sample_type
                       double divisors[2]);
 
 void per_run_divide_diff(struct profile_diff *diff, const double divisors[2]);
-/* Samples are rounded so that their total stays right. */
-void per_run_divide_profile(struct profile *profile, uint32_t sample_type, double divisor);
+/* Divides every sample type of that side's profile. Samples are rounded so that their total stays
+ * right. */
+void per_run_divide_profile(struct profile *profile, const struct run *const sides[2], size_t side);

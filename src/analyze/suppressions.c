@@ -36,7 +36,9 @@ enum status suppressions_read(struct arena *arena, const char *path,
     return status;
 }
 
-bool suppression_matches(struct slice pattern, struct slice text)
+/* A pattern matches any part of the text. `*` stands for anything, `^` for the start and `$` for
+ * the end. */
+static bool suppression_matches(struct slice pattern, struct slice text)
 {
     if (text.length == 0)
         return false;

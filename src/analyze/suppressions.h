@@ -12,9 +12,6 @@ struct suppressions {
 /* Adds a file's patterns. */
 enum status suppressions_read(struct arena *arena, const char *path,
                               struct diagnostics *diagnostics, struct suppressions *suppressions);
-/* A pattern matches any part of the text. `*` stands for anything, `^` for the start and `$` for
- * the end. */
-bool suppression_matches(struct slice pattern, struct slice text);
 
 /* Takes what is suppressed out of a heap profile, whose frames are named, and out of the totals of
  * the same run. A note about `place` says how much that was. */

@@ -105,6 +105,7 @@ struct command {
     /* For commands that pass arguments on: flags end at the first operand, and may have one dash.
      */
     bool stops_at_operand;
+    bool writes_all_it_reads; /* so -o may replace its only input */
     enum status (*run)(struct invocation *invocation);
 };
 

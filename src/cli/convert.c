@@ -50,5 +50,6 @@ const struct command convert_command = {
                   "a small profile for go build -pgo"}),
     .operands_min = 1,
     .operands_max = OPERANDS_ANY,
+    .writes_all_it_reads = true,
     .run = run,
 };

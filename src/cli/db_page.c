@@ -59,21 +59,7 @@ void series_write_json(struct json_writer *json, const struct benchmark *series)
 void change_write_json_cause(struct json_writer *json, const struct change *change)
 {
     json_put_text(json, "verdict", change->is_worse ? "regressed" : "improved");
-    json_put_nonempty(json, "sample_type", change->growth.sample_type);
-    json_put_nonempty(json, "sample_unit", change->growth.unit);
-    json_open(json, "functions", '[');
-    ARRAY_EACH (function, change->growth.functions) {
-        json_open(json, NULL, '{');
-        json_put_string(json, "name", function->name);
-        json_put_signed(json, "base", function->base);
-        json_put_signed(json, "new", function->run);
-        json_put_signed(json, "delta", function->delta);
-        json_put_nonempty(json, "file", function->file);
-        if (function->file.length > 0)
-            json_put_signed(json, "line", function->line);
-        json_close(json, '}');
-    }
-    json_close(json, ']');
+    functions_put_json(json, &change->growth, "sample_unit", 0);
 }
 
 enum status changes_load(struct invocation *invocation, struct damage *damage, uint32_t limit,

@@ -77,22 +77,6 @@ static enum status compare_profiles(struct invocation *invocation, struct answer
                               type, *naming);
 }
 
-/* A page shows every sample type, and draws from the profiles themselves. */
-static enum status divide_profiles(const struct run *const runs[2], struct answer *const sides[2])
-{
-    double divisors[2];
-    for (size_t side = 0; side < 2; side++) {
-        TRY(answer_edit(sides[side]));
-        struct profile *profile = sides[side]->editable;
-        for (uint32_t i = 0; i < profile->sample_types.count; i++) {
-            per_run_divisors(runs, profile_text(profile, profile->sample_types.items[i].type),
-                             divisors);
-            per_run_divide_profile(profile, i, divisors[side]);
-        }
-    }
-    return STATUS_OK;
-}
-
 static enum status allow_for_runs(struct invocation *invocation, const struct run *const runs[2],
                                   struct answer *const sides[2], struct diff *diff,
                                   struct writing *writing)
@@ -105,7 +89,11 @@ static enum status allow_for_runs(struct invocation *invocation, const struct ru
          "the profiles sum %.0f and %.0f runs, so their values are shown for one run", divisors[0],
          divisors[1]);
     per_run_divide_diff(&diff->profiles, divisors);
-    TRY(divide_profiles(runs, sides));
+    /* A page shows every sample type, and draws from the profiles themselves. */
+    for (size_t side = 0; side < 2; side++) {
+        TRY(answer_edit(sides[side]));
+        per_run_divide_profile(sides[side]->editable, runs, side);
+    }
     writing->base_profile = sides[0]->profile;
     writing->profile = sides[1]->profile;
     return STATUS_OK;

@@ -90,7 +90,7 @@ static bool is_replaceable(const struct invocation *invocation, const struct art
         return false;
     if (!artifact->is_operand && !artifact->source->profile)
         return true;
-    return strcmp(invocation->command->name, "convert") == 0 && !query_alters(&invocation->query) &&
+    return invocation->command->writes_all_it_reads && !query_alters(&invocation->query) &&
            invocation->operands.count == 1;
 }
 

@@ -96,7 +96,8 @@ static int spawn_browser(const char *path, pid_t *child)
     return error;
 }
 
-enum status open_in_browser(struct invocation *invocation, const char *path)
+/* Starts $BROWSER, or else xdg-open, on the file. Fails when that fails at once. */
+static enum status open_in_browser(struct invocation *invocation, const char *path)
 {
     char absolute[PATH_MAX];
     pid_t child = 0;

@@ -14,6 +14,3 @@ enum status run_and_open(struct invocation *invocation);
 
 /* Fills all but `source_directories`. */
 enum status page_options_from_flags(struct invocation *invocation, struct page_options *options);
-
-/* Starts $BROWSER, or else xdg-open, on the file. Fails when that fails at once. */
-enum status open_in_browser(struct invocation *invocation, const char *path);

@@ -57,6 +57,40 @@ static enum status find_whether_log(struct reading *reading, const struct fixed_
     return STATUS_OK;
 }
 
+/* Nothing is decoded on a guess, but the refusal can say what the file looks like. */
+static enum status refuse_wide(const struct probe *probe)
+{
+    const char *bytes = probe->bytes.data;
+    bool is_wide = probe->bytes.length >= 8;
+    for (size_t i = 0; is_wide && i + 1 < MIN(probe->bytes.length, 32); i += 2)
+        is_wide = !bytes[i] != !bytes[i + 1] && (bytes[i] | bytes[i + 1]) >= '\t';
+    return is_wide ? FAIL(STATUS_INPUT,
+                          "%s: looks like UTF-16 without a byte order mark; save it as UTF-8",
+                          probe->input->path)
+                   : STATUS_OK;
+}
+
+/* For an operand that no format claims, or only a fallback. */
+static enum status require_readable(const struct artifact *artifact, const struct probe *probe)
+{
+    const char *path = artifact->input.path, *cause = artifact->input.stream_damage;
+    struct foreign_format foreign;
+    TRY(artifact->format ? STATUS_OK : refuse_wide(probe));
+    if (foreign_identify(probe, artifact->format != NULL, &foreign))
+        return FAIL(STATUS_INPUT, "%s: is %s; %s", path, foreign.name, foreign.remedy);
+    if (artifact->format)
+        return STATUS_OK;
+    struct json_error error;
+    bool is_whole_document =
+        probe->outline.paths.texts.count > 0 && probe->bytes.length == artifact->input.size_bytes;
+    if (!cause && is_whole_document && !json_parse(probe->text, &(struct json){0}, &error))
+        return FAIL(STATUS_INPUT, "%s:%" PRIu64 ": not valid JSON: %s; the file is %s", path,
+                    text_line_number(probe->text, error.position), error.cause,
+                    error.is_cut ? "cut short" : "damaged");
+    return FAIL(STATUS_INPUT, "%s:1: %s; see `profctl formats`, or name one with --from", path,
+                cause ? cause : "the content is in no known format");
+}
+
 static enum status choose_format(struct artifact *artifact, const struct read_options *options,
                                  const struct fixed_name *fixed, struct arena *scratch)
 {
@@ -71,39 +105,16 @@ static enum status choose_format(struct artifact *artifact, const struct read_op
     struct probe probe;
     TRY(probe_input(scratch, &artifact->input, &probe));
     TRY(format_detect(&probe, artifact->is_operand, &artifact->format));
-    if (!artifact->format && !artifact->is_operand && jsonl_detect(&probe) &&
-        slice_ends_with(slice_of(artifact->path), ".jsonl"))
+    if (artifact->is_operand && (!artifact->format || artifact->format->is_fallback))
+        return require_readable(artifact, &probe);
+    if (artifact->format)
+        return STATUS_OK;
+    if (jsonl_detect(&probe) && slice_ends_with(slice_of(artifact->path), ".jsonl"))
         note(options->diagnostics, "%s: skipped; to read its rows, name it as an operand",
              artifact->path);
-    /* Nothing is decoded on a guess, but the refusal can say what the file looks like. */
-    bool is_wide = !artifact->format && probe.bytes.length >= 8;
-    for (size_t i = 0; is_wide && i + 1 < MIN(probe.bytes.length, 32); i += 2)
-        is_wide = !probe.bytes.data[i] != !probe.bytes.data[i + 1] &&
-                  (probe.bytes.data[i] | probe.bytes.data[i + 1]) >= '\t';
-    if (is_wide)
-        failure_set("%s: looks like UTF-16 without a byte order mark; save it as UTF-8",
-                    artifact->input.path);
-    if (is_wide && !artifact->is_operand)
+    if (refuse_wide(&probe) != STATUS_OK)
         warning(options->diagnostics, "%s", failure_message());
-    struct foreign_format foreign;
-    if (artifact->is_operand && !is_wide && (!artifact->format || artifact->format->is_fallback) &&
-        foreign_identify(&probe, artifact->format != NULL, &foreign))
-        return FAIL(STATUS_INPUT, "%s: is %s; %s", artifact->input.path, foreign.name,
-                    foreign.remedy);
-    if (artifact->format || !artifact->is_operand)
-        return STATUS_OK;
-    if (is_wide)
-        return STATUS_INPUT;
-    const char *cause = artifact->input.stream_damage;
-    struct json_error error;
-    bool is_whole_document =
-        probe.outline.paths.texts.count > 0 && probe.bytes.length == artifact->input.size_bytes;
-    if (!cause && is_whole_document && !json_parse(probe.text, &(struct json){0}, &error))
-        return FAIL(STATUS_INPUT, "%s:%" PRIu64 ": not valid JSON: %s; the file is %s",
-                    artifact->input.path, text_line_number(probe.text, error.position), error.cause,
-                    error.is_cut ? "cut short" : "damaged");
-    return FAIL(STATUS_INPUT, "%s:1: %s; see `profctl formats`, or name one with --from",
-                artifact->input.path, cause ? cause : "the content is in no known format");
+    return STATUS_OK;
 }
 
 /* The thread, if the reader starts it, ends here however the reader does. */

@@ -21,16 +21,21 @@ enum status import_string(struct import *import, uint32_t *id)
     return STATUS_OK;
 }
 
+enum status import_mapping_texts(struct import *import, struct mapping *mapping)
+{
+    TRY(import_string(import, &mapping->path));
+    TRY(import_string(import, &mapping->build_id));
+    TRY(import_string(import, &mapping->permissions));
+    TRY(import_string(import, &mapping->object));
+    return import_string(import, &mapping->problem_text);
+}
+
 enum status import_mapping(struct import *import, uint32_t *id)
 {
     uint32_t *copy = &import->mappings[*id];
     if (*id != 0 && *copy == 0) {
         struct mapping mapping = import->from->mappings.items[*id];
-        TRY(import_string(import, &mapping.path));
-        TRY(import_string(import, &mapping.build_id));
-        TRY(import_string(import, &mapping.permissions));
-        TRY(import_string(import, &mapping.object));
-        TRY(import_string(import, &mapping.problem_text));
+        TRY(import_mapping_texts(import, &mapping));
         TRY(profile_add_mapping(import->to, mapping, copy));
     }
     *id = *copy;

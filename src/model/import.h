@@ -22,3 +22,5 @@ enum status import_mapping(struct import *import, uint32_t *id);
 enum status import_frame(struct import *import, uint32_t *id);
 enum status import_stack(struct import *import, uint32_t *id);
 enum status import_labels(struct import *import, uint32_t *id);
+/* Turns the ids of its strings. */
+enum status import_mapping_texts(struct import *import, struct mapping *mapping);

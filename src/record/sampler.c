@@ -292,8 +292,3 @@ uint64_t sampler_exit_count(const struct sampler *sampler)
 {
     return sampler->exit_count;
 }
-
-uint64_t sampler_lost_count(const struct sampler *sampler, enum stream stream)
-{
-    return sampler->lost_counts[stream];
-}

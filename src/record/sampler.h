@@ -23,4 +23,3 @@ enum status sampler_put_stopped(struct sampler *sampler, struct event event);
 bool sampler_sees_kernel(const struct sampler *sampler);
 bool sampler_was_throttled(const struct sampler *sampler);
 uint64_t sampler_exit_count(const struct sampler *sampler);
-uint64_t sampler_lost_count(const struct sampler *sampler, enum stream stream);

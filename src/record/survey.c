@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "base/library.h"
+#include "record/proc.h"
 #include "record/rings.h"
 #include "record/spawn.h"
 
@@ -70,12 +71,6 @@ static struct first_line read_first_line(const char *path)
     return take_first_line(open(path, O_RDONLY | O_CLOEXEC));
 }
 
-/* 0 where the kernel lacks the setting. */
-static long read_setting(const char *path)
-{
-    return strtol(read_first_line(path).text, NULL, 10);
-}
-
 static int try_event(uint32_t type, uint64_t config, bool sees_kernel)
 {
     return rings_try(
@@ -97,7 +92,7 @@ static enum status survey_sampling(struct survey *survey)
         return YES("perf_event_open",
                    "record samples any program, and traces its switches and faults");
     const char *remedy = "use a kernel that has perf events, outside any sandbox that hides them";
-    if (error == EACCES && read_setting(PARANOID) > 2)
+    if (error == EACCES && proc_setting("kernel/perf_event_paranoid", 0) > 2)
         remedy = "run `sudo sysctl kernel.perf_event_paranoid=2`";
     else if (error == EACCES || error == EPERM)
         remedy = "allow the call in this container or sandbox (Docker: --cap-add PERFMON)";
@@ -173,7 +168,7 @@ static enum status survey_ptrace(struct survey *survey)
     if (error == 0)
         return YES("ptrace",
                    "record follows the exits and system calls of the programs that it starts");
-    long scope = read_setting("/proc/sys/kernel/yama/ptrace_scope");
+    long scope = proc_setting("kernel/yama/ptrace_scope", 0);
     return NO("ptrace", "%s, so a trace may lack exit codes and system calls; %s", strerror(error),
               scope == 2  ? "run as root, or `sudo sysctl kernel.yama.ptrace_scope=1`"
               : scope > 2 ? "boot with kernel.yama.ptrace_scope below 2"

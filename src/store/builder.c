@@ -34,11 +34,7 @@ static enum status import_whole_mapping(struct import *import, uint32_t *id)
 {
     struct profile *to = import->to;
     struct mapping mapping = import->from->mappings.items[*id];
-    TRY(import_string(import, &mapping.path));
-    TRY(import_string(import, &mapping.build_id));
-    TRY(import_string(import, &mapping.permissions));
-    TRY(import_string(import, &mapping.object));
-    TRY(import_string(import, &mapping.problem_text));
+    TRY(import_mapping_texts(import, &mapping));
     uint32_t *copy = &import->mappings[*id];
     TRY(INTERN(&to->arena, &to->mapping_index, to->mappings, &mapping, MAPPING_FIELD_BYTES, copy));
     *id = *copy;

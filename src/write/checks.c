@@ -120,7 +120,7 @@ enum status checks_write_json(struct writing *writing)
     ARRAY_EACH (growth, results->growth) {
         json_open(&json, NULL, '{');
         json_put_nonempty(&json, "workload", slice_of(growth->workload));
-        functions_put_json(&json, growth, 0);
+        functions_put_json(&json, growth, "unit", 0);
         json_close(&json, '}');
     }
     json_close(&json, ']');

@@ -218,10 +218,11 @@ enum status diff_write_text(struct writing *writing)
     return diff_write_tables(writing, false);
 }
 
-void functions_put_json(struct json_writer *json, const struct profile_diff *diff, uint64_t limit)
+void functions_put_json(struct json_writer *json, const struct profile_diff *diff,
+                        const char *unit_key, uint64_t limit)
 {
     json_put_nonempty(json, "sample_type", diff->sample_type);
-    json_put_nonempty(json, "unit", diff->unit);
+    json_put_nonempty(json, unit_key, diff->unit);
     json_open(json, "functions", '[');
     for (uint32_t i = 0; i < shown_count(diff, limit); i++) {
         const struct function_change *function = &diff->functions.items[i];
@@ -299,7 +300,7 @@ enum status diff_write_json(struct writing *writing)
         json_put_double(&json, NULL, mean.run / mean.base - 1);
     }
     json_close(&json, '}');
-    functions_put_json(&json, &diff->profiles, diff->function_limit);
+    functions_put_json(&json, &diff->profiles, "unit", diff->function_limit);
     json_end(&json);
     return STATUS_OK;
 }

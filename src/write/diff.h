@@ -21,7 +21,8 @@ void markdown_put_omission(struct output *output, uint32_t row_count);
 /* Parts that `check` shows too. A `limit` of 0 shows all. */
 enum status functions_write(struct writing *writing, const struct profile_diff *diff,
                             uint64_t limit, bool is_markdown);
-void functions_put_json(struct json_writer *json, const struct profile_diff *diff, uint64_t limit);
+void functions_put_json(struct json_writer *json, const struct profile_diff *diff,
+                        const char *unit_key, uint64_t limit);
 /* The members that say how a comparison was judged. */
 void comparison_put_json(struct json_writer *json, const struct comparison *comparison);
 /* "NAME", or "PACKAGE.NAME" with `shows_package`. */
