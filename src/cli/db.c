@@ -2,7 +2,6 @@
 
 #include "base/sort.h"
 #include "base/time.h"
-#include "store/identity.h"
 
 enum status require_whole_runs(const struct invocation *invocation)
 {
@@ -58,23 +57,4 @@ void labels_write_text(struct output *output, const pair_array *labels)
         output_char(output, '=');
         output_printable(output, label->value);
     }
-}
-
-void entry_write_json_place(struct json_writer *json, const struct entry *entry)
-{
-    json_put_text(json, "time", time_format(entry->time_ns).text);
-    json_put_signed(json, "time_ns", entry->time_ns);
-    json_open(json, "labels", '{');
-    ARRAY_EACH (label, entry->labels) {
-        json_put_key(json, label->key);
-        json_put_string(json, NULL, label->value);
-    }
-    json_close(json, '}');
-}
-
-void entry_write_json_run(struct json_writer *json, const struct entry *entry)
-{
-    json_put_text(json, "id", run_id_text(entry->origin.id).text);
-    json_put_nonempty(json, "key", entry->origin.key);
-    entry_write_json_place(json, entry);
 }

@@ -3,8 +3,7 @@
 
 #include "base/time.h"
 #include "cli/command.h"
-#include "codec/json_write.h"
-#include "store/store.h"
+#include "store/json.h"
 #include "write/grid.h"
 
 typedef enum status store_user(struct invocation *invocation, struct store *store,
@@ -20,10 +19,6 @@ enum status with_store(struct invocation *invocation, store_user *use);
 enum status labels_parse(struct arena *arena, const text_array *texts, pair_array *labels);
 /* As "a=b c=d". */
 void labels_write_text(struct output *output, const pair_array *labels);
-/* The members "time", "time_ns" and "labels". */
-void entry_write_json_place(struct json_writer *json, const struct entry *entry);
-/* The same, with "id" and any "key", in a store that is identified. */
-void entry_write_json_run(struct json_writer *json, const struct entry *entry);
 
 static inline struct time_text time_to_second(int64_t time_ns)
 {

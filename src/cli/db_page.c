@@ -33,35 +33,6 @@ enum status save_chart_page(struct invocation *invocation, struct slice title, s
         &replacement, page_write(&replacement.output, &invocation->arena, title, &panel, context));
 }
 
-void unit_write_json(struct json_writer *json, struct slice unit)
-{
-    uint64_t scale;
-    bool is_rate = slice_ends_with(unit, "/s");
-    unit.length -= is_rate ? strlen("/s") : 0;
-    enum dimension dimension = unit_lookup(unit, &scale);
-    json_put_text(json, "dimension",
-                  dimension == DIMENSION_TIME    ? "time"
-                  : dimension == DIMENSION_BYTES ? "bytes"
-                                                 : "count");
-    json_put_unsigned(json, "scale", scale);
-    json_put_bool(json, "rate", is_rate);
-}
-
-void series_write_json(struct json_writer *json, const struct benchmark *series)
-{
-    json_put_string(json, "name", series->name);
-    json_put_nonempty(json, "package", series->package);
-    json_put_string(json, "metric", series->metric);
-    json_put_string(json, "unit", series->unit);
-    json_put_text(json, "better", series->is_higher_better ? "higher" : "lower");
-}
-
-void change_write_json_cause(struct json_writer *json, const struct change *change)
-{
-    json_put_text(json, "verdict", change->is_worse ? "regressed" : "improved");
-    functions_put_json(json, &change->growth, "sample_unit", 0);
-}
-
 enum status changes_load(struct invocation *invocation, struct damage *damage, uint32_t limit,
                          struct trends *trends, change_array *changes)
 {

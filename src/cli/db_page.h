@@ -21,13 +21,6 @@ enum status require_page_flags(const struct invocation *invocation, const char *
 enum status save_chart_page(struct invocation *invocation, struct slice title, struct panel panel,
                             void *context);
 
-/* The members "dimension", "scale" and "rate", by which a page shows values of the unit. */
-void unit_write_json(struct json_writer *json, struct slice unit);
-/* The members "name", "package", "metric", "unit" and "better". */
-void series_write_json(struct json_writer *json, const struct benchmark *series);
-/* The members "verdict" and "functions", with their "sample_type" and "sample_unit". */
-void change_write_json_cause(struct json_writer *json, const struct change *change);
-
 /* Loads the trends of `trends->store` and their changes, the latest `limit` with functions. */
 enum status changes_load(struct invocation *invocation, struct damage *damage, uint32_t limit,
                          struct trends *trends, change_array *changes);

@@ -1,0 +1,20 @@
+/* The data that dashboard.js draws. To keep the page under 10 MB, earlier runs are drawn in groups,
+ * and earlier changes go without their functions. */
+#pragma once
+
+#include "base/map.h"
+#include "store/json.h"
+
+enum {
+    EXPLAINED_CHANGES = 1000
+};
+
+struct dashboard {
+    struct trends trends;
+    change_array changes;
+    const char *commit_url;
+    struct map positions; /* of each trend in the page's list */
+};
+
+/* For a panel, whose context is a `struct dashboard`. */
+enum status dashboard_put_data(void *context, struct json_writer *json);
