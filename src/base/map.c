@@ -25,6 +25,12 @@ bool map_get(const struct map *map, uint64_t key, uint64_t *value)
     return true;
 }
 
+void map_prefetch(const struct map *map, uint64_t key)
+{
+    if (map->count > 0)
+        __builtin_prefetch(&map->entries[home_of(map, key)]);
+}
+
 static enum status grow(struct arena *arena, struct map *map)
 {
     struct map grown = *map;
@@ -45,7 +51,7 @@ enum status map_put(struct arena *arena, struct map *map, uint64_t key, uint64_t
         map->zero_value = value;
         return STATUS_OK;
     }
-    if (map->count * 3 >= map->capacity * 2)
+    if (map->count * 2 >= map->capacity)
         TRY(grow(arena, map));
     struct map_entry *entry = locate(map, key);
     map->count += entry->key == 0;
@@ -55,15 +61,18 @@ enum status map_put(struct arena *arena, struct map *map, uint64_t key, uint64_t
 
 bool map_remove(struct map *map, uint64_t key, uint64_t *value)
 {
-    if (!map_get(map, key, value))
-        return false;
-    if (key == 0) {
-        map->has_zero = false;
-        return true;
+    if (key == 0 || map->count == 0) {
+        bool is_found = map_get(map, key, value);
+        map->has_zero &= key != 0;
+        return is_found;
     }
+    const struct map_entry *found = locate(map, key);
+    if (found->key == 0)
+        return false;
+    *value = found->value;
     /* Later entries of the run move back, so that no probe meets a gap before its key. */
     size_t mask = map->capacity - 1;
-    size_t gap = (size_t)(locate(map, key) - map->entries);
+    size_t gap = (size_t)(found - map->entries);
     for (size_t next = (gap + 1) & mask; map->entries[next].key != 0; next = (next + 1) & mask) {
         if (((next - home_of(map, map->entries[next].key)) & mask) >= ((next - gap) & mask)) {
             map->entries[gap] = map->entries[next];

@@ -16,6 +16,8 @@ struct map {
 };
 
 bool map_get(const struct map *map, uint64_t key, uint64_t *value);
+/* Starts to fetch the memory that a later call with this key needs. */
+void map_prefetch(const struct map *map, uint64_t key);
 enum status map_put(struct arena *arena, struct map *map, uint64_t key, uint64_t value);
 /* Yields the value that the key had. */
 bool map_remove(struct map *map, uint64_t key, uint64_t *value);

@@ -55,7 +55,8 @@ static enum status read_behind(struct lines *lines, size_t kept)
     hasher_add(&lines->hasher, lines->end, length);
     lines->offset += length;
     lines->end += length;
-    lines->marks = text_marks_of(lines->at, kept + length);
+    lines->marks =
+        examine_block((struct slice){lines->at, kept + length}, lines->digester, &lines->digest);
     return STATUS_OK;
 }
 
@@ -81,8 +82,12 @@ static enum status take_block(struct lines *lines, size_t kept)
     }
     if (kept > 0 && start != lines->at)
         memmove(start, lines->at, kept);
-    if (start + kept != block->data)
+    lines->digest = block->digest;
+    if (start + kept != block->data) {
         memcpy(start + kept, block->data, block->length);
+        lines->digest.start = NULL;
+    }
+    hasher_add(&lines->hasher, block->data, block->length);
     lines->at = start;
     lines->end = start + kept + block->length;
     lines->offset += block->length;
@@ -98,8 +103,7 @@ static enum status refill(struct lines *lines)
     progress(input->diagnostics, input->path, lines->offset, input->size_bytes);
     if (lines->offset < input->size_bytes)
         return STATUS_OK;
-    return input_confirm_hash(input,
-                              hasher_value(lines->ahead ? &lines->ahead->hasher : &lines->hasher));
+    return input_confirm_hash(input, hasher_value(&lines->hasher));
 }
 
 /* Where the escape sequence at `at` ends: a CSI (colours), an OSC (titles, links) or a short one.

@@ -4,6 +4,7 @@
  * zero byte is reported and left out. */
 #pragma once
 
+#include "base/hash.h"
 #include "io/read_ahead.h"
 
 enum {
@@ -27,9 +28,11 @@ struct lines {
     char *end;
     uint64_t offset; /* in the input, of `end` */
     uint64_t number;
-    struct read_ahead *ahead; /* may be set before the first line, once it has started */
-    struct text_marks marks;  /* of what is between `at` and `end` */
-    bool has_line_feed;       /* in the input's first `searched_bytes` */
+    struct read_ahead *ahead;  /* may be set before the first line, once it has started */
+    digest_function *digester; /* may be set before the first line */
+    struct digest digest;      /* of the latest block */
+    struct text_marks marks;   /* of what is between `at` and `end` */
+    bool has_line_feed;        /* in the input's first `searched_bytes` */
     uint64_t searched_bytes;
     enum status status;
     struct hasher hasher;
@@ -69,6 +72,19 @@ static inline bool lines_next(struct lines *lines, struct line *line)
     lines->at = end + 1;
     *line = (struct line){slice_between(start, end), ++lines->number, false};
     return true;
+}
+
+/* Whether the next lines are those of `lines->digest`. */
+static inline bool lines_have_digest(const struct lines *lines)
+{
+    return lines->at == lines->digest.start;
+}
+
+/* Passes them, once the reader has taken their sums. It may read them one by one instead. */
+static inline void lines_skip_digest(struct lines *lines)
+{
+    lines->at += lines->digest.end - lines->digest.start;
+    lines->number += lines->digest.line_count;
 }
 
 /* Cleans, in place, a line that was read some other way. */

@@ -1,11 +1,16 @@
 #include "io/output.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
 
 #include "base/utf8.h"
 #include "io/file.h"
+
+enum {
+    SYNC_STEP_BYTES = 8 * 1024 * 1024
+};
 
 void output_init(struct output *output, int descriptor, const char *name, char *buffer,
                  size_t buffer_bytes)
@@ -87,6 +92,10 @@ static void empty_buffer(struct output *output, uint64_t pending_count)
     } else {
         write_through(output, output->buffer, output->length);
     }
+    /* Only a hint: the final fsync() reports any failure. */
+    if (output->will_be_synced && output->flushed_bytes % SYNC_STEP_BYTES < output->length &&
+        output->flushed_bytes >= SYNC_STEP_BYTES)
+        sync_file_range(output->descriptor, 0, 0, SYNC_FILE_RANGE_WRITE);
     output->length = 0;
 }
 

@@ -28,6 +28,7 @@ struct output {
     const char *name;              /* for messages */
     struct compressor *compressor; /* may be set, for a descriptor; a closed one does nothing */
     struct write_behind *behind;   /* or null */
+    bool will_be_synced;           /* so its bytes are sent on to the disk early */
     int error;                     /* the first errno value */
 };
 

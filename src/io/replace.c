@@ -91,6 +91,7 @@ enum status replacement_begin(struct replacement *replacement, const char *path,
         fchmod(descriptor, old.st_mode & 0777);
     output_init(&replacement->output, descriptor, is_standard_output ? "<stdout>" : path, buffer,
                 buffer_bytes);
+    replacement->output.will_be_synced = !replacement->is_direct;
     return STATUS_OK;
 }
 

@@ -16,9 +16,15 @@ struct slice take_filled_line(struct slice *text)
 
 void reading_lines(struct reading *reading, struct lines *lines)
 {
+    reading_digested_lines(reading, lines, NULL);
+}
+
+void reading_digested_lines(struct reading *reading, struct lines *lines, digest_function *digester)
+{
     lines_init(lines, reading->input, reading->scratch, &reading->source->damage);
+    lines->digester = digester;
     if (reading->ahead && thread_count(reading->options->symbolize.threads) > 1 &&
-        read_ahead_start(reading->ahead, reading->input))
+        read_ahead_start(reading->ahead, reading->input, digester))
         lines->ahead = reading->ahead;
 }
 

@@ -71,6 +71,9 @@ struct reading {
 
 /* The input's lines, with damage going to the source. */
 void reading_lines(struct reading *reading, struct lines *lines);
+/* The same, with a digest of each block. `digester` may be null. */
+void reading_digested_lines(struct reading *reading, struct lines *lines,
+                            digest_function *digester);
 /* Gives the source an empty profile. */
 enum status reading_new_profile(struct reading *reading, struct profile **profile);
 /* A location that is one frame, and has no address. */

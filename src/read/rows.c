@@ -195,6 +195,45 @@ static enum status read_line(struct reading *reading, struct harness_scan *scan,
     return STATUS_OK;
 }
 
+/* False when the value needs observe_witness() to complain of it. */
+static bool digest_witness(struct witness *witness, struct json value, uint64_t line)
+{
+    struct number bytes;
+    if (value.type <= JSON_NULL)
+        return true;
+    if (!json_number(value, &bytes) || bytes.real < 0)
+        return false;
+    witness_offer(witness, bytes, line);
+    return true;
+}
+
+/* Rows that are only copied, and that no harness wrote, come down to their largest witness. */
+static void digest_rows(struct digest *digest)
+{
+    struct json_layout layout = {.readable_end = digest->block_end};
+    struct witness witness = {0};
+    struct row_fields fields;
+    struct json_error error;
+    for (struct slice line;
+         digest_peek(digest, &line) && row_scan(&layout, line, &fields, &error) &&
+         fields.hints == 0 &&
+         digest_witness(&witness, fields.alloc_bytes, digest->line_count + 1) &&
+         digest_witness(&witness, fields.allocated_bytes, digest->line_count + 1);)
+        digest_take(digest, line);
+    _Static_assert(sizeof witness <= sizeof digest->sums, "the witness fits");
+    memcpy(digest->sums, &witness, sizeof witness);
+}
+
+static void add_digest(struct reading *reading, struct lines *lines)
+{
+    struct witness witness;
+    memcpy(&witness, lines->digest.sums, sizeof witness);
+    if (witness.is_known && strcmp(reading->row_kind, "bench") == 0)
+        witness_offer(&reading->source->row_witness, witness.bytes, lines->number + witness.line);
+    reading->stream.row_count += lines->digest.line_count;
+    lines_skip_digest(lines);
+}
+
 /* A trace whose lengths are in quotes is not detected as one. */
 static bool warn_of_quoted_length(const struct reading *reading, struct line line)
 {
@@ -220,7 +259,7 @@ enum status jsonl_read(struct reading *reading)
     struct lines lines;
     struct harness_scan *scan;
     struct json_layout layout = {0};
-    reading_lines(reading, &lines);
+    reading_digested_lines(reading, &lines, reading->options->streams_rows ? digest_rows : NULL);
     TRY(harness_scan_begin(reading, true, &scan));
     enum status status = STATUS_OK;
     uint64_t last_probed_line = 16; /* as far as a trace is looked for */
@@ -229,6 +268,9 @@ enum status jsonl_read(struct reading *reading)
             last_probed_line = 0;
         layout.readable_end = lines.end;
         status = read_line(reading, scan, &layout, line);
+        if (lines_have_digest(&lines) && line.number > last_probed_line &&
+            !harness_scan_is_in_document(scan))
+            add_digest(reading, &lines);
     }
     TRY(harness_scan_end(scan, status));
     reading->stream.buffer_bytes = lines_needed_bytes(&lines);

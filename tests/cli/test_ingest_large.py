@@ -57,3 +57,58 @@ def test_two_threads_write_the_same_bytes_as_one():
     assert (
         "No space" in profctl("ingest", "run", "--threads", "2", "-o", "/dev/full", status=4).stderr
     )
+
+
+@pytest.mark.parametrize("threads", ["1", "2"])
+def test_a_trace_of_many_blocks_counts_as_if_read_line_by_line(threads):
+    generator, lines = random.Random(3), []
+    expected = dict.fromkeys(["allocations", "frees", "allocated_bytes", "peak_live_bytes"], 0)
+    live = []
+    live_bytes = 0
+    strays = {
+        70_000: '{"kind":"mark"}',
+        90_000: '{"kind":"free","len":8000000000}',
+        120_000: '{"kind":"alloc","len":',
+        150_000: '{"kind":"mark"}',
+    }
+    for number in range(1, 200_001):
+        if number in strays:
+            lines.append(strays[number])
+        elif not live or generator.random() < (0.6 if number % 50_000 < 20_000 else 0.45):
+            live.append(2**40 if number == 180_001 else generator.randrange(5000))
+            lines.append(f'{{"kind":"alloc","len":{live[-1]}}}')
+            live_bytes += live[-1]
+            expected["allocations"] += 1
+            expected["allocated_bytes"] += live[-1]
+            expected["peak_live_bytes"] = max(expected["peak_live_bytes"], live_bytes)
+        else:
+            live_bytes -= live[-1]
+            lines.append(f'{{"kind":"free","len":{live.pop()}}}')
+            expected["frees"] += 1
+    write("run/allocations.jsonl", "\n".join(lines) + "\n")
+    said = profctl("ingest", "run", "--threads", threads).stderr
+    rows = [r["row"] for r in read_jsonl("run/structured.jsonl") if r["kind"] == "allocations"]
+    assert {row["metric"]: row["value"] for row in rows} == expected | {"leaked_bytes": live_bytes}
+    assert "allocations.jsonl:70000: skipped 2 events" in said
+    assert "allocations.jsonl:90000: frees 8000000000 bytes" in said
+    assert "allocations.jsonl:120000: not valid JSON" in said
+
+
+@pytest.mark.parametrize("threads", ["1", "2"])
+def test_no_row_of_many_blocks_is_overlooked(threads):
+    lines = [
+        json.dumps({"alloc_bytes": number % 5000, "text": "x" * 60}) for number in range(60_000)
+    ]
+    lines[20_000] = '{"alloc_bytes": 7000}'
+    lines[30_000] = '{"alloc_bytes": 9000,}'
+    lines[40_000] = '{"type": "bench", "name": "late", "median": 5, "deviation": 1}'
+    lines[50_000] = '{"alloc_bytes": 7000}'
+    write("run/bench.jsonl", "\n".join(lines) + "\n")
+    result = profctl("ingest", "run", "--threads", threads, "--json")
+    assert json.loads(result.stdout)["parse_errors"] == 1
+    assert "bench.jsonl:30001: not valid JSON" in result.stderr
+    rows = read_jsonl("run/structured.jsonl")
+    assert [row["row"]["name"] for row in rows if row["kind"] == "benchmark"] == ["late"]
+    assert sum(row["kind"] == "bench" for row in rows) == 59_999
+    verdict = profctl("check", "run/bench.jsonl", "--max-allocated-bytes", "6000", status=1).stdout
+    assert "7000 bytes in run/bench.jsonl:20001," in verdict

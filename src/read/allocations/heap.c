@@ -72,65 +72,97 @@ static void mark_unmatched(struct heap_builder *heap, uint64_t line)
         heap->first_unmatched_line = line;
 }
 
-static void end_block(struct heap_builder *heap, const struct allocation_event *event,
-                      uint64_t line)
+static void end_block(struct heap_builder *heap, const struct heap_step *step)
 {
-    /* A resize in place may leave "old_address" out. */
-    struct json member =
-        event->old_address.type == JSON_ABSENT ? event->address : event->old_address;
-    uint64_t address, sample;
-    if (json_address(member, &address) && map_remove(&heap->live, address, &sample)) {
+    uint64_t sample;
+    if (step->has_old_address && map_remove(&heap->live, step->old_address, &sample)) {
         int64_t *values = profile_values(heap->space.profile, (uint32_t)sample);
         values[HEAP_INUSE_OBJECTS]--;
-        if (event->old_bytes <= (uint64_t)values[HEAP_INUSE_SPACE])
-            values[HEAP_INUSE_SPACE] -= (int64_t)event->old_bytes;
+        if (step->old_bytes <= (uint64_t)values[HEAP_INUSE_SPACE])
+            values[HEAP_INUSE_SPACE] -= (int64_t)step->old_bytes;
         else
-            mark_unmatched(heap, line);
-    } else if (event->old_bytes > 0) {
-        mark_unmatched(heap, line);
+            mark_unmatched(heap, step->line);
+    } else if (step->old_bytes > 0) {
+        mark_unmatched(heap, step->line);
     }
+}
+
+static enum status begin_block(struct heap_builder *heap, const struct heap_step *step)
+{
+    int64_t *values = profile_values(heap->space.profile, step->sample);
+    values[HEAP_ALLOC_OBJECTS]++;
+    TRY(add_exactly(&values[HEAP_ALLOC_SPACE],
+                    (int64_t)(step->new_bytes - MIN(step->old_bytes, step->new_bytes))));
+    uint64_t earlier;
+    if (!step->has_address || map_get(&heap->live, step->address, &earlier)) {
+        mark_unmatched(heap, step->line);
+        return STATUS_OK;
+    }
+    values[HEAP_INUSE_OBJECTS]++;
+    TRY(add_exactly(&values[HEAP_INUSE_SPACE], (int64_t)step->new_bytes));
+    return map_put(heap->reading->scratch, &heap->live, step->address, step->sample);
+}
+
+static enum status take_steps(struct heap_builder *heap)
+{
+    for (const struct heap_step *step = heap->steps; step < heap->steps + heap->step_count;
+         step++) {
+        if (step->kind != EVENT_ALLOC)
+            end_block(heap, step);
+        enum status status = step->kind == EVENT_FREE ? STATUS_OK : begin_block(heap, step);
+        if (status != STATUS_OK)
+            return reading_locate(heap->reading, step->line, status);
+    }
+    heap->step_count = 0;
+    return STATUS_OK;
+}
+
+static enum status prepare_step(struct heap_builder *heap, const struct allocation_event *event,
+                                struct heap_step *step)
+{
+    step->has_old_address = step->has_address = json_address(event->address, &step->address);
+    step->old_address = step->address; /* a resize in place may leave it out */
+    map_prefetch(&heap->live, step->address);
+    if (event->old_address.type != JSON_ABSENT) {
+        step->has_old_address = json_address(event->old_address, &step->old_address);
+        map_prefetch(&heap->live, step->old_address);
+    }
+    if (event->kind == EVENT_FREE)
+        return STATUS_OK;
+    if (event->new_bytes > INT64_MAX)
+        return FAIL(STATUS_INPUT, "a length overflows the 63 bits of a profile's values");
+    heap->has_addresses |= step->has_address;
+    TRY(find_sample(heap, event->stack, step->line, &step->sample));
+    __builtin_prefetch(profile_values(heap->space.profile, step->sample));
+    return STATUS_OK;
 }
 
 enum status heap_builder_add(struct heap_builder *heap, const struct allocation_event *event,
                              uint64_t line)
 {
-    if (event->kind != EVENT_ALLOC)
-        end_block(heap, event, line);
-    if (event->kind == EVENT_FREE)
-        return STATUS_OK;
-    if (event->new_bytes > INT64_MAX)
-        return FAIL(STATUS_INPUT, "a length overflows the 63 bits of a profile's values");
-    uint32_t sample;
-    TRY(find_sample(heap, event->stack, line, &sample));
-    int64_t *values = profile_values(heap->space.profile, sample);
-    values[HEAP_ALLOC_OBJECTS]++;
-    TRY(add_exactly(&values[HEAP_ALLOC_SPACE],
-                    (int64_t)(event->new_bytes - MIN(event->old_bytes, event->new_bytes))));
-    uint64_t address, earlier;
-    bool has_address = json_address(event->address, &address);
-    heap->has_addresses |= has_address;
-    if (!has_address || map_get(&heap->live, address, &earlier)) {
-        mark_unmatched(heap, line);
-        return STATUS_OK;
-    }
-    values[HEAP_INUSE_OBJECTS]++;
-    TRY(add_exactly(&values[HEAP_INUSE_SPACE], (int64_t)event->new_bytes));
-    return map_put(heap->reading->scratch, &heap->live, address, sample);
+    struct heap_step *step = &heap->steps[heap->step_count++];
+    *step = (struct heap_step){line, event->old_bytes, event->new_bytes, .kind = event->kind};
+    enum status status = prepare_step(heap, event, step);
+    if (status != STATUS_OK)
+        return reading_locate(heap->reading, line, status);
+    return heap->step_count == COUNT_OF(heap->steps) ? take_steps(heap) : STATUS_OK;
 }
 
-void heap_builder_finish(struct heap_builder *heap)
+enum status heap_builder_finish(struct heap_builder *heap)
 {
+    TRY(take_steps(heap));
     struct source *source = heap->reading->source;
     if (!heap->has_stacks) {
         source->profile = NULL;
-        return;
+        return STATUS_OK;
     }
     if (heap->first_unmatched_line == 0)
-        return;
+        return STATUS_OK;
     heap_drop_inuse(source->profile);
     if (heap->has_addresses)
         warning(source->damage.diagnostics,
                 "%s:%" PRIu64 ": the event's address is missing or does not match a live block, so "
                 "the profile has no inuse_objects and inuse_space",
                 source->path, heap->first_unmatched_line);
+    return STATUS_OK;
 }

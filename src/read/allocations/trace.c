@@ -61,8 +61,9 @@ static enum status add_line(struct trace *trace, const struct line *line)
                        event.old_bytes, live_bytes);
     } else if (!allocation_totals_count(&trace->totals, event.kind == EVENT_FREE, event.old_bytes,
                                         event.new_bytes)) {
-        return FAIL(STATUS_INPUT,
-                    "the sum of allocated bytes overflows 64 bits; check the lengths");
+        return reading_locate(
+            trace->reading, line->number,
+            FAIL(STATUS_INPUT, "the sum of allocated bytes overflows 64 bits; check the lengths"));
     } else {
         trace->has_stacks |= event.stack.type == JSON_ARRAY;
         return trace->heap ? heap_builder_add(trace->heap, &event, line->number) : STATUS_OK;
@@ -70,7 +71,70 @@ static enum status add_line(struct trace *trace, const struct line *line)
     return STATUS_OK;
 }
 
-static void finish(struct trace *trace)
+/* What a block's lines add up to. They do not know what was live before them, so they count from
+ * LIVE_BEFORE, which a block cannot exhaust or overflow with lengths up to LENGTH_MAX. */
+struct sums {
+    struct allocation_totals totals;
+    uint64_t least_live_bytes;
+    uint32_t other_count, first_other_line;
+    bool has_stacks;
+};
+_Static_assert(sizeof(struct sums) <= sizeof((struct digest){0}).sums, "the sums fit");
+
+#define LIVE_BEFORE (UINT64_C(1) << 62)
+#define LENGTH_MAX (LIVE_BEFORE / LINE_MAX_BYTES)
+
+static void digest_events(struct digest *digest)
+{
+    struct json_layout layout = {.readable_end = digest->block_end};
+    struct sums sums = {.totals.values[METRIC_LEAKED_BYTES] = LIVE_BEFORE,
+                        .least_live_bytes = LIVE_BEFORE};
+    struct allocation_event event;
+    struct json_error error;
+    for (struct slice line;
+         digest_peek(digest, &line) && !allocation_event_parse(&layout, line, &event, &error) &&
+         (event.old_bytes | event.new_bytes) < LENGTH_MAX;
+         digest_take(digest, line)) {
+        if (event.kind == EVENT_OTHER) {
+            if (sums.other_count++ == 0)
+                sums.first_other_line = (uint32_t)digest->line_count + 1;
+            continue;
+        }
+        sums.least_live_bytes =
+            MIN(sums.least_live_bytes, sums.totals.values[METRIC_LEAKED_BYTES] - event.old_bytes);
+        allocation_totals_count(&sums.totals, event.kind == EVENT_FREE, event.old_bytes,
+                                event.new_bytes);
+        sums.has_stacks |= event.stack.type == JSON_ARRAY;
+    }
+    memcpy(digest->sums, &sums, sizeof sums);
+}
+
+/* Leaves the lines to be read one by one when they free more than is live, or could overflow. */
+static void add_digest(struct trace *trace, struct lines *lines)
+{
+    struct sums sums;
+    memcpy(&sums, lines->digest.sums, sizeof sums);
+    uint64_t *values = trace->totals.values, *added = sums.totals.values;
+    uint64_t live_bytes = values[METRIC_LEAKED_BYTES];
+    if (LIVE_BEFORE - sums.least_live_bytes > live_bytes ||
+        values[METRIC_ALLOCATED_BYTES] > LIVE_BEFORE)
+        return;
+    values[METRIC_ALLOCATIONS] += added[METRIC_ALLOCATIONS];
+    values[METRIC_FREES] += added[METRIC_FREES];
+    values[METRIC_ALLOCATED_BYTES] += added[METRIC_ALLOCATED_BYTES];
+    values[METRIC_LEAKED_BYTES] += added[METRIC_LEAKED_BYTES] - LIVE_BEFORE;
+    if (added[METRIC_PEAK_LIVE_BYTES] > LIVE_BEFORE)
+        values[METRIC_PEAK_LIVE_BYTES] =
+            MAX(values[METRIC_PEAK_LIVE_BYTES],
+                live_bytes + added[METRIC_PEAK_LIVE_BYTES] - LIVE_BEFORE);
+    if (trace->other_count == 0)
+        trace->first_other_line = lines->number + sums.first_other_line;
+    trace->other_count += sums.other_count;
+    trace->has_stacks |= sums.has_stacks;
+    lines_skip_digest(lines);
+}
+
+static enum status finish(struct trace *trace)
 {
     struct reading *reading = trace->reading;
     struct source *source = reading->source;
@@ -87,11 +151,12 @@ static void finish(struct trace *trace)
              source->path, trace->first_other_line, trace->other_count,
              trace->other_count == 1 ? "" : "s");
     if (trace->heap)
-        heap_builder_finish(trace->heap);
-    else if (trace->has_stacks && !reading->options->skips_profiles)
+        return heap_builder_finish(trace->heap);
+    if (trace->has_stacks && !reading->options->skips_profiles)
         note(source->damage.diagnostics,
              "%s: has stacks, but no maps file is beside it; give --maps PATH for a heap profile",
              source->path);
+    return STATUS_OK;
 }
 
 enum status allocation_trace_read(struct reading *reading)
@@ -106,15 +171,14 @@ enum status allocation_trace_read(struct reading *reading)
         trace.layout.knows_array = heap_builder_knows_stack;
     }
     struct lines lines;
-    reading_lines(reading, &lines);
+    reading_digested_lines(reading, &lines, trace.heap ? NULL : digest_events);
     for (struct line line; lines_next(&lines, &line);) {
         trace.layout.readable_end = lines.end;
         heap.known_text.data = NULL;
-        enum status status = add_line(&trace, &line);
-        if (status != STATUS_OK)
-            return reading_locate(reading, line.number, status);
+        TRY(add_line(&trace, &line));
+        if (lines_have_digest(&lines))
+            add_digest(&trace, &lines);
     }
     TRY(lines_finish(&lines));
-    finish(&trace);
-    return STATUS_OK;
+    return finish(&trace);
 }

@@ -86,6 +86,11 @@ enum status harness_scan_line(struct harness_scan *scan, struct line line, const
     return status;
 }
 
+bool harness_scan_is_in_document(const struct harness_scan *scan)
+{
+    return scan->document != NULL;
+}
+
 static enum status adopt_summaries(struct harness_scan *scan)
 {
     struct benchmarks *results = &scan->source->benchmarks;

@@ -13,6 +13,8 @@ enum status harness_scan_begin(struct reading *reading, bool rejects_strays,
 /* `hints` is null unless the line is one valid JSON object; then it is what row_scan() found. */
 enum status harness_scan_line(struct harness_scan *scan, struct line line, const unsigned *hints,
                               bool *is_claimed);
+/* Outside a document, rows without hints may be kept from the scan. */
+bool harness_scan_is_in_document(const struct harness_scan *scan);
 /* Must follow harness_scan_begin() always. Returns `status` unless that is STATUS_OK. */
 enum status harness_scan_end(struct harness_scan *scan, enum status status);
 
