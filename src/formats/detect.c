@@ -9,21 +9,27 @@ enum {
     TEXT_PROOF_BYTES = 64,
 };
 
+static bool is_able(const struct format *format, bool is_writer)
+{
+    return is_writer ? format->write != NULL : format->read != NULL;
+}
+
 static enum status find_named(const char *name, bool is_writer, const struct format **format)
 {
     const char *flag = is_writer ? "--to" : "--from";
-    struct suggestion suggestion = {.word = slice_of(name)};
     for (const struct format *row = formats; row < formats + format_count; row++) {
-        bool is_able = is_writer ? row->write != NULL : row->read != NULL;
-        if (is_able)
-            suggestion_offer(&suggestion, row->name);
         if (strcmp(row->name, name) != 0)
             continue;
         *format = row;
-        return is_able ? STATUS_OK
-                       : FAIL(STATUS_USAGE, "%s: the format %s cannot be %s; see `profctl formats`",
-                              flag, name, is_writer ? "written" : "read");
+        return is_able(row, is_writer)
+                   ? STATUS_OK
+                   : FAIL(STATUS_USAGE, "%s: the format %s cannot be %s; see `profctl formats`",
+                          flag, name, is_writer ? "written" : "read");
     }
+    struct suggestion suggestion = {.word = slice_of(name)};
+    for (const struct format *row = formats; row < formats + format_count; row++)
+        if (is_able(row, is_writer))
+            suggestion_offer(&suggestion, row->name);
     return FAIL(STATUS_USAGE, "%s: unknown format '%s'; %s", flag, name,
                 suggestion_text(&suggestion, "", "see `profctl formats`"));
 }
