@@ -87,14 +87,16 @@ static void relink(struct arena *arena, const struct arena_block *block, struct 
         block->next->previous = after;
 }
 
-static void *add_block(struct arena *arena, size_t bytes)
+static void *add_block(struct arena *arena, size_t bytes, bool is_zeroed)
 {
     if (!charge(bytes))
         return NULL;
-    struct arena_block *block = calloc(1, sizeof *block + bytes);
+    struct arena_block *block =
+        is_zeroed ? calloc(1, sizeof *block + bytes) : malloc(sizeof *block + bytes);
     if (!block)
         return refused(bytes);
     block->next = arena->blocks;
+    block->previous = NULL;
     block->bytes = bytes;
     relink(arena, block, block, block);
     return block->data;
@@ -106,12 +108,12 @@ void *arena_allocate(struct arena *arena, size_t count, size_t item_bytes)
     if (__builtin_mul_overflow(count, item_bytes, &bytes))
         bytes = SIZE_MAX;
     if (bytes > SHARED_MAX_BYTES)
-        return add_block(arena, bytes);
+        return add_block(arena, bytes, true);
     bytes = (bytes + 7) & ~(size_t)7;
     if (bytes > arena->left_bytes || !arena->at) {
         size_t chunk_bytes = MIN(MAX(arena->chunk_bytes * 2, CHUNK_MIN_BYTES), CHUNK_MAX_BYTES);
         chunk_bytes = MAX(chunk_bytes, bytes);
-        char *chunk = add_block(arena, chunk_bytes);
+        char *chunk = add_block(arena, chunk_bytes, true);
         if (!chunk)
             return NULL;
         arena->at = chunk;
@@ -127,7 +129,8 @@ void *arena_resize(struct arena *arena, void *old, size_t old_bytes, size_t new_
     if (old && new_bytes <= old_bytes)
         return old;
     if (!old || old_bytes <= SHARED_MAX_BYTES) {
-        void *grown = arena_allocate(arena, new_bytes, 1);
+        void *grown = new_bytes > SHARED_MAX_BYTES ? add_block(arena, new_bytes, false)
+                                                   : arena_allocate(arena, new_bytes, 1);
         if (grown && old)
             memcpy(grown, old, old_bytes);
         return grown;

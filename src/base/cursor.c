@@ -19,9 +19,9 @@ static uint64_t read_leb(struct cursor *cursor, uint8_t *last, unsigned *bits)
 
 uint64_t cursor_long_uleb(struct cursor *cursor)
 {
-    /* Away from the end, the first eight bytes need no check of bounds. */
+    /* Up to nine bytes cannot overflow. */
     uint64_t value = 0;
-    for (unsigned i = 0, count = cursor_left(cursor) >= 8 ? 8 : 0; i < count; i++) {
+    for (size_t i = 0, count = MIN(cursor_left(cursor), 9); i < count; i++) {
         value |= (uint64_t)(cursor->at[i] & 0x7f) << 7 * i;
         if (cursor->at[i] < 0x80) {
             cursor->at += i + 1;

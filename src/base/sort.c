@@ -7,7 +7,8 @@ static uint64_t key_at(const char *items, size_t position, size_t item_bytes)
     return key;
 }
 
-static void distribute(const char *from, char *to, size_t count, size_t item_bytes, unsigned shift)
+static inline __attribute__((always_inline)) void
+distribute_sized(const char *from, char *to, size_t count, size_t item_bytes, unsigned shift)
 {
     size_t next[256] = {0};
     for (size_t i = 0; i < count; i++)
@@ -19,6 +20,19 @@ static void distribute(const char *from, char *to, size_t count, size_t item_byt
     for (size_t i = 0; i < count; i++)
         memcpy(to + next[key_at(from, i, item_bytes) >> shift & 255]++ * item_bytes,
                from + i * item_bytes, item_bytes);
+}
+
+/* The usual sizes get a loop of their own, in which an item is moved without a call. */
+static void distribute(const char *from, char *to, size_t count, size_t item_bytes, unsigned shift)
+{
+    if (item_bytes == 8)
+        distribute_sized(from, to, count, 8, shift);
+    else if (item_bytes == 16)
+        distribute_sized(from, to, count, 16, shift);
+    else if (item_bytes == 24)
+        distribute_sized(from, to, count, 24, shift);
+    else
+        distribute_sized(from, to, count, item_bytes, shift);
 }
 
 enum status sort_by_key(struct arena *arena, void *items, size_t count, size_t item_bytes)

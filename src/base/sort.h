@@ -17,7 +17,8 @@ static inline size_t count_keys_up_to(const void *items, size_t count, size_t it
         size_t half = count / 2;
         uint64_t middle;
         memcpy(&middle, (const char *)items + (low + half) * item_bytes, sizeof middle);
-        low = middle <= key ? low + count - half : low;
+        /* A mask, since a branch here goes either way as often. */
+        low += (count - half) & -(size_t)(middle <= key);
         count = half;
     }
     return low;
