@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/heap.h"
 #include "cli/inputs.h"
 #include "cli/terminal.h"
 #include "io/decode.h"
@@ -55,11 +56,11 @@ static enum status parse_address(struct session *session, struct slice text, uin
     return STATUS_OK;
 }
 
-static enum status answer_batch(struct session *session)
+static enum status answer_batch(struct session *session, bool is_last)
 {
     struct binary *binary = &session->binary;
     struct output *output = session->invocation->output;
-    TRY(binary_prepare(binary, session->addresses.items, session->addresses.count));
+    TRY(binary_prepare(binary, session->addresses.items, session->addresses.count, is_last));
     TRY(binary_check(binary));
     TRY(invocation_require_clean(session->invocation));
     terminal_clear_progress();
@@ -100,7 +101,7 @@ static enum status answer_operands(struct session *session)
                         *operand, session->binary.path);
         TRY(ARRAY_PUSH(&session->invocation->arena, session->addresses, address));
     }
-    return answer_batch(session);
+    return answer_batch(session, true);
 }
 
 /* Every line gets an answer, or a program at the other end would wait for ever. perf sends ","
@@ -147,10 +148,10 @@ static enum status read_lines(struct session *session, struct input *input)
     for (struct line line; lines_next(&lines, &line);) {
         TRY(add_line(session, line.text, line.number));
         if (session->addresses.count == BATCH_ADDRESSES)
-            TRY(answer_batch(session));
+            TRY(answer_batch(session, false));
     }
     TRY(lines_finish(&lines));
-    return answer_batch(session);
+    return answer_batch(session, true);
 }
 
 /* Closes `input`. */
@@ -201,7 +202,7 @@ static enum status answer_stream(struct session *session)
         if (got == 0 && rest.length > 0)
             TRY(add_line(session, line_clean((char *)rest.data, rest.length), ++number));
         memmove(buffer, rest.data, kept = rest.length);
-        TRY(answer_batch(session));
+        TRY(answer_batch(session, got == 0));
     }
     return STATUS_OK;
 }
@@ -265,6 +266,7 @@ static enum status run(struct invocation *invocation)
     };
     TRY(symbolize_options_from_flags(invocation, &session.options));
     session.options.keeps_mangled = !session.prints_json && !OWN_FLAGS(invocation)->demangle;
+    heap_prefer_huge_pages();
     TRY(open_binary(&session));
     enum status status = answer(&session);
     binary_close(&session.binary);

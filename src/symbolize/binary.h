@@ -49,8 +49,10 @@ enum status binary_open_kernel(struct binary *binary, const struct symbolize_opt
 /* Also saves new indexes to the cache. */
 void binary_close(struct binary *binary);
 
-/* Does, on several threads, the indexing that lookups of these addresses would do one by one. */
-enum status binary_prepare(struct binary *binary, const uint64_t *addresses, size_t count);
+/* Does, on several threads, the indexing that lookups of these addresses would do one by one.
+ * `is_last` says that no others are expected, which lets it do less. */
+enum status binary_prepare(struct binary *binary, const uint64_t *addresses, size_t count,
+                           bool is_last);
 /* Frames alone, without `symbol`. A frame's function is empty when only its line is known. */
 enum status binary_find_frames(struct binary *binary, uint64_t address,
                                struct resolution *resolution);

@@ -14,7 +14,7 @@ bool has_debug_info(const struct elf_file *file)
            elf_file_find_section(file, ".zdebug_info", NULL);
 }
 
-static enum status read_sections(const struct elf_file *file, unsigned threads,
+static enum status read_sections(const struct elf_file *file, unsigned threads, bool leaves_info,
                                  struct dwarf_sections *to)
 {
     const struct section_request requests[] = {
@@ -25,7 +25,8 @@ static enum status read_sections(const struct elf_file *file, unsigned threads,
         {".debug_addr", &to->addr},         {".debug_aranges", &to->aranges},
     };
     to->is_big_endian = file->is_big_endian;
-    return elf_file_sections(file, requests, COUNT_OF(requests), threads);
+    return elf_file_sections(file, requests + leaves_info, COUNT_OF(requests) - leaves_info,
+                             threads);
 }
 
 static enum status read_split_sections(const struct elf_file *file, unsigned threads,
@@ -40,12 +41,23 @@ static enum status read_split_sections(const struct elf_file *file, unsigned thr
     return elf_file_sections(file, requests, COUNT_OF(requests), threads);
 }
 
-static enum status read_files(const struct debug_info *info, struct dwarf_files *files)
+static enum status read_files(struct debug_info *info, struct dwarf_files *files)
 {
     unsigned threads = info->options->threads;
-    TRY(read_sections(info->file, threads, &files->main));
-    TRY(read_sections(&info->alternate, threads, &files->alternate));
+    /* Whole indexes for the cache need all of .debug_info, and so do dwz's references. */
+    if (!info->cache.path && !info->alternate.elf)
+        TRY(section_stream_open(&info->packed_info, info->file, ".debug_info"));
+    files->packed_info_bytes = info->packed_info.plain_bytes;
+    TRY(read_sections(info->file, threads, files->packed_info_bytes > 0, &files->main));
+    TRY(read_sections(&info->alternate, threads, false, &files->alternate));
     return read_split_sections(&info->package, threads, &files->package);
+}
+
+static enum status do_without(struct debug_info *info)
+{
+    warning(info->options->diagnostics, "%s; its code has symbol names only", failure_message());
+    info->is_unreadable = true;
+    return STATUS_OK;
 }
 
 static enum status load(void *context, struct dwarf_files *files)
@@ -55,10 +67,25 @@ static enum status load(void *context, struct dwarf_files *files)
     enum status status = read_files(info, files);
     if (status != STATUS_INPUT)
         return status;
-    warning(info->options->diagnostics, "%s; its code has symbol names only", failure_message());
-    info->is_unreadable = true;
     *files = (struct dwarf_files){0};
-    return STATUS_OK;
+    return do_without(info);
+}
+
+static enum status load_info(void *context, struct slice *bytes)
+{
+    struct debug_info *info = context;
+    enum status status =
+        elf_file_sections(info->file, &(struct section_request){".debug_info", bytes}, 1, 1);
+    if (status != STATUS_INPUT)
+        return status;
+    *bytes = SLICE("");
+    return do_without(info);
+}
+
+static enum status read_info(void *context, char *bytes, size_t length)
+{
+    struct debug_info *info = context;
+    return section_stream_read(&info->packed_info, bytes, length);
 }
 
 static enum status copy_split_sections(struct arena *arena, const struct elf_file *file,
@@ -104,8 +131,8 @@ enum status debug_info_open(struct debug_info *info, const struct symbolize_opti
     TRY(search_package((struct file_search){arena, options, &info->package}, binary));
     if (!options->skips_cache)
         TRY(cache_open(&info->cache, arena, binary->build_id, fingerprint(info)));
-    struct dwarf_source source = {info, load, load_split, options->threads,
-                                  info->cache.path != NULL};
+    struct dwarf_source source = {
+        info, load, load_info, read_info, load_split, options->threads, info->cache.path != NULL};
     struct dwarf *dwarf;
     TRY(dwarf_open_source(arena, &source, info->cache.saved, &dwarf));
     info->dwarf = dwarf;
@@ -135,6 +162,7 @@ void debug_info_save(struct debug_info *info, uint64_t lookup_count)
 
 void debug_info_close(struct debug_info *info)
 {
+    section_stream_close(&info->packed_info);
     elf_file_close(&info->alternate);
     elf_file_close(&info->package);
     cache_close(&info->cache);

@@ -11,6 +11,7 @@ struct debug_info {
     const struct elf_file *binary;
     const struct elf_file *file; /* the binary, or its debug file */
     struct elf_file alternate, package;
+    struct section_stream packed_info;
     struct cache_entry cache;
     struct dwarf *dwarf;
     bool was_read; /* the cache did not have all that was asked */

@@ -90,7 +90,7 @@ enum profctl_status profctl_symbolizer_prepare(struct profctl_symbolizer *symbol
 {
     enum status status = require_open(symbolizer, true);
     if (status == STATUS_OK)
-        status = binary_prepare(&symbolizer->binary, addresses, count);
+        status = binary_prepare(&symbolizer->binary, addresses, count, false);
     return (enum profctl_status)status;
 }
 

@@ -227,12 +227,13 @@ enum status binary_resolve(struct binary *binary, uint64_t address, struct resol
     return STATUS_OK;
 }
 
-enum status binary_prepare(struct binary *binary, const uint64_t *addresses, size_t count)
+enum status binary_prepare(struct binary *binary, const uint64_t *addresses, size_t count,
+                           bool is_last)
 {
     if (binary->options->skips_frames || count == 0)
         return STATUS_OK;
     TRY(read_dwarf(binary));
-    return binary->dwarf ? dwarf_prepare(binary->dwarf, addresses, count) : STATUS_OK;
+    return binary->dwarf ? dwarf_prepare(binary->dwarf, addresses, count, is_last) : STATUS_OK;
 }
 
 enum unresolved binary_reason(const struct binary *binary, uint64_t address)

@@ -24,17 +24,18 @@ static void heap_pop(span_array *heap)
     heap->items[at] = last;
 }
 
-enum status spans_flatten(struct arena *arena, span_array *spans)
+enum status spans_flatten_into(struct arena *arena, struct arena *scratch, span_array *spans,
+                               span_array *flat)
 {
-    TRY(ARRAY_SORT_BY_KEY(arena, *spans));
-    span_array flat = {0};
+    TRY(ARRAY_SORT_BY_KEY(scratch, *spans));
+    flat->count = 0;
     span_array open = {0};
     uint64_t address = 0;
     for (uint32_t next = 0; next < spans->count || open.count > 0;) {
         if (open.count == 0)
             address = spans->items[next].start;
         while (next < spans->count && spans->items[next].start <= address)
-            TRY(heap_push(arena, &open, spans->items[next++]));
+            TRY(heap_push(scratch, &open, spans->items[next++]));
         while (open.count > 0 && open.items[0].end <= address)
             heap_pop(&open);
         if (open.count == 0)
@@ -42,9 +43,16 @@ enum status spans_flatten(struct arena *arena, span_array *spans)
         struct span piece = {address, open.items[0].end, open.items[0].id};
         if (next < spans->count)
             piece.end = MIN(piece.end, spans->items[next].start);
-        TRY(ARRAY_PUSH(arena, flat, piece));
+        TRY(ARRAY_PUSH(arena, *flat, piece));
         address = piece.end;
     }
+    return STATUS_OK;
+}
+
+enum status spans_flatten(struct arena *arena, span_array *spans)
+{
+    span_array flat = {0};
+    TRY(spans_flatten_into(arena, arena, spans, &flat));
     arena_release(arena, spans->items, spans->capacity * sizeof *spans->items);
     *spans = flat;
     return STATUS_OK;

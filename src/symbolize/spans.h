@@ -15,6 +15,10 @@ typedef ARRAY(struct span) span_array;
  */
 enum status spans_flatten(struct arena *arena, span_array *spans);
 
+/* The same into `flat`, whose storage is from `arena`. `spans` is only sorted. */
+enum status spans_flatten_into(struct arena *arena, struct arena *scratch, span_array *spans,
+                               span_array *flat);
+
 /* `spans` must be flat. */
 static inline bool spans_find(const span_array *spans, uint64_t address, uint32_t *id)
 {

@@ -117,7 +117,7 @@ static enum status name_group(struct group *group, struct binary *binary)
         group->requests[count] = (struct request){addresses[count], group->requests[i].location};
         count++;
     }
-    TRY(binary_prepare(binary, addresses, count));
+    TRY(binary_prepare(binary, addresses, count, true));
     TRY(sort_by_key(group->scratch, group->requests, count, sizeof *group->requests));
     for (size_t i = 0; i < count; i++)
         TRY(symbolize_location(binary, group->requests[i].key, group->profile,

@@ -18,6 +18,7 @@ def held_against_llvm(binary, addresses, depth=3):
     theirs = llvm_frames(tool("llvm-symbolizer-19"), binary, addresses)
     assert differences(addresses, ours, theirs) == []
     assert max(map(len, ours)) >= depth
+    assert frames(binary, "--no-cache", addresses=addresses[::7]) == ours[::7]
     return ours
 
 
@@ -51,6 +52,10 @@ def test_every_byte_equals_llvm_symbolizer(command):
     assert {"main", "sort"} <= {chain[-1].name for chain in ours if chain}
     if any("lto" in flag for flag in flags) and compiler != "clang":
         assert any([f.name for f in chain[-2:]] == ["digest", "main"] for chain in ours)
+    run(tool("llvm-objcopy-19"), "--compress-debug-sections=zlib", app, "packed")
+    operands = ["--strict", "-afi", *map(hex, code_range(app))]
+    answer = profctl("symbolize", "-e", "packed", "--no-cache", *operands).stdout
+    assert answer == profctl("symbolize", "-e", app, *operands).stdout
 
 
 @pytest.mark.parametrize("binary", ["/usr/bin/python3-dbg", LIBC])

@@ -108,6 +108,17 @@ def test_a_pipe_is_answered_line_by_line_until_the_binary_changes():
     assert process.returncode == 3 and b"app: input changed" in errors
 
 
+def test_a_pipe_without_the_cache_gets_whole_answers_after_its_first(app):
+    addresses = code_range(app)[::23]
+    command = [PROFCTL, "symbolize", "--json", "-e", app]
+    expected = run(*command, *map(hex, addresses)).stdout.splitlines(keepends=True)
+    pipes = dict.fromkeys(["stdin", "stdout"], subprocess.PIPE)
+    with subprocess.Popen([*command, "--no-cache"], bufsize=0, **pipes) as process:
+        for address, answer in zip(addresses, expected, strict=True):
+            process.stdin.write(b"%x\n" % address)
+            assert process.stdout.readline().decode() == answer
+
+
 def test_wrong_use_is_named(app):
     run("gcc", "-c", SOURCES[0], "-o", "sort.o")
     for words, status, message in [

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from agreement import code_range
 from landmarks import Landmarks
-from support import profctl, report_rows, run, tool, write
+from support import PROFCTL, profctl, report_rows, run, tool, write
 from symbols import (
     build,
     build_id,
@@ -48,6 +48,22 @@ def test_compressed_sections(plain, kind):
     overwrite("packed", section_offset("packed", name) + 24, b"\xff" * 40)
     assert "section .debug_info is cut short or damaged" in warned("packed")
     assert functions("packed", symbols("app")["digest"][0]) == ["digest"]
+
+
+@pytest.mark.parametrize("kind", ["zlib", "zlib-gnu", "zstd"])
+def test_compressed_sections_without_the_cache(plain, kind):
+    run("objcopy", f"--compress-debug-sections={kind}", "app", "packed")
+    addresses = "".join(f"{address:x}\n" for address in code_range("app"))
+    expected = profctl("symbolize", "-fie", "app", stdin=addresses).stdout
+    with open(write("addresses", addresses)) as saved:
+        command = [PROFCTL, "symbolize", "--strict", "--no-cache", "-fie", "packed"]
+        assert subprocess.check_output(command, stdin=saved, text=True) == expected
+    assert functions("packed", symbols("app")["digest"][0], flags=["--no-cache"]) == ["digest"]
+    # zlib's last bytes are its checksum, so every unit has been read by then.
+    sections = run("readelf", "-SW", "packed").stdout
+    start, size = re.search(r"debug_info +\w+ +\w+ (\w+) (\w+)", sections).groups()
+    overwrite("packed", int(start, 16) + int(size, 16) - 4, b"\0" * 4)
+    assert "section .debug_info is cut short or damaged" in warned("packed", "--no-cache")
 
 
 @pytest.mark.parametrize(

@@ -187,7 +187,7 @@ static void test_libc_equals_libdwarf(void **state)
     assert_int_equal(dlinfo(dlopen(LIBC_SO, RTLD_LAZY), RTLD_DI_LINKMAP, &libc), 0);
     assert_ok(binary_open(&binary, &options, libc->l_name));
     read_reference(&reference, &binary);
-    assert_ok(binary_prepare(&binary, &reference.text_start, 1));
+    assert_ok(binary_prepare(&binary, &reference.text_start, 1, true));
     assert_ok(dwarf_prepare_all(binary.dwarf));
     source_frame_array frames = {0};
     unsigned inlined = 0;

@@ -1,14 +1,9 @@
 /* Decides which units to index, and when to ask for the sections. */
-#include <pthread.h>
-
-#include "base/parallel.h"
 #include "symbolize/dwarf/reader.h"
-#include "symbolize/slab.h"
 
 enum {
-    MANY_UNITS = 64,
-    PARTIAL_ADDRESSES_MAX = 10000,
-    INDEX_STEP_BYTES = 4 * HUGE_PAGE_BYTES
+    /* Of a batch that others may follow. Past it, whole indexes cost little more. */
+    PARTIAL_ADDRESSES_MAX = 10000
 };
 
 static enum status add_slots(struct dwarf *dwarf, const index_array *damaged)
@@ -26,16 +21,10 @@ static enum status adopt_files(struct dwarf *dwarf, const struct dwarf_files *fi
     dwarf->main.sections = files->main;
     dwarf->alternate.sections = files->alternate;
     dwarf->package = files->package;
+    dwarf->packed_info_bytes = files->packed_info_bytes;
     if (files->alternate.info.length + files->alternate.str.length > 0)
         dwarf->main.alternate = &dwarf->alternate;
-    TRY(list_units(dwarf->arena, &dwarf->alternate, NULL, NULL));
-    ARRAY_EACH (slot, dwarf->units)
-        TRY(ARRAY_PUSH(dwarf->arena, dwarf->main.unit_offsets, slot->offset));
-    if (dwarf->units.count > 0)
-        return STATUS_OK;
-    index_array damaged = {0};
-    TRY(list_units(dwarf->arena, &dwarf->main, &dwarf->unit_spans, &damaged));
-    return add_slots(dwarf, &damaged);
+    return list_units(dwarf->arena, &dwarf->alternate, NULL, NULL);
 }
 
 static enum status load_files(struct dwarf *dwarf)
@@ -47,12 +36,36 @@ static enum status load_files(struct dwarf *dwarf)
     return adopt_files(dwarf, &files);
 }
 
+/* Afterwards all of .debug_info is at hand, and its units are known. */
+static enum status load_info(struct dwarf *dwarf)
+{
+    if (dwarf->has_info)
+        return STATUS_OK;
+    TRY(load_files(dwarf));
+    if (dwarf->packed_info_bytes > 0)
+        TRY(dwarf->source.load_info(dwarf->source.context, &dwarf->main.sections.info));
+    dwarf->has_info = true;
+    ARRAY_EACH (slot, dwarf->units)
+        TRY(ARRAY_PUSH(dwarf->arena, dwarf->main.unit_offsets, slot->offset));
+    if (dwarf->units.count > 0)
+        return STATUS_OK;
+    index_array damaged = {0};
+    TRY(list_units(dwarf->arena, &dwarf->main, &dwarf->unit_spans, &damaged));
+    return add_slots(dwarf, &damaged);
+}
+
+static enum status know_units(struct dwarf *dwarf)
+{
+    return dwarf->units.count > 0 ? STATUS_OK : load_info(dwarf);
+}
+
 enum status dwarf_open(struct arena *arena, const struct dwarf_sections *sections,
                        struct dwarf **dwarf)
 {
     TRY(ARENA_NEW(arena, *dwarf, 1));
     (*dwarf)->arena = arena;
-    return adopt_files(*dwarf, &(struct dwarf_files){.main = *sections});
+    TRY(adopt_files(*dwarf, &(struct dwarf_files){.main = *sections}));
+    return load_info(*dwarf);
 }
 
 enum status dwarf_open_source(struct arena *arena, const struct dwarf_source *source,
@@ -60,103 +73,7 @@ enum status dwarf_open_source(struct arena *arena, const struct dwarf_source *so
 {
     TRY(ARENA_NEW(arena, *dwarf, 1));
     **dwarf = (struct dwarf){.arena = arena, .source = *source};
-    TRY(restore_units(*dwarf, saved));
-    return (*dwarf)->units.count > 0 ? STATUS_OK : load_files(*dwarf);
-}
-
-struct worker {
-    struct indexer indexer;
-    struct index_draft draft;
-    struct abbreviations abbreviations; /* in the draft's tables */
-};
-
-struct batch {
-    struct dwarf *dwarf;
-    index_array units;
-    bool is_partial;
-    pthread_mutex_t arena_lock;
-    struct slab indexes;
-    struct worker workers[THREADS_MAX];
-};
-
-static enum status open_own_unit(struct worker *worker, const struct dwarf_file *file,
-                                 uint64_t offset, struct unit *unit)
-{
-    TRY(read_unit_header(file, offset, unit));
-    unit->abbreviations = worker->abbreviations;
-    enum status status = read_abbreviations(&worker->draft.tables, unit, 0);
-    worker->abbreviations = unit->abbreviations;
-    return status == STATUS_OK ? read_unit_root(unit) : status;
-}
-
-static enum status index_unit(struct batch *batch, struct worker *worker, struct unit_slot *slot)
-{
-    struct dwarf *dwarf = batch->dwarf;
-    struct index_draft *draft = &worker->draft;
-    struct unit unit, split;
-    TRY(open_own_unit(worker, &dwarf->main, slot->offset, &unit));
-    bool is_skeleton = entry_has(&unit.root, FIELD_DWO_NAME), has_split = false;
-    if (is_skeleton)
-        TRY(open_split_unit(draft->arena, &dwarf->source, &dwarf->package, &unit, &split,
-                            &has_split));
-    /* What a split unit refers to lives only as long as the draft. */
-    struct indexer own = {0};
-    draft->asked = batch->is_partial ? &dwarf->asked : NULL;
-    draft->indexer = has_split ? &own : &worker->indexer;
-    enum status status = index_draft_unit(draft, &unit, has_split ? &split : &unit);
-    arena_deinit(&own.arena);
-    draft->indexer = NULL;
-    TRY(status);
-    struct index_header header = index_draft_header(draft);
-    pthread_mutex_lock(&batch->arena_lock);
-    char *bytes = slab_take(&batch->indexes, index_bytes(&header));
-    pthread_mutex_unlock(&batch->arena_lock);
-    if (!bytes)
-        return STATUS_LIMIT;
-    index_write(draft, bytes);
-    slot->index = (struct slice){bytes, index_bytes(&header)};
-    slot->is_partial = batch->is_partial;
-    slot->state = is_skeleton && !has_split ? UNIT_LACKS_SPLIT : UNIT_INDEXED;
-    return STATUS_OK;
-}
-
-/* Damage spoils one unit; any other failure ends the work. */
-static enum status index_job(void *context, size_t job, unsigned worker)
-{
-    struct batch *batch = context;
-    struct unit_slot *slot = &batch->dwarf->units.items[batch->units.items[job]];
-    struct arena scratch = {0};
-    batch->workers[worker].draft.arena = &scratch;
-    enum status status = index_unit(batch, &batch->workers[worker], slot);
-    batch->workers[worker].draft.arena = NULL;
-    arena_deinit(&scratch);
-    if (status != STATUS_INPUT)
-        return status;
-    slot->state = UNIT_DAMAGED;
-    return STATUS_OK;
-}
-
-static enum status index_wanted_units(struct dwarf *dwarf, bool is_partial)
-{
-    struct batch batch = {
-        .dwarf = dwarf, .is_partial = is_partial, .arena_lock = PTHREAD_MUTEX_INITIALIZER};
-    enum status status = load_files(dwarf);
-    for (uint32_t i = 0; i < dwarf->units.count; i++) {
-        if (dwarf->units.items[i].state != UNIT_WANTED)
-            continue;
-        dwarf->units.items[i].state = UNIT_UNREAD;
-        if (status == STATUS_OK)
-            status = ARRAY_PUSH(&batch.workers[0].indexer.arena, batch.units, i);
-    }
-    batch.indexes = (struct slab){
-        dwarf->arena, batch.units.count >= MANY_UNITS && !is_partial ? INDEX_STEP_BYTES : 0};
-    if (status == STATUS_OK)
-        status = parallel_for(dwarf->source.threads, batch.units.count, index_job, &batch);
-    for (size_t i = 0; i < THREADS_MAX; i++) {
-        arena_deinit(&batch.workers[i].indexer.arena);
-        arena_deinit(&batch.workers[i].draft.tables);
-    }
-    return status;
+    return restore_units(*dwarf, saved);
 }
 
 /* Whether the unit has yet to be indexed. */
@@ -177,51 +94,141 @@ static struct unit_slot *find_unit(const struct dwarf *dwarf, uint64_t address)
     return is_found ? &dwarf->units.items[~id] : NULL;
 }
 
-/* The same for the unit that holds `address`, whose partial index may not answer for it. */
-static bool want_unit_for(const struct dwarf *dwarf, struct unit_slot *slot, uint64_t address)
+static enum status index_wanted(struct dwarf *dwarf, const address_array *asked)
 {
-    if (slot && slot->is_partial && !has_address_in(&dwarf->asked, address, address))
-        *slot = (struct unit_slot){.offset = slot->offset};
-    return want_unit(slot);
+    enum status status = load_info(dwarf);
+    if (status == STATUS_OK)
+        status = index_wanted_units(dwarf, asked);
+    ARRAY_EACH (slot, dwarf->units)
+        slot->state = slot->state == UNIT_WANTED ? UNIT_UNREAD : slot->state;
+    return status;
 }
 
-enum status dwarf_prepare(struct dwarf *dwarf, const uint64_t *addresses, size_t count)
+static void drop_partial_index(struct unit_slot *slot)
 {
-    bool wants_any = false;
+    if (slot && slot->is_partial)
+        *slot = (struct unit_slot){.offset = slot->offset};
+}
+
+static enum status sort_distinct(struct arena *arena, const uint64_t *addresses, size_t count,
+                                 address_array *sorted)
+{
+    TRY(ARRAY_RESERVE(arena, *sorted, count));
+    memcpy(sorted->items, addresses, count * sizeof *addresses);
+    TRY(sort_by_key(arena, sorted->items, count, sizeof *addresses));
     for (size_t i = 0; i < count; i++)
-        wants_any |= want_unit_for(dwarf, find_unit(dwarf, addresses[i]), addresses[i]);
-    if (!wants_any)
+        if (i == 0 || sorted->items[i] != sorted->items[sorted->count - 1])
+            sorted->items[sorted->count++] = sorted->items[i];
+    return STATUS_OK;
+}
+
+/* Yields, for each unit, those of the sorted addresses that it holds. */
+static enum status share_out(struct arena *arena, const struct dwarf *dwarf,
+                             const address_array *sorted, address_array **asked)
+{
+    TRY(ARENA_NEW(arena, *asked, dwarf->units.count));
+    uint32_t next = 0;
+    ARRAY_EACH (span, dwarf->unit_spans) {
+        while (next < sorted->count && sorted->items[next] < span->start)
+            next++;
+        uint32_t first = next;
+        while (next < sorted->count && sorted->items[next] < span->end)
+            next++;
+        if (next == first || ~span->id >= dwarf->units.count)
+            continue;
+        address_array *own = &(*asked)[~span->id];
+        TRY(ARRAY_RESERVE(arena, *own, next - first));
+        memcpy(own->items + own->count, sorted->items + first, (next - first) * sizeof *own->items);
+        own->count += next - first;
+    }
+    return STATUS_OK;
+}
+
+static enum status prepare_partly(struct dwarf *dwarf, const uint64_t *addresses, size_t count,
+                                  bool is_last)
+{
+    SCRATCH_ARENA(scratch);
+    address_array sorted = {0}, *asked;
+    TRY(sort_distinct(&scratch, addresses, count, &sorted));
+    TRY(load_files(dwarf));
+    if (is_last && dwarf->packed_info_bytes > 0 && !dwarf->has_info) {
+        enum status status = index_passing_units(dwarf, &sorted);
+        if (status == STATUS_OK)
+            return STATUS_OK;
+        dwarf->units.count = dwarf->unit_spans.count = 0;
+        TRY(status == STATUS_INPUT ? STATUS_OK : status);
+    }
+    TRY(know_units(dwarf));
+    TRY(share_out(&scratch, dwarf, &sorted, &asked));
+    arena_release(&scratch, sorted.items, sorted.capacity * sizeof *sorted.items);
+    for (uint32_t i = 0; i < dwarf->units.count; i++)
+        if (asked[i].count > 0)
+            want_unit(&dwarf->units.items[i]);
+    return index_wanted(dwarf, asked);
+}
+
+enum status dwarf_prepare(struct dwarf *dwarf, const uint64_t *addresses, size_t count,
+                          bool is_last)
+{
+    if (count == 0)
         return STATUS_OK;
-    if (dwarf->source.is_saved || dwarf->asked.count > 0 || count > PARTIAL_ADDRESSES_MAX)
-        return index_wanted_units(dwarf, false);
-    for (size_t i = 0; i < count; i++)
-        TRY(ARRAY_PUSH(dwarf->arena, dwarf->asked, addresses[i]));
-    TRY(ARRAY_SORT_BY_KEY(dwarf->arena, dwarf->asked));
-    return index_wanted_units(dwarf, true);
+    bool is_first = !dwarf->was_prepared;
+    dwarf->was_prepared = true;
+    if (is_first && !dwarf->source.is_saved && (is_last || count <= PARTIAL_ADDRESSES_MAX))
+        return prepare_partly(dwarf, addresses, count, is_last);
+    TRY(know_units(dwarf));
+    bool wants_any = false;
+    for (size_t i = 0; i < count; i++) {
+        struct unit_slot *slot = find_unit(dwarf, addresses[i]);
+        drop_partial_index(slot);
+        wants_any |= want_unit(slot);
+    }
+    return wants_any ? index_wanted(dwarf, NULL) : STATUS_OK;
 }
 
 enum status dwarf_prepare_all(struct dwarf *dwarf)
 {
+    TRY(know_units(dwarf));
     bool wants_any = false;
     ARRAY_EACH (span, dwarf->unit_spans)
         if (~span->id < dwarf->units.count)
             wants_any |= want_unit(&dwarf->units.items[~span->id]);
-    return wants_any ? index_wanted_units(dwarf, false) : STATUS_OK;
+    return wants_any ? index_wanted(dwarf, NULL) : STATUS_OK;
+}
+
+static inline enum status start_query(struct dwarf *dwarf, struct unit_slot *slot, uint64_t address,
+                                      struct index_query *query)
+{
+    if (want_unit(slot))
+        TRY(index_wanted(dwarf, NULL));
+    bool has_index = slot && slot->state != UNIT_DAMAGED;
+    *query = (struct index_query){address, has_index ? (const void *)slot->index.data : NULL};
+    return STATUS_OK;
 }
 
 enum status dwarf_expect(struct dwarf *dwarf, const uint64_t *addresses, size_t count)
 {
+    struct index_query *queries = dwarf->expected;
+    struct unit_slot *slots[DWARF_EXPECTED_MAX];
+    bool is_partial[DWARF_EXPECTED_MAX];
     dwarf->next_expected = dwarf->expected_count = 0;
     count = MIN(count, DWARF_EXPECTED_MAX);
+    TRY(know_units(dwarf));
+    for (size_t i = 0; i < count; i++)
+        slots[i] = find_unit(dwarf, addresses[i]);
     for (size_t i = 0; i < count; i++) {
-        struct unit_slot *slot = find_unit(dwarf, addresses[i]);
-        if (want_unit_for(dwarf, slot, addresses[i]))
-            TRY(index_wanted_units(dwarf, false));
-        bool has_index = slot && slot->state != UNIT_DAMAGED;
-        dwarf->expected[i] =
-            (struct index_query){addresses[i], has_index ? (const void *)slot->index.data : NULL};
+        TRY(start_query(dwarf, slots[i], addresses[i], &queries[i]));
+        is_partial[i] = slots[i] && slots[i]->is_partial;
     }
-    index_find_rows(dwarf->expected, dwarf->expected_count = count);
+    index_find_rows(queries, count);
+    for (size_t i = 0; i < count; i++) {
+        if (!is_partial[i] || queries[i].is_exact)
+            continue;
+        drop_partial_index(slots[i]);
+        TRY(start_query(dwarf, slots[i], addresses[i], &queries[i]));
+        index_find_rows(&queries[i], 1);
+    }
+    dwarf->expected_count = count;
     return STATUS_OK;
 }
 
@@ -258,12 +265,12 @@ enum status dwarf_find_checksum(struct dwarf *dwarf, uint64_t address, struct sl
     struct unit unit;
     struct line_table table = {0};
     *checksum = SLICE("");
-    TRY(load_files(dwarf));
+    TRY(load_info(dwarf));
     const struct unit_slot *slot = find_unit(dwarf, address);
     enum status status =
         slot ? open_unit(&scratch, &dwarf->main, slot->offset, &unit) : STATUS_INPUT;
     if (status == STATUS_OK)
-        status = read_line_table(&scratch, &scratch, &unit, &table);
+        status = read_line_table(&scratch, &scratch, &unit, NULL, &table);
     for (uint32_t i = 0; status == STATUS_OK && i < table.files.count; i++)
         if (table.files.items[i].md5 && is_path_of(&table, i, file))
             *checksum = (struct slice){table.files.items[i].md5, MD5_BYTES};

@@ -16,6 +16,8 @@ struct dwarf_files {
     struct dwarf_sections main;
     struct dwarf_sections alternate; /* what dwz moved out */
     struct dwarf_sections package;   /* a .dwp */
+    /* When not 0, `main.info` is compressed and left out, and this is its plain size. */
+    uint64_t packed_info_bytes;
 };
 
 /* A container that hands over sections only when they are needed. */
@@ -23,6 +25,10 @@ struct dwarf_source {
     void *context;
     /* Called at most once. The sections must outlive the reader. */
     enum status (*load)(void *context, struct dwarf_files *files);
+    /* For a .debug_info that was left out: all of it, or its next bytes. Damage is STATUS_INPUT
+     * from the second, at the latest when the last byte is read. */
+    enum status (*load_info)(void *context, struct slice *info);
+    enum status (*read_info)(void *context, char *bytes, size_t length);
     /* Reads one .dwo into `arena`, on any thread. STATUS_INPUT when there is none. */
     enum status (*load_split)(void *context, struct arena *arena, struct slice directory,
                               struct slice name, struct dwarf_sections *sections);
@@ -41,12 +47,14 @@ enum status dwarf_open_source(struct arena *arena, const struct dwarf_source *so
                               struct slice saved, struct dwarf **dwarf);
 
 /* Indexes, on several threads, the units that hold these addresses. Lookups work without it.
- * Unless indexes are saved, a small first batch gets ones that answer for its addresses alone. */
-enum status dwarf_prepare(struct dwarf *dwarf, const uint64_t *addresses, size_t count);
+ * Unless indexes are saved, a first batch that is small, or also the last, gets ones that answer
+ * for its addresses alone. */
+enum status dwarf_prepare(struct dwarf *dwarf, const uint64_t *addresses, size_t count,
+                          bool is_last);
 enum status dwarf_prepare_all(struct dwarf *dwarf);
 
 enum {
-    DWARF_EXPECTED_MAX = 32
+    DWARF_EXPECTED_MAX = 64
 };
 
 /* Optional: announces the next lookups, in order. Scattered ones are much faster together. */

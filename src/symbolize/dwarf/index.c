@@ -50,40 +50,60 @@ static inline bool rows_equal(struct index_row a, struct index_row b)
             (a.place.column ^ b.place.column) | (a.discriminator ^ b.discriminator)) == 0;
 }
 
-/* Moves `*count` past the addresses before `end`, and says whether there was one. */
-static inline bool passes_asked(const address_array *asked, uint32_t *count, uint64_t end)
+static inline enum status set_place(struct index_draft *draft, struct line_row from,
+                                    struct index_row *row)
 {
-    if (*count == asked->count || asked->items[*count] >= end)
-        return false;
-    *count = (uint32_t)ARRAY_COUNT_UP_TO(*asked, end - 1);
-    return true;
+    row->place = (struct index_place){0, from.line, from.column};
+    row->discriminator = from.discriminator;
+    if (from.file >= draft->lines.files.count || draft->file_ids[from.file] == 0)
+        return index_add_file(draft, from.file, &row->place.file);
+    row->place.file = draft->file_ids[from.file];
+    return STATUS_OK;
+}
+
+static enum status add_asked_rows(struct index_draft *draft)
+{
+    const line_row_array *lines = &draft->lines.rows;
+    const span_array *spans = &draft->flat_spans;
+    TRY(ARRAY_RESERVE(&draft->tables, draft->starts, draft->asked->count));
+    TRY(ARRAY_RESERVE(&draft->tables, draft->rows, draft->asked->count));
+    uint32_t line = 0, span = 0;
+    ARRAY_EACH (address, *draft->asked) {
+        struct index_row row = {0};
+        draft->base_address = draft->asked->items[0];
+        if (*address - draft->base_address > UINT32_MAX)
+            return STATUS_INPUT;
+        while (line < lines->count && lines->items[line].address <= *address)
+            line++;
+        while (span < spans->count && spans->items[span].end <= *address)
+            span++;
+        if (line > 0)
+            TRY(set_place(draft, lines->items[line - 1], &row));
+        if (span < spans->count && spans->items[span].start <= *address)
+            row.scope = spans->items[span].id + 1;
+        draft->starts.items[draft->starts.count++] = (uint32_t)(*address - draft->base_address);
+        draft->rows.items[draft->rows.count++] = row;
+    }
+    return STATUS_OK;
 }
 
 /* A row starts wherever the line or the scope changes. */
 static enum status merge_rows(struct index_draft *draft)
 {
     const line_row_array *lines = &draft->lines.rows;
-    const span_array *spans = &draft->scope_spans;
+    const span_array *spans = &draft->flat_spans;
     uint64_t most = lines->count + 2ULL * spans->count;
     TRY(ARRAY_RESERVE(&draft->tables, draft->starts, most));
     TRY(ARRAY_RESERVE(&draft->tables, draft->rows, most));
     struct index_row row = {0};
-    uint32_t asked_count = 0;
     for (uint32_t line = 0, span = 0; line < lines->count || span < spans->count;) {
         uint64_t next_line = line < lines->count ? lines->items[line].address : UINT64_MAX;
         uint64_t next_scope = span == spans->count ? UINT64_MAX
                               : row.scope != 0     ? spans->items[span].end
                                                    : spans->items[span].start;
         uint64_t address = MIN(next_line, next_scope);
-        if (address == next_line && line < lines->count) {
-            struct line_row from = lines->items[line++];
-            row.place = (struct index_place){0, from.line, from.column};
-            row.discriminator = from.discriminator;
-            if (from.file < draft->lines.files.count && draft->file_ids[from.file] != 0)
-                row.place.file = draft->file_ids[from.file];
-            else
-                TRY(index_add_file(draft, from.file, &row.place.file));
-        }
+        if (address == next_line && line < lines->count)
+            TRY(set_place(draft, lines->items[line++], &row));
         if (address == next_scope && span < spans->count) {
             span += row.scope != 0;
             bool is_inside = span < spans->count && spans->items[span].start == address;
@@ -96,8 +116,6 @@ static enum status merge_rows(struct index_draft *draft)
             continue;
         if (address - draft->base_address > UINT32_MAX)
             return STATUS_INPUT;
-        if (draft->asked && !passes_asked(draft->asked, &asked_count, address) && count > 0)
-            count--; /* nobody will look the last row up */
         draft->starts.items[count] = (uint32_t)(address - draft->base_address);
         draft->rows.items[count] = row;
         draft->starts.count = draft->rows.count = count + 1;
@@ -108,18 +126,17 @@ static enum status merge_rows(struct index_draft *draft)
 enum status index_draft_unit(struct index_draft *draft, const struct unit *unit,
                              const struct unit *entries)
 {
-    draft->scope_spans = (span_array){0};
-    draft->first_spans = (index_array){0};
+    draft->scope_spans.count = draft->met.count = 0;
     draft->functions_by_origin = draft->scopes_by_start = (struct map){0};
     draft->base_address = 0;
     draft->starts.count = draft->rows.count = draft->scopes.count = 0;
     draft->functions.count = draft->files.count = draft->text.count = 0;
     TRY(append_text(draft, SLICE(""), '\0'));
-    TRY(read_line_table(&draft->tables, draft->arena, unit, &draft->lines));
+    TRY(read_line_table(&draft->tables, draft->arena, unit, draft->asked, &draft->lines));
     TRY(ARENA_NEW(draft->arena, draft->file_ids, draft->lines.files.count));
     TRY(read_scopes(draft, entries));
-    TRY(spans_flatten(draft->arena, &draft->scope_spans));
-    return merge_rows(draft);
+    TRY(spans_flatten_into(&draft->tables, draft->arena, &draft->scope_spans, &draft->flat_spans));
+    return draft->asked ? add_asked_rows(draft) : merge_rows(draft);
 }
 
 size_t index_bytes(const struct index_header *header)

@@ -1,5 +1,7 @@
 /* A unit's index: one block of bytes, without pointers, that answers for all of the unit's code.
- * The cache stores it as it is, so a change here needs a new version in cache.c. */
+ * The cache stores it as it is, so a change here needs a new version in cache.c.
+ *
+ * A partial index has a row for each address that was asked for, and answers for no other. */
 #pragma once
 
 #include "base/map.h"
@@ -50,7 +52,15 @@ struct indexer {
     struct map foreign_by_abbreviations;
 };
 
-typedef ARRAY(uint64_t) address_array;
+/* A function or an inlined call with code, as the walk over a unit's entries meets it. */
+struct met_scope {
+    uint64_t entry_offset;
+    uint32_t caller;     /* the earlier one that it was inlined into, plus one */
+    uint32_t first_span; /* in the draft's `scope_spans` */
+    uint32_t kept_id;    /* among the index's scopes */
+    bool is_kept;
+    bool shares_code;
+};
 
 /* Whether one of the sorted `addresses` lies in [first, last]. */
 static inline bool has_address_in(const address_array *addresses, uint64_t first, uint64_t last)
@@ -64,12 +74,13 @@ static inline bool has_address_in(const address_array *addresses, uint64_t first
 struct index_draft {
     struct arena *arena; /* lasts for one unit */
     struct indexer *indexer;
-    const address_array *asked; /* sorted: all that the index must answer for; null for any */
-    struct arena tables;        /* owns `lines` and the arrays from `starts` on */
+    const address_array *asked; /* sorted and distinct, for a partial index; else null */
+    struct arena tables;        /* owns `lines` and the arrays */
     struct line_table lines;
     uint32_t *file_ids; /* for each file of `lines`: its place in `files` plus one, once used */
     span_array scope_spans;
-    index_array first_spans; /* for each scope, where its spans start in `scope_spans` */
+    span_array flat_spans;
+    ARRAY(struct met_scope) met;
     struct map functions_by_origin;
     struct map scopes_by_start;
     uint64_t base_address;
@@ -95,11 +106,16 @@ void index_write(const struct index_draft *draft, char *bytes);
 /* scopes.c */
 enum status read_scopes(struct index_draft *draft, const struct unit *unit);
 
+/* functions.c: appends the scope to the index. `caller` is the index's, plus one. */
+enum status name_scope(struct index_draft *draft, const struct unit *unit,
+                       const struct met_scope *met, uint32_t caller);
+
 /* lookup.c */
 struct index_query {
     uint64_t address;
     const struct index_header *index; /* of the size that it implies; null for none */
     const struct index_row *row;      /* the answer; null for none */
+    bool is_exact;                    /* the row starts at the address */
 };
 
 /* At most DWARF_EXPECTED_MAX. */

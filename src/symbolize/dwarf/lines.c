@@ -1,9 +1,20 @@
 /* A unit's line program, run once into rows. */
 #include "symbolize/dwarf/unit.h"
 
+enum {
+    USUAL_ROW_MAX_BYTES = 12
+};
+
 struct sequence {
     uint32_t first_row;
     uint32_t row_count;
+};
+
+/* What a special opcode does. */
+struct step {
+    uint16_t address;
+    bool adds_row;
+    uint32_t line;
 };
 
 struct program {
@@ -14,10 +25,11 @@ struct program {
     uint8_t instruction_bytes;
     uint8_t opcode_base;
     struct slice operand_counts;
-    struct {
-        uint32_t address, line;
-    } steps[256];       /* of each special opcode */
-    uint32_t first_row; /* of the sequence under way */
+    struct step steps[256]; /* by opcode */
+    const address_array *asked;
+    uint32_t passed_count; /* of `asked`: those before the latest row */
+    uint32_t first_row;    /* these two are of the sequence under way */
+    uint64_t start;
     ARRAY(struct sequence) sequences;
     span_array spans;
     bool is_disordered; /* so the rows cannot serve as they are */
@@ -92,11 +104,12 @@ static enum status read_header(struct program *program, struct cursor *code)
     if (version < 2 || version > 5 || line_range == 0 || header.failed)
         return STATUS_INPUT;
     for (int opcode = program->opcode_base, line = 0, address = 0; opcode < 256; opcode++) {
-        program->steps[opcode].address = (uint32_t)address;
-        program->steps[opcode].line = (uint32_t)(line_base + line);
+        program->steps[opcode] =
+            (struct step){(uint16_t)address, true, (uint32_t)(line_base + line)};
         if (++line == line_range)
             line = 0, address += program->instruction_bytes;
     }
+    program->steps[DW_LNS_copy].adds_row = true;
     if (version < 5) {
         TRY(read_plain_paths(program, &header));
     } else {
@@ -106,19 +119,43 @@ static enum status read_header(struct program *program, struct cursor *code)
     return damage_status(&header);
 }
 
-/* Of several rows at one address the last holds. */
-static inline enum status add_row(struct program *program, struct line_row row)
+/* Makes `row` the latest of the table, and yields the first address from it on that is needed. */
+static inline enum status append_row(struct program *program, struct line_row row, uint64_t *needed)
 {
-    line_row_array *rows = &program->table->rows;
-    TRY(ARRAY_RESERVE(program->arena, *rows, 1));
-    uint32_t count = rows->count;
-    if (count > program->first_row) {
-        if (row.address < rows->items[count - 1].address)
-            return STATUS_OK;
-        count -= row.address == rows->items[count - 1].address;
+    const address_array *asked = program->asked;
+    if (program->table->rows.count == program->first_row) {
+        program->start = row.address;
+        program->passed_count =
+            asked && row.address > 0 ? (uint32_t)ARRAY_COUNT_UP_TO(*asked, row.address - 1) : 0;
     }
-    rows->items[count] = row;
-    rows->count = count + 1;
+    *needed = row.address;
+    if (asked) {
+        uint32_t passed = program->passed_count;
+        while (passed < asked->count && asked->items[passed] < row.address)
+            passed++;
+        program->passed_count = passed;
+        *needed = passed < asked->count ? asked->items[passed] : UINT64_MAX;
+    }
+    return ARRAY_PUSH(program->arena, program->table->rows, row);
+}
+
+/* The latest row of the sequence under way. */
+struct latest_row {
+    struct line_row *row; /* null for none */
+    uint64_t needed;
+};
+
+/* A row replaces one that holds no needed address, so of several at one address the last holds. */
+static inline enum status add_row(struct program *program, struct latest_row *latest,
+                                  struct line_row row)
+{
+    if (latest->row && row.address <= latest->needed) {
+        if (row.address >= latest->row->address)
+            *latest->row = row;
+        return STATUS_OK;
+    }
+    TRY(append_row(program, row, &latest->needed));
+    latest->row = &program->table->rows.items[program->table->rows.count - 1];
     return STATUS_OK;
 }
 
@@ -127,12 +164,12 @@ static enum status end_sequence(struct program *program, uint64_t end)
 {
     struct sequence sequence = {program->first_row,
                                 program->table->rows.count - program->first_row};
-    uint64_t start =
-        sequence.row_count > 0 ? program->table->rows.items[sequence.first_row].address : 0;
+    uint64_t start = sequence.row_count > 0 ? program->start : 0;
     if (start >= end || is_dead_address(program->unit->address_bytes, start)) {
         program->table->rows.count = program->first_row;
         return STATUS_OK;
     }
+    program->table->rows.items[sequence.first_row].address = start;
     program->is_disordered |=
         program->table->rows.items[program->table->rows.count - 1].address >= end ||
         (program->spans.count > 0 && start <= program->spans.items[program->spans.count - 1].end);
@@ -146,7 +183,7 @@ static enum status end_sequence(struct program *program, uint64_t end)
 static const struct line_row initial_row = {.file = 1, .line = 1};
 
 static inline enum status run_extended(struct program *program, struct cursor operands,
-                                       struct line_row *row)
+                                       struct line_row *row, struct latest_row *latest)
 {
     uint8_t opcode = cursor_u8(&operands);
     if (opcode == DW_LNE_set_discriminator) {
@@ -156,19 +193,69 @@ static inline enum status run_extended(struct program *program, struct cursor op
     } else if (opcode == DW_LNE_end_sequence) {
         TRY(end_sequence(program, row->address));
         *row = initial_row;
+        latest->row = NULL;
     }
     return STATUS_OK;
+}
+
+/* Assemblers spell nearly every row the same way: a few opcodes with short operands, in a fixed
+ * order, then a special one. This runs such rows, up to the first that does not replace `*latest`,
+ * or to any other opcode. Which opcodes come cannot be predicted, so most take no branch. */
+static void run_usual_rows(const struct program *program, struct cursor *code,
+                           struct line_row *state, struct latest_row latest)
+{
+    const uint8_t *at = code->at, *last = code->end - USUAL_ROW_MAX_BYTES;
+    uint64_t address = state->address;
+    uint32_t file = state->file, line = state->line, column = state->column;
+    uint32_t discriminator = state->discriminator;
+    while (at <= last) {
+        uint64_t word;
+        if (at[0] == DW_LNS_set_file && at[1] < 0x80) {
+            file = at[1];
+            at += 2;
+        }
+        memcpy(&word, at, sizeof word);
+        uint32_t sets_column = -(uint32_t)((word & 0x80ff) == DW_LNS_set_column);
+        column ^= (column ^ (uint8_t)(word >> 8)) & sets_column;
+        word >>= 16 & sets_column;
+        uint32_t discriminates =
+            -(uint32_t)((word & 0x80ffffff) == (DW_LNE_set_discriminator << 16 | 2 << 8));
+        discriminator ^= (discriminator ^ (uint8_t)(word >> 24)) & discriminates;
+        word >>= 32 & discriminates;
+        at += (2 & sets_column) + (4 & discriminates) + ((uint8_t)word == DW_LNS_negate_stmt);
+        if (at[0] == DW_LNS_advance_line && at[1] < 0x80) {
+            line += (at[1] ^ 0x40U) - 0x40;
+            at += 2;
+        }
+        struct step step = program->steps[*at];
+        if (!step.adds_row || address + step.address > latest.needed)
+            break;
+        at++;
+        address += step.address;
+        line += step.line;
+        *latest.row = (struct line_row){address, file, line, column, discriminator};
+        discriminator = 0;
+    }
+    code->at = at;
+    *state = (struct line_row){address, file, line, column, discriminator};
 }
 
 static enum status run_program(struct program *program, struct cursor code)
 {
     struct line_row row = initial_row;
+    struct latest_row latest = {0};
+    bool is_usual = program->opcode_base > DW_LNS_negate_stmt;
     while (cursor_left(&code) > 0) {
+        if (is_usual && cursor_left(&code) >= USUAL_ROW_MAX_BYTES && latest.row &&
+            row.address >= latest.row->address && row.address <= INT64_MAX)
+            run_usual_rows(program, &code, &row, latest);
+        if (cursor_left(&code) == 0)
+            break;
         uint8_t opcode = cursor_u8(&code);
-        if (opcode >= program->opcode_base || opcode == DW_LNS_copy) {
+        if (program->steps[opcode].adds_row) {
             row.address += program->steps[opcode].address;
             row.line += program->steps[opcode].line;
-            TRY(add_row(program, row));
+            TRY(add_row(program, &latest, row));
             row.discriminator = 0;
         } else if (opcode == DW_LNS_set_column) {
             row.column = (uint32_t)cursor_uleb(&code);
@@ -177,7 +264,7 @@ static enum status run_program(struct program *program, struct cursor code)
         } else if (opcode == DW_LNS_advance_line) {
             row.line += (uint32_t)cursor_sleb(&code);
         } else if (opcode == 0) {
-            TRY(run_extended(program, cursor_part(&code, cursor_uleb(&code)), &row));
+            TRY(run_extended(program, cursor_part(&code, cursor_uleb(&code)), &row, &latest));
         } else if (opcode == DW_LNS_set_file) {
             row.file = (uint32_t)cursor_uleb(&code);
         } else if (opcode == DW_LNS_const_add_pc) {
@@ -229,14 +316,15 @@ static enum status order_rows(struct program *program)
 }
 
 enum status read_line_table(struct arena *arena, struct arena *scratch, const struct unit *unit,
-                            struct line_table *table)
+                            const address_array *asked, struct line_table *table)
 {
     table->rows.count = table->files.count = table->directories.count = 0;
     table->shared_starts.count = 0;
     table->unit_directory = entry_string(unit, &unit->root, FIELD_COMP_DIR);
     if (!entry_has(&unit->root, FIELD_STMT_LIST))
         return STATUS_OK;
-    struct program program = {.arena = arena, .scratch = scratch, .unit = unit, .table = table};
+    struct program program = {
+        .arena = arena, .scratch = scratch, .unit = unit, .table = table, .asked = asked};
     struct cursor section = section_cursor(unit->file, unit->file->sections.line,
                                            entry_value(&unit->root, FIELD_STMT_LIST));
     struct cursor code = take_length_prefixed(&section, &program.offset_bytes);

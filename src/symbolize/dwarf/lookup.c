@@ -44,65 +44,101 @@ static inline void prefetch(const void *memory)
     __asm__ volatile(""); /* or gcc drops a function that only prefetches */
 }
 
-/* Fetches what the rows lead to, one level of all of them at a time. */
+/* A record may straddle two cache lines. */
+static inline void prefetch_ends(const void *memory, size_t bytes)
+{
+    prefetch(memory);
+    prefetch((const char *)memory + bytes - 1);
+}
+
+static inline void prefetch_text(const struct view *view, struct index_text text)
+{
+    struct slice bytes = text_of(view, text);
+    prefetch_ends(bytes.data, bytes.length + 1);
+}
+
+/* A frame of an answer that is being fetched. */
+struct coming_frame {
+    const struct view *view;
+    uint32_t scope, file;
+    const struct index_function *function;
+};
+
+/* Fetches these frames, one table for all of them at a time, and replaces them by their callers. */
+static size_t fetch_frames(struct coming_frame *frames, size_t count)
+{
+    for (struct coming_frame *frame = frames; frame < frames + count; frame++)
+        prefetch_ends(&frame->view->scopes[frame->scope], sizeof(struct index_scope));
+    for (struct coming_frame *frame = frames; frame < frames + count; frame++) {
+        const struct view *view = frame->view;
+        uint32_t id = view->scopes[frame->scope].function;
+        frame->function = id < view->header->function_count ? &view->functions[id] : NULL;
+        if (frame->function)
+            prefetch_ends(frame->function, sizeof *frame->function);
+        if (frame->file - 1 < view->header->file_count)
+            prefetch_text(view, view->files[frame->file - 1]);
+    }
+    size_t callers = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct coming_frame frame = frames[i];
+        const struct index_scope *scope = &frame.view->scopes[frame.scope];
+        if (frame.function)
+            prefetch_text(frame.view, frame.function->linkage_name.length > 0
+                                          ? frame.function->linkage_name
+                                          : frame.function->name);
+        frames[callers] = (struct coming_frame){frame.view, scope->caller - 1, scope->call.file};
+        callers += scope->caller - 1 < frame.scope;
+    }
+    return callers;
+}
+
 static void fetch_ahead(const struct view *views, const struct index_query *queries, size_t count)
 {
-    uint32_t ids[DWARF_EXPECTED_MAX];
-    for (size_t i = 0; i < count; i++)
-        prefetch(queries[i].row);
+    struct coming_frame frames[DWARF_EXPECTED_MAX];
+    size_t left = 0;
     for (size_t i = 0; i < count; i++) {
         const struct index_row *row = queries[i].row;
-        ids[i] = row ? row->scope - 1 : UINT32_MAX;
-        if (!row || ids[i] >= views[i].header->scope_count ||
-            row->place.file - 1 >= views[i].header->file_count) {
-            ids[i] = UINT32_MAX;
-            continue;
-        }
-        prefetch(&views[i].scopes[ids[i]]);
-        prefetch(&views[i].files[row->place.file - 1]);
+        if (row && row->scope - 1 < views[i].header->scope_count)
+            frames[left++] = (struct coming_frame){&views[i], row->scope - 1, row->place.file};
     }
-    for (size_t i = 0; i < count; i++) {
-        if (ids[i] == UINT32_MAX)
-            continue;
-        prefetch(frame_at(&views[i], queries[i].row->place).file.data);
-        ids[i] = views[i].scopes[ids[i]].function;
-        if (ids[i] < views[i].header->function_count)
-            prefetch(&views[i].functions[ids[i]]);
-    }
-    for (size_t i = 0; i < count; i++)
-        if (queries[i].row && ids[i] < views[i].header->function_count)
-            prefetch(text_of(&views[i], views[i].functions[ids[i]].name).data);
+    while (left > 0)
+        left = fetch_frames(frames, left);
 }
 
 /* A search waits for memory at each step, so all go in step and wait together. */
 void index_find_rows(struct index_query *queries, size_t count)
 {
+    static const uint32_t no_start;
     struct view views[DWARF_EXPECTED_MAX];
-    struct {
-        uint32_t offset, low, left;
+    struct search {
+        const uint32_t *low;
+        uint32_t offset, left;
     } searches[DWARF_EXPECTED_MAX];
     uint32_t most = 0;
     for (size_t i = 0; i < count; i++) {
         const struct index_header *index = queries[i].index;
         uint64_t offset = index ? queries[i].address - index->base_address : UINT64_MAX;
         views[i] = index ? view_of(index) : (struct view){0};
-        searches[i].offset = (uint32_t)offset;
-        searches[i].low = 0;
-        searches[i].left = offset <= UINT32_MAX ? index->row_count : 0;
+        searches[i] = offset <= UINT32_MAX && index->row_count > 0
+                          ? (struct search){views[i].starts, (uint32_t)offset, index->row_count}
+                          : (struct search){&no_start};
         most = MAX(most, searches[i].left);
     }
     for (; most > 1; most -= most / 2) {
-        for (size_t i = 0; i < count; i++) {
-            if (searches[i].left == 0)
-                continue;
-            uint32_t half = searches[i].left / 2;
-            bool is_after = views[i].starts[searches[i].low + half] <= searches[i].offset;
-            searches[i].low += half * is_after;
-            searches[i].left -= half;
+        for (struct search *search = searches; search < searches + count; search++) {
+            uint32_t half = search->left / 2;
+            search->low += half & -(uint32_t)(search->low[half] <= search->offset);
+            search->left -= half;
+            prefetch(search->low + search->left / 2);
         }
     }
-    for (size_t i = 0; i < count; i++)
-        queries[i].row = searches[i].left > 0 ? &views[i].rows[searches[i].low] : NULL;
+    for (size_t i = 0; i < count; i++) {
+        bool has_row = searches[i].left > 0;
+        queries[i].row = has_row ? &views[i].rows[searches[i].low - views[i].starts] : NULL;
+        queries[i].is_exact = has_row && *searches[i].low == searches[i].offset;
+        if (has_row)
+            prefetch_ends(queries[i].row, sizeof *queries[i].row);
+    }
     if (count > 1)
         fetch_ahead(views, queries, count);
 }

@@ -18,22 +18,29 @@ struct unit_slot {
     uint64_t hash; /* of an index that was saved */
     bool was_saved;
     enum unit_state state;
-    bool is_partial; /* its index answers only for `asked` */
+    bool is_partial;
 };
 
 struct dwarf {
     struct arena *arena;
     struct dwarf_source source;
-    bool is_loaded;
+    bool is_loaded, has_info, was_prepared;
+    uint64_t packed_info_bytes;
     struct dwarf_file main, alternate;
     struct dwarf_sections package;
     ARRAY(struct unit_slot) units;
     span_array unit_spans; /* under the complement of a unit's position, so that the first wins */
-    address_array asked;
     struct dwarf_details details;
     struct index_query expected[DWARF_EXPECTED_MAX];
     size_t expected_count, next_expected;
 };
+
+/* indexing.c. `asked` has the addresses of each unit, or is null for whole indexes. */
+enum status index_wanted_units(struct dwarf *dwarf, const address_array *asked);
+/* Lists the units as .debug_info is decompressed, and gives those that hold any of the sorted
+ * addresses a partial index. So the section is never in memory. STATUS_INPUT when it has to be:
+ * a unit refers to another, or there is trouble to look into. */
+enum status index_passing_units(struct dwarf *dwarf, const address_array *asked);
 
 /* saved.c. Leaves the reader without units when `saved` is not sound. */
 enum status restore_units(struct dwarf *dwarf, struct slice saved);

@@ -1,166 +1,40 @@
-/* Walks a unit's entries for its functions and inlined calls, and finds their names. */
+/* Walks a unit's entries for the code of its functions and inlined calls. */
 #include "symbolize/dwarf/index.h"
+#include "symbolize/dwarf/skip.h"
 
 enum {
-    ORIGIN_HOPS_MAX = 16,
     PADDING_MAX_BYTES = 8
 };
 
 /* What encloses an entry: a scope's id plus one, or one of these. */
 #define OUTSIDE_FUNCTIONS 0
 #define FUNCTION_WITHOUT_CODE UINT32_MAX
+#define NO_SCOPE UINT32_MAX
 
-/* An entry that another refers to. */
-struct reference {
-    const struct dwarf_file *file; /* null for none */
-    uint64_t offset;
-};
-
-static struct reference reference_in(const struct unit *unit, const struct entry *entry,
-                                     enum field field)
+static bool is_asked_for(const struct index_draft *draft, struct span span)
 {
-    struct attribute attribute = entry_attribute(entry, field);
-    if (attribute.form >= DW_FORM_ref1 && attribute.form <= DW_FORM_ref_udata)
-        return (struct reference){unit->file, unit->offset + attribute.value};
-    if (attribute.form == DW_FORM_GNU_ref_alt || attribute.form == DW_FORM_ref_sup4 ||
-        attribute.form == DW_FORM_ref_sup8)
-        return (struct reference){unit->file->alternate, attribute.value};
-    return (struct reference){attribute.form == DW_FORM_ref_addr ? unit->file : NULL,
-                              attribute.value};
+    return !draft->asked || has_address_in(draft->asked, span.start, span.end - 1);
 }
 
-/* Tells an offset in the main file from the same one in its alternate. */
-static uint64_t key_in(const struct dwarf_file *file, uint64_t offset)
+/* Of functions that share their code the first stays, with its lines, and a symbol names it. A
+ * function that does not stay, or is not asked for, loses its spans. */
+static enum status admit_function(struct index_draft *draft, struct met_scope *function)
 {
-    return offset << 1 | (file->alternate != NULL);
-}
-
-/* dwz leaves thousands of units that share a few tables of abbreviations. */
-static enum status open_foreign_unit(struct indexer *indexer, const struct dwarf_file *file,
-                                     uint64_t offset, struct unit **opened)
-{
-    struct unit *unit;
-    TRY(ARENA_NEW(&indexer->arena, unit, 1));
-    TRY(read_unit_header(file, offset, unit));
-    uint64_t layout =
-        unit->address_bytes * 4U + (unit->offset_bytes == 8 ? 2U : 0U) + (unit->version == 2);
-    uint64_t key = key_in(file, unit->abbreviations_offset) << 8 | layout, known;
-    if (map_get(&indexer->foreign_by_abbreviations, key, &known))
-        unit->abbreviations = indexer->foreign_units.items[known]->abbreviations;
-    else
-        TRY(read_abbreviations(&indexer->arena, unit, 0));
-    TRY(read_unit_root(unit));
-    uint32_t id = indexer->foreign_units.count;
-    TRY(ARRAY_PUSH(&indexer->arena, indexer->foreign_units, unit));
-    TRY(map_put(&indexer->arena, &indexer->foreign_by_abbreviations, key, id));
-    *opened = unit;
-    return map_put(&indexer->arena, &indexer->foreign_by_offset, key_in(file, offset), id);
-}
-
-/* Moves `*unit` to the one that holds `target`, as LTO and dwz need. */
-static enum status follow(struct indexer *indexer, struct reference target,
-                          const struct unit **unit)
-{
-    if (target.file == (*unit)->file && target.offset >= (*unit)->offset &&
-        target.offset < (*unit)->end_offset)
-        return STATUS_OK;
-    size_t after = ARRAY_COUNT_UP_TO(target.file->unit_offsets, target.offset);
-    if (after == 0)
-        return STATUS_INPUT;
-    uint64_t offset = target.file->unit_offsets.items[after - 1], known;
-    struct unit *foreign;
-    if (map_get(&indexer->foreign_by_offset, key_in(target.file, offset), &known))
-        foreign = indexer->foreign_units.items[known];
-    else
-        TRY(open_foreign_unit(indexer, target.file, offset, &foreign));
-    *unit = foreign;
-    return STATUS_OK;
-}
-
-static bool is_cplusplus(const struct unit *unit)
-{
-    uint64_t language = entry_value(&unit->root, FIELD_LANGUAGE);
-    return language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_03 ||
-           language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14;
-}
-
-/* Names live on the entry, or on the one that it is an instance of. */
-static enum status add_function(struct index_draft *draft, const struct unit *unit,
-                                struct entry entry, bool prefers_symbol)
-{
-    struct index_function function = {.prefers_symbol = prefers_symbol};
-    bool is_mangled = is_cplusplus(unit);
-    for (int hop = 0; hop < ORIGIN_HOPS_MAX; hop++) {
-        if (function.name.length == 0)
-            TRY(index_add_text(draft, entry_string(unit, &entry, FIELD_NAME), &function.name));
-        if (function.linkage_name.length == 0)
-            TRY(index_add_text(draft, entry_string(unit, &entry, FIELD_LINKAGE_NAME),
-                               &function.linkage_name));
-        if (function.start_line == 0)
-            function.start_line = (uint32_t)entry_value(&entry, FIELD_DECL_LINE);
-        struct reference origin = reference_in(unit, &entry, FIELD_ORIGIN);
-        if (!origin.file)
-            break;
-        TRY(follow(draft->indexer, origin, &unit));
-        struct cursor cursor = unit_cursor(unit, origin.offset);
-        const struct abbreviation *abbreviation = take_abbreviation(unit, &cursor);
-        if (!abbreviation)
-            return STATUS_INPUT;
-        read_entry(unit, abbreviation, &cursor, &entry);
-        TRY(damage_status(&cursor));
-    }
-    function.prefers_symbol |= is_mangled && function.linkage_name.length == 0;
-    return ARRAY_PUSH(&draft->tables, draft->functions, function);
-}
-
-static enum status add_inlined_call(struct index_draft *draft, const struct unit *unit,
-                                    const struct entry *entry, uint32_t caller)
-{
-    struct index_scope scope = {.caller = caller,
-                                .call.line = (uint32_t)entry_value(entry, FIELD_CALL_LINE),
-                                .call.column = (uint32_t)entry_value(entry, FIELD_CALL_COLUMN)};
-    if (entry_has(entry, FIELD_CALL_FILE))
-        TRY(index_add_file(draft, entry_value(entry, FIELD_CALL_FILE), &scope.call.file));
-    struct reference origin = reference_in(unit, entry, FIELD_ORIGIN);
-    uint64_t key = origin.file ? key_in(origin.file, origin.offset) : 0, function;
-    if (!origin.file || !map_get(&draft->functions_by_origin, key, &function)) {
-        function = draft->functions.count;
-        TRY(add_function(draft, unit, *entry, false));
-        TRY(map_put(draft->arena, &draft->functions_by_origin, key, function));
-    }
-    scope.function = (uint32_t)function;
-    return ARRAY_PUSH(&draft->tables, draft->scopes, scope);
-}
-
-static bool is_asked_for(const struct index_draft *draft, uint32_t first_span)
-{
-    for (uint32_t i = first_span; draft->asked && i < draft->scope_spans.count; i++)
-        if (has_address_in(draft->asked, draft->scope_spans.items[i].start,
-                           draft->scope_spans.items[i].end - 1))
-            return true;
-    return !draft->asked;
-}
-
-/* Of functions that share their code the first stays, with its lines, and a symbol names it. */
-static enum status add_outermost(struct index_draft *draft, const struct unit *unit,
-                                 const struct entry *entry, uint32_t first_span)
-{
-    uint64_t start = draft->scope_spans.items[first_span].start, earlier;
+    span_array *spans = &draft->scope_spans;
+    uint64_t start = spans->items[function->first_span].start, earlier;
     if (map_get(&draft->scopes_by_start, start, &earlier)) {
-        draft->functions.items[draft->scopes.items[earlier].function].prefers_symbol = true;
-        draft->scope_spans.count = first_span;
+        if (earlier != NO_SCOPE)
+            draft->met.items[earlier].shares_code = true;
+        spans->count = function->first_span;
         return STATUS_OK;
     }
-    TRY(map_put(draft->arena, &draft->scopes_by_start, start, draft->scopes.count));
-    TRY(ARRAY_PUSH(&draft->tables, draft->scopes,
-                   (struct index_scope){.function = draft->functions.count}));
-    if (!is_asked_for(draft, first_span)) {
-        draft->scope_spans.count = first_span;
-        return ARRAY_PUSH(&draft->tables, draft->functions, (struct index_function){0});
-    }
-    size_t after = ARRAY_COUNT_UP_TO(draft->lines.shared_starts, start);
-    return add_function(draft, unit, *entry,
-                        after > 0 && draft->lines.shared_starts.items[after - 1] == start);
+    bool is_asked = false;
+    for (uint32_t i = function->first_span; i < spans->count && !is_asked; i++)
+        is_asked = is_asked_for(draft, spans->items[i]);
+    spans->count = is_asked ? spans->count : function->first_span;
+    function->shares_code = has_address_in(&draft->lines.shared_starts, start, start);
+    return map_put(draft->arena, &draft->scopes_by_start, start,
+                   is_asked ? draft->met.count : NO_SCOPE);
 }
 
 /* TinyGo's linker leaves inlined ranges that run far past their function, and would claim the code
@@ -171,15 +45,15 @@ static void clip_to_caller(struct index_draft *draft, uint32_t caller, uint32_t 
     span_array *spans = &draft->scope_spans;
     uint32_t outermost = caller, kept = first_span;
     uint64_t function_end = 0;
-    while (draft->scopes.items[outermost].caller != 0)
-        outermost = draft->scopes.items[outermost].caller - 1;
-    for (uint32_t i = draft->first_spans.items[outermost]; spans->items[i].id == outermost; i++)
+    while (draft->met.items[outermost].caller != 0)
+        outermost = draft->met.items[outermost].caller - 1;
+    for (uint32_t i = draft->met.items[outermost].first_span; spans->items[i].id == outermost; i++)
         function_end = MAX(function_end, spans->items[i].end);
     for (uint32_t i = first_span; i < spans->count; i++) {
         struct span span = spans->items[i];
         if (span.end > function_end) {
             span.end = span.start;
-            for (const struct span *held = spans->items + draft->first_spans.items[caller];
+            for (const struct span *held = spans->items + draft->met.items[caller].first_span;
                  held->id == caller; held++)
                 span.end =
                     held->start <= span.start && span.start < held->end ? held->end : span.end;
@@ -193,19 +67,22 @@ static void clip_to_caller(struct index_draft *draft, uint32_t caller, uint32_t 
 /* Scopes are numbered as they are met, so an inlined call outranks its callers in the spans.
  * `*enclosing` becomes what encloses the entry's children. */
 static enum status add_scope(struct index_draft *draft, const struct unit *unit,
-                             const struct entry *entry, bool is_inlined, uint32_t *enclosing)
+                             const struct entry *entry, struct met_scope scope, uint32_t *enclosing)
 {
-    uint32_t id = draft->scopes.count, first_span = draft->scope_spans.count;
-    TRY(add_entry_ranges(draft->arena, unit, entry, id, &draft->scope_spans));
-    if (is_inlined && draft->scope_spans.count > first_span)
-        clip_to_caller(draft, *enclosing - 1, first_span);
-    if (draft->scope_spans.count > first_span)
-        TRY(is_inlined ? add_inlined_call(draft, unit, entry, *enclosing)
-                       : add_outermost(draft, unit, entry, first_span));
-    if (draft->scopes.count > id)
-        TRY(ARRAY_PUSH(draft->arena, draft->first_spans, first_span));
-    *enclosing = draft->scope_spans.count > first_span ? id + 1 : FUNCTION_WITHOUT_CODE;
-    return STATUS_OK;
+    span_array *spans = &draft->scope_spans;
+    scope.first_span = spans->count;
+    *enclosing = FUNCTION_WITHOUT_CODE;
+    TRY(add_entry_ranges(&draft->tables, unit, entry, draft->met.count, spans));
+    if (spans->count == scope.first_span)
+        return STATUS_OK;
+    if (scope.caller != 0)
+        clip_to_caller(draft, scope.caller - 1, scope.first_span);
+    else
+        TRY(admit_function(draft, &scope));
+    if (spans->count == scope.first_span)
+        return STATUS_OK;
+    *enclosing = draft->met.count + 1;
+    return ARRAY_PUSH(&draft->tables, draft->met, scope);
 }
 
 /* Most of a C++ unit is classes. gcc puts code inside one only when it is local to a function. */
@@ -217,29 +94,75 @@ static bool holds_no_code(const struct abbreviation *abbreviation, bool classes_
     return tag == DW_TAG_enumeration_type;
 }
 
-enum status read_scopes(struct index_draft *draft, const struct unit *unit)
+static bool is_c(const struct unit *unit)
+{
+    uint64_t language = entry_value(&unit->root, FIELD_LANGUAGE);
+    return language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 ||
+           language == DW_LANG_C11;
+}
+
+static bool has_code(const struct abbreviation *abbreviation)
+{
+    return abbreviation->fields & (1U << FIELD_LOW_PC | 1U << FIELD_RANGES);
+}
+
+static bool may_jump_over(const struct abbreviation *abbreviation, bool classes_hold_none)
+{
+    return (abbreviation->fields & 1U << FIELD_SIBLING) &&
+           holds_no_code(abbreviation, classes_hold_none);
+}
+
+/* The walk looks only at entries that can have code, enclose it, or be jumped over. */
+static void plan_skips(const struct unit *unit, bool skips_classes, struct skip_plan *plan)
+{
+    skip_plan_init(plan);
+    ARRAY_EACH (abbreviation, unit->abbreviations.by_code) {
+        bool is_function = abbreviation->tag == DW_TAG_subprogram;
+        if ((is_function || abbreviation->tag == DW_TAG_inlined_subroutine) &&
+            has_code(abbreviation))
+            continue;
+        if (!(is_function && abbreviation->has_children) &&
+            !may_jump_over(abbreviation, skips_classes))
+            skip_plan_add(plan, unit, abbreviation);
+    }
+}
+
+static enum status walk_entries(struct index_draft *draft, const struct unit *unit)
 {
     struct cursor cursor = unit_cursor(unit, unit->entries_offset);
-    bool skips_classes = is_cplusplus(unit);
-    index_array outer = {0};
+    bool skips_classes = is_cplusplus(unit) || is_c(unit);
+    struct skip_plan plan;
+    plan_skips(unit, skips_classes, &plan);
+    struct level {
+        uint32_t enclosing;
+        uint32_t skipped_lists; /* of children, that were opened by skipping and have not ended */
+    } level = {OUTSIDE_FUNCTIONS};
+    ARRAY(struct level) outer = {0};
     struct entry entry;
-    for (uint32_t current = OUTSIDE_FUNCTIONS; cursor_left(&cursor) > 0;) {
+    while (cursor_left(&cursor) > 0) {
+        if (outer.count > 0)
+            skip_planned(&plan, &cursor, &level.skipped_lists);
+        uint64_t offset = cursor_offset(&cursor);
         const struct abbreviation *abbreviation = take_abbreviation(unit, &cursor);
         if (!abbreviation) {
-            if (outer.count <= 1)
+            if (level.skipped_lists > 0)
+                level.skipped_lists--;
+            else if (outer.count <= 1)
                 break;
-            current = outer.items[--outer.count];
+            else
+                level = outer.items[--outer.count];
             continue;
         }
         uint16_t tag = abbreviation->tag;
+        uint32_t current = level.enclosing;
         uint32_t enclosing = tag == DW_TAG_subprogram ? FUNCTION_WITHOUT_CODE : current;
-        bool is_in_code = current != OUTSIDE_FUNCTIONS && current != FUNCTION_WITHOUT_CODE;
-        if ((abbreviation->fields & (1U << FIELD_LOW_PC | 1U << FIELD_RANGES)) &&
-            (tag == DW_TAG_subprogram || (tag == DW_TAG_inlined_subroutine && is_in_code))) {
+        bool is_call = tag == DW_TAG_inlined_subroutine && current != OUTSIDE_FUNCTIONS &&
+                       current != FUNCTION_WITHOUT_CODE;
+        if (has_code(abbreviation) && (tag == DW_TAG_subprogram || is_call)) {
             read_entry(unit, abbreviation, &cursor, &entry);
-            TRY(add_scope(draft, unit, &entry, tag == DW_TAG_inlined_subroutine, &enclosing));
-        } else if ((abbreviation->fields & 1U << FIELD_SIBLING) &&
-                   holds_no_code(abbreviation, skips_classes && current == OUTSIDE_FUNCTIONS)) {
+            TRY(add_scope(draft, unit, &entry, (struct met_scope){offset, is_call ? current : 0},
+                          &enclosing));
+        } else if (may_jump_over(abbreviation, skips_classes && current == OUTSIDE_FUNCTIONS)) {
             read_entry(unit, abbreviation, &cursor, &entry);
             uint64_t sibling = reference_in(unit, &entry, FIELD_SIBLING).offset;
             cursor_skip(&cursor, sibling - cursor_offset(&cursor));
@@ -250,10 +173,40 @@ enum status read_scopes(struct index_draft *draft, const struct unit *unit)
             skip_entry(unit, abbreviation, &cursor);
         }
         if (abbreviation->has_children) {
-            TRY(ARRAY_PUSH(draft->arena, outer, current));
-            current = enclosing;
+            TRY(ARRAY_PUSH(draft->arena, outer, level));
+            level = (struct level){enclosing};
         }
     }
     /* Zeros in place of entries close every list early. */
     return cursor_left(&cursor) > PADDING_MAX_BYTES ? STATUS_INPUT : damage_status(&cursor);
+}
+
+/* Names cost the most, so only scopes that hold an asked address get them, and their callers. */
+static enum status keep_asked_scopes(struct index_draft *draft, const struct unit *unit)
+{
+    struct met_scope *met = draft->met.items;
+    uint32_t kept = 0;
+    ARRAY_EACH (span, draft->scope_spans) {
+        if (!is_asked_for(draft, *span))
+            continue;
+        draft->scope_spans.items[kept++] = *span;
+        for (uint32_t id = span->id + 1; id != 0 && !met[id - 1].is_kept; id = met[id - 1].caller)
+            met[id - 1].is_kept = true;
+    }
+    draft->scope_spans.count = kept;
+    ARRAY_EACH (scope, draft->met) {
+        scope->kept_id = draft->scopes.count;
+        if (scope->is_kept)
+            TRY(name_scope(draft, unit, scope,
+                           scope->caller != 0 ? met[scope->caller - 1].kept_id + 1 : 0));
+    }
+    ARRAY_EACH (span, draft->scope_spans)
+        span->id = met[span->id].kept_id;
+    return STATUS_OK;
+}
+
+enum status read_scopes(struct index_draft *draft, const struct unit *unit)
+{
+    TRY(walk_entries(draft, unit));
+    return keep_asked_scopes(draft, unit);
 }

@@ -95,6 +95,7 @@ struct dwarf_file {
     struct dwarf_sections sections;
     ARRAY(uint64_t) unit_offsets;
     const struct dwarf_file *alternate; /* or null */
+    bool is_window; /* its .debug_info is one unit of many, from which no other can be reached */
 };
 
 struct unit {
@@ -140,6 +141,32 @@ static inline bool is_dead_address(uint8_t address_bytes, uint64_t address)
     return address == 0 || address >= (UINT64_MAX >> (64 - 8 * address_bytes)) - 1;
 }
 
+/* An entry that another refers to. */
+struct reference {
+    const struct dwarf_file *file; /* null for none */
+    uint64_t offset;
+};
+
+static inline struct reference reference_in(const struct unit *unit, const struct entry *entry,
+                                            enum field field)
+{
+    struct attribute attribute = entry_attribute(entry, field);
+    if (attribute.form >= DW_FORM_ref1 && attribute.form <= DW_FORM_ref_udata)
+        return (struct reference){unit->file, unit->offset + attribute.value};
+    if (attribute.form == DW_FORM_GNU_ref_alt || attribute.form == DW_FORM_ref_sup4 ||
+        attribute.form == DW_FORM_ref_sup8)
+        return (struct reference){unit->file->alternate, attribute.value};
+    return (struct reference){attribute.form == DW_FORM_ref_addr ? unit->file : NULL,
+                              attribute.value};
+}
+
+static inline bool is_cplusplus(const struct unit *unit)
+{
+    uint64_t language = entry_value(&unit->root, FIELD_LANGUAGE);
+    return language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_03 ||
+           language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14;
+}
+
 /* abbreviations.c: reads the unit's table, or with `last_code` only as far as that code. */
 enum status read_abbreviations(struct arena *arena, struct unit *unit, uint64_t last_code);
 size_t form_integer_bytes(const struct unit *unit, uint16_t form);
@@ -183,6 +210,28 @@ enum status open_unit(struct arena *arena, const struct dwarf_file *file, uint64
 enum status list_units(struct arena *arena, struct dwarf_file *file, span_array *spans,
                        index_array *damaged);
 
+/* One unit's part of .debug_aranges. */
+struct range_set {
+    uint64_t unit_offset;
+    struct cursor pairs;
+    uint8_t address_bytes;
+};
+
+/* Finds the code of unit after unit. */
+struct unit_lister {
+    struct arena *arena;
+    ARRAY(struct range_set) sets; /* by unit */
+    uint32_t next_set;
+    struct abbreviations abbreviations; /* storage that one unit leaves for the next */
+};
+
+enum status unit_lister_init(struct unit_lister *lister, struct arena *arena,
+                             const struct dwarf_file *file, uint64_t info_bytes);
+/* Appends, under `id`, the code of the unit that starts at `offset` in .debug_info. `unit` is its
+ * header, or null when that is damaged. */
+enum status unit_lister_add(struct unit_lister *lister, uint64_t offset, struct unit *unit,
+                            uint32_t id, span_array *spans);
+
 /* ranges.c: appends the entry's live ranges under `id`. */
 enum status add_entry_ranges(struct arena *arena, const struct unit *unit,
                              const struct entry *entry, uint32_t id, span_array *spans);
@@ -193,6 +242,8 @@ enum status open_split_unit(struct arena *arena, const struct dwarf_source *sour
                             struct unit *split, bool *is_found);
 
 /* lines.c */
+typedef ARRAY(uint64_t) address_array;
+
 #define NO_FILE UINT32_MAX
 #define MD5_BYTES 16
 
@@ -219,11 +270,12 @@ struct line_table {
     ARRAY(struct source_path) files;
     ARRAY(struct slice) directories;
     struct slice unit_directory;
-    ARRAY(uint64_t) shared_starts; /* sorted: where several sequences start, after code folding */
+    address_array shared_starts; /* sorted: where several sequences start, after code folding */
 };
 
-/* Replaces what `table` holds, in the storage that it has from `arena`. */
+/* Replaces what `table` holds, in the storage that it has from `arena`. With `asked`, which is
+ * sorted, the rows are right for those addresses alone. */
 enum status read_line_table(struct arena *arena, struct arena *scratch, const struct unit *unit,
-                            struct line_table *table);
+                            const address_array *asked, struct line_table *table);
 /* The parts of a file's path, outermost first. Some may be empty. */
 void line_table_path(const struct line_table *table, uint32_t file, struct slice parts[3]);

@@ -47,19 +47,11 @@ enum status open_unit(struct arena *arena, const struct dwarf_file *file, uint64
     return read_unit_root(unit);
 }
 
-/* One unit's part of .debug_aranges. */
-struct range_set {
-    uint64_t unit_offset;
-    struct cursor pairs;
-    uint8_t address_bytes;
-};
-
-typedef ARRAY(struct range_set) range_set_array;
-
 /* The section is only a short cut, so what is wrong with it is passed over. */
-static enum status read_range_sets(struct arena *arena, const struct dwarf_file *file,
-                                   range_set_array *sets)
+enum status unit_lister_init(struct unit_lister *lister, struct arena *arena,
+                             const struct dwarf_file *file, uint64_t info_bytes)
 {
+    *lister = (struct unit_lister){arena};
     struct cursor section = section_cursor(file, file->sections.aranges, 0);
     while (cursor_left(&section) > 0) {
         size_t start = cursor_offset(&section);
@@ -72,10 +64,10 @@ static enum status read_range_sets(struct arena *arena, const struct dwarf_file 
             (set.address_bytes != 4 && set.address_bytes != 8))
             continue;
         cursor_skip(&set.pairs, (start - cursor_offset(&set.pairs)) % (2UL * set.address_bytes));
-        if (!set.pairs.failed && set.unit_offset < file->sections.info.length)
-            TRY(ARRAY_PUSH(arena, *sets, set));
+        if (!set.pairs.failed && set.unit_offset < info_bytes)
+            TRY(ARRAY_PUSH(arena, lister->sets, set));
     }
-    return ARRAY_SORT_BY_KEY(arena, *sets);
+    return ARRAY_SORT_BY_KEY(arena, lister->sets);
 }
 
 static enum status add_set_ranges(struct arena *arena, struct range_set set, uint32_t id,
@@ -90,47 +82,56 @@ static enum status add_set_ranges(struct arena *arena, struct range_set set, uin
     return STATUS_OK;
 }
 
-/* `table` is storage that one unit leaves for the next. */
-static enum status add_root_ranges(struct arena *arena, struct unit *unit,
-                                   struct abbreviations *table, uint32_t id, span_array *spans)
+static enum status add_root_ranges(struct unit_lister *lister, struct unit *unit, uint32_t id,
+                                   span_array *spans)
 {
     if (unit->type == DW_UT_type || unit->type == DW_UT_partial)
         return STATUS_OK;
     struct cursor cursor = unit_cursor(unit, unit->entries_offset);
-    unit->abbreviations = *table;
-    enum status status = read_abbreviations(arena, unit, cursor_uleb(&cursor));
-    *table = unit->abbreviations;
+    unit->abbreviations = lister->abbreviations;
+    enum status status = read_abbreviations(lister->arena, unit, cursor_uleb(&cursor));
+    lister->abbreviations = unit->abbreviations;
     TRY(status);
     TRY(read_unit_root(unit));
-    return add_entry_ranges(arena, unit, &unit->root, id, spans);
+    return add_entry_ranges(lister->arena, unit, &unit->root, id, spans);
+}
+
+enum status unit_lister_add(struct unit_lister *lister, uint64_t offset, struct unit *unit,
+                            uint32_t id, span_array *spans)
+{
+    uint32_t first_set = lister->next_set;
+    while (lister->next_set < lister->sets.count &&
+           lister->sets.items[lister->next_set].unit_offset == offset)
+        TRY(add_set_ranges(lister->arena, lister->sets.items[lister->next_set++], id, spans));
+    if (!unit)
+        return STATUS_INPUT;
+    return lister->next_set == first_set ? add_root_ranges(lister, unit, id, spans) : STATUS_OK;
 }
 
 enum status list_units(struct arena *arena, struct dwarf_file *file, span_array *spans,
                        index_array *damaged)
 {
-    range_set_array sets = {0};
+    struct unit_lister lister = {0};
     if (spans)
-        TRY(read_range_sets(arena, file, &sets));
-    struct abbreviations table = {0};
-    uint32_t next_set = 0;
+        TRY(unit_lister_init(&lister, arena, file, file->sections.info.length));
     for (uint64_t offset = 0; offset < file->sections.info.length;) {
         struct unit unit;
         enum status status = read_unit_header(file, offset, &unit);
-        uint32_t position = file->unit_offsets.count, first_set = next_set;
+        uint32_t position = file->unit_offsets.count;
         TRY(ARRAY_PUSH(arena, file->unit_offsets, offset));
-        for (; next_set < sets.count && sets.items[next_set].unit_offset == offset; next_set++)
-            TRY(add_set_ranges(arena, sets.items[next_set], ~position, spans));
-        if (spans && status == STATUS_OK && next_set == first_set)
-            status = add_root_ranges(arena, &unit, &table, ~position, spans);
+        if (spans)
+            status = unit_lister_add(&lister, offset, status == STATUS_OK ? &unit : NULL, ~position,
+                                     spans);
         if (status != STATUS_INPUT)
             TRY(status);
         else if (damaged)
             TRY(ARRAY_PUSH(arena, *damaged, position));
         /* A damaged length must not hide the units after it. */
         offset = unit.end_offset;
-        if (next_set < sets.count &&
-            (status != STATUS_OK || sets.items[next_set].unit_offset < offset))
-            offset = sets.items[next_set].unit_offset;
+        const struct range_set *next =
+            lister.next_set < lister.sets.count ? &lister.sets.items[lister.next_set] : NULL;
+        if (next && (status != STATUS_OK || next->unit_offset < offset))
+            offset = next->unit_offset;
         else if (status != STATUS_OK && unit.version == 0)
             break;
     }

@@ -65,5 +65,24 @@ struct section_request {
 /* The same for several, on several threads. Damage is STATUS_INPUT. */
 enum status elf_file_sections(const struct elf_file *file, const struct section_request *requests,
                               size_t count, unsigned threads);
+
+/* A compressed section that is read from start to end, in parts. A zeroed value is closed. */
+struct section_stream {
+    const struct elf_file *file;
+    uint64_t plain_bytes, read_bytes;
+    struct slice stored;      /* what is left */
+    size_t unforgotten_bytes; /* before that, whose pages are still mapped */
+    bool has_ended;
+    struct inflate_state *inflater;
+    struct ZSTD_DCtx_s *zstd;
+};
+
+/* `plain_bytes` stays 0 when the section is absent, or is not compressed. Damage is STATUS_INPUT,
+ * and may show only when the last byte is read. */
+enum status section_stream_open(struct section_stream *stream, const struct elf_file *file,
+                                const char *name);
+enum status section_stream_read(struct section_stream *stream, char *bytes, size_t length);
+void section_stream_close(struct section_stream *stream);
+
 /* The small ELF file of symbols that .gnu_debugdata holds; empty when there is none. */
 enum status elf_file_debug_data(const struct elf_file *file, struct slice *bytes);

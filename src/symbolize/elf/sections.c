@@ -1,6 +1,7 @@
 /* Section contents, decompressed: zlib and zstd, GNU's older .zdebug names, and xz. */
 #include <assert.h>
 #include <inttypes.h>
+#include <isa-l/igzip_lib.h>
 #include <libdeflate.h>
 #include <lzma.h>
 #include <stdio.h>
@@ -16,6 +17,7 @@ enum {
     COMPRESSION_ZSTD = 2, /* older <elf.h> lack it */
     ZLIB_RATIO_MAX = 1100,
     ZSTD_RATIO_MAX = 50000,
+    STREAM_STEP_BYTES = 4 * 1024 * 1024,
     XZ_MEMORY_MAX_BYTES = 256 * 1024 * 1024
 };
 
@@ -135,6 +137,86 @@ struct slice elf_file_section(const struct elf_file *file, const char *name)
     struct slice bytes;
     struct section_request request = {name, &bytes};
     return elf_file_sections(file, &request, 1, 1) == STATUS_OK ? bytes : SLICE("");
+}
+
+enum status section_stream_open(struct section_stream *stream, const struct elf_file *file,
+                                const char *name)
+{
+    struct slice bytes;
+    struct unpacking unpacking = {.file = file};
+    *stream = (struct section_stream){file};
+    TRY(locate(&unpacking, (struct section_request){name, &bytes}));
+    if (unpacking.count == 0)
+        return STATUS_OK;
+    if (unpacking.sections[0].compression == COMPRESSION_ZSTD) {
+        if (!(stream->zstd = ZSTD_createDCtx()))
+            return fail_for_memory("zstd");
+    } else {
+        TRY(ARENA_NEW(file->arena, stream->inflater, 1));
+        isal_inflate_init(stream->inflater);
+        stream->inflater->crc_flag = ISAL_ZLIB;
+    }
+    stream->stored = unpacking.sections[0].stored;
+    stream->plain_bytes = unpacking.sections[0].plain_bytes;
+    return STATUS_OK;
+}
+
+/* Fills what it can of `to`, from a part of the stored bytes. */
+static enum status decompress_some(struct section_stream *stream, ZSTD_outBuffer *to)
+{
+    ZSTD_inBuffer from = {stream->stored.data, MIN(stream->stored.length, STREAM_STEP_BYTES), 0};
+    size_t filled_bytes = to->pos;
+    bool is_sound;
+    if (stream->zstd) {
+        size_t result = ZSTD_decompressStream(stream->zstd, to, &from);
+        TRY(zstd_require_memory(result));
+        is_sound = !ZSTD_isError(result);
+        stream->has_ended = result == 0;
+    } else {
+        struct inflate_state *state = stream->inflater;
+        uint32_t room_bytes = (uint32_t)MIN(to->size - to->pos, UINT32_MAX);
+        state->next_in = (uint8_t *)from.src;
+        state->avail_in = (uint32_t)from.size;
+        state->next_out = (uint8_t *)to->dst + to->pos;
+        state->avail_out = room_bytes;
+        is_sound = isal_inflate(state) == ISAL_DECOMP_OK;
+        from.pos = from.size - state->avail_in;
+        to->pos += room_bytes - state->avail_out;
+        stream->has_ended = state->block_state == ISAL_BLOCK_FINISH;
+    }
+    stream->stored = slice_skip(stream->stored, from.pos);
+    if ((stream->unforgotten_bytes += from.pos) >= STREAM_STEP_BYTES) {
+        mapped_forget(
+            &stream->file->mapped,
+            slice_between(stream->stored.data - stream->unforgotten_bytes, stream->stored.data));
+        stream->unforgotten_bytes = 0;
+    }
+    return is_sound && (from.pos > 0 || to->pos > filled_bytes || stream->has_ended) ? STATUS_OK
+                                                                                     : STATUS_INPUT;
+}
+
+enum status section_stream_read(struct section_stream *stream, char *bytes, size_t length)
+{
+    ZSTD_outBuffer to = {.size = length};
+    to.dst = bytes;
+    while (to.pos < length && !stream->has_ended)
+        TRY(decompress_some(stream, &to));
+    if (to.pos < length)
+        return STATUS_INPUT;
+    if ((stream->read_bytes += length) < stream->plain_bytes)
+        return STATUS_OK;
+    /* The checksum follows the last byte. */
+    char spare;
+    to = (ZSTD_outBuffer){&spare, 1, 0};
+    while (to.pos == 0 && !stream->has_ended)
+        TRY(decompress_some(stream, &to));
+    return to.pos == 0 && stream->read_bytes == stream->plain_bytes ? STATUS_OK : STATUS_INPUT;
+}
+
+void section_stream_close(struct section_stream *stream)
+{
+    ZSTD_freeDCtx(stream->zstd);
+    *stream = (struct section_stream){0};
 }
 
 enum status elf_file_debug_data(const struct elf_file *file, struct slice *bytes)
