@@ -12,6 +12,7 @@ struct namer {
     const struct profile *profile;
     struct naming_options options;
     struct slice *short_names; /* by string, once each is needed */
+    uint32_t *by_name;         /* by string: the entity, plus one, of a name that the input gave */
     struct map rebuilt;        /* the objects of which there are several builds */
 };
 
@@ -58,6 +59,22 @@ static enum status add_entity(struct namer *namer, struct entity entity, bool is
     TRY(ARRAY_PUSH(arena, naming->entities, entity));
     TRY(index_add(arena, &naming->index, probe, id));
     return ARRAY_PUSH(arena, naming->ids, id);
+}
+
+/* The same for a function that is one row wherever it is. Equal names are one string of the
+ * profile, so none is hashed or compared. */
+static enum status add_by_name(struct namer *namer, struct entity entity, uint32_t text)
+{
+    struct naming *naming = namer->naming;
+    if (namer->by_name[text] == 0) {
+        entity.label = entity.name;
+        TRY(ARRAY_PUSH(namer->arena, naming->entities, entity));
+        namer->by_name[text] = naming->entities.count;
+    }
+    struct entity *known = &naming->entities.items[namer->by_name[text] - 1];
+    known->is_spread |=
+        known->object.data != entity.object.data && !slice_equal(known->object, entity.object);
+    return ARRAY_PUSH(namer->arena, naming->ids, namer->by_name[text] - 1);
 }
 
 static enum status function_name(struct namer *namer, uint32_t text, struct slice *name)
@@ -178,9 +195,12 @@ static enum status name_location(struct namer *namer, const struct location *loc
         return add_symbol(namer, location, is_module, entity);
     for (; entity.frame != 0; entity.frame = profile->frames.items[entity.frame].caller) {
         TRY(name_frame(namer, &entity));
-        TRY(add_entity(namer, entity,
-                       entity.is_unresolved || options->splits_objects ||
-                           (location_prefers_symbol(location) && grouping != BY_FILE)));
+        bool is_per_object = entity.is_unresolved || options->splits_objects ||
+                             (location_prefers_symbol(location) && grouping != BY_FILE);
+        uint32_t function = profile->frames.items[entity.frame].function;
+        TRY(namer->by_name && !is_per_object
+                ? add_by_name(namer, entity, profile->functions.items[function].name)
+                : add_entity(namer, entity, is_per_object));
     }
     return STATUS_OK;
 }
@@ -220,7 +240,11 @@ enum status naming_init(struct naming *naming, struct arena *arena, const struct
     if (options->shortens)
         TRY(ARENA_NEW(arena, namer.short_names, profile->strings.texts.count));
     TRY(ARENA_NEW(arena, naming->first, profile->locations.count + 1UL));
-    TRY(index_reserve(arena, &naming->index, profile->functions.count));
+    if (options->grouping == BY_FUNCTION && !options->shortens)
+        TRY(ARENA_NEW(arena, namer.by_name, profile->strings.texts.count));
+    else
+        TRY(index_reserve(arena, &naming->index, profile->functions.count));
+    TRY(ARRAY_RESERVE(arena, naming->entities, profile->functions.count));
     for (uint32_t id = 0; id < profile->locations.count; id++) {
         TRY(name_location(&namer, &profile->locations.items[id]));
         naming->first[id + 1] = naming->ids.count;

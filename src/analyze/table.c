@@ -5,7 +5,8 @@
 #include "model/samples.h"
 
 enum {
-    INSERTED_ROWS_MAX = 100
+    INSERTED_ROWS_MAX = 100,
+    FETCHED_NODES = 40
 };
 
 /* What a row needs while it is counted, kept small because it is visited at random. */
@@ -20,7 +21,10 @@ struct tally {
 struct attachment {
     uint32_t next;
     uint32_t child; /* 0 for the samples */
-    int64_t value;
+    union {
+        int64_t value;
+        uint32_t next_child; /* that of `next`, to fetch its nodes ahead */
+    };
 };
 
 struct counter {
@@ -38,7 +42,10 @@ struct counter {
 static enum status attach(struct counter *counter, struct arena *arena, uint32_t node,
                           uint32_t child)
 {
-    TRY(ARRAY_PUSH(arena, counter->attachments, (struct attachment){counter->lists[node], child}));
+    struct attachment added = {counter->lists[node], child};
+    if (child != 0)
+        added.next_child = counter->attachments.items[added.next].child;
+    TRY(ARRAY_PUSH(arena, counter->attachments, added));
     counter->lists[node] = counter->attachments.count - 1;
     return STATUS_OK;
 }
@@ -96,6 +103,19 @@ static uint32_t descend(struct counter *counter, uint32_t node)
     return node;
 }
 
+/* Siblings lie far apart, and waiting for each would take longer than counting it. */
+static inline __attribute__((always_inline)) void fetch_ahead(const struct counter *counter,
+                                                              struct attachment current)
+{
+    uint64_t end =
+        MIN(current.next_child + (uint64_t)FETCHED_NODES, counter->profile->stacks.count);
+    __builtin_prefetch(&counter->attachments.items[current.next]);
+    for (uint64_t node = current.next_child; node < end; node += 8) {
+        __builtin_prefetch(&counter->profile->stacks.items[node]);
+        __builtin_prefetch(&counter->lists[node]);
+    }
+}
+
 static enum status count_cumulative(struct counter *counter, struct arena *arena)
 {
     const struct profile *profile = counter->profile;
@@ -118,6 +138,7 @@ static enum status count_cumulative(struct counter *counter, struct arena *arena
         if (next.child == 0) {
             counter->passed += (uint64_t)next.value;
         } else {
+            fetch_ahead(counter, next);
             visit(counter, next.child, true);
             node = descend(counter, next.child);
         }
