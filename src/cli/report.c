@@ -1,5 +1,6 @@
 #include "analyze/causal.h"
 #include "analyze/stacks.h"
+#include "cli/heap.h"
 #include "cli/open.h"
 #include "cli/query.h"
 #include "cli/terminal.h"
@@ -163,11 +164,14 @@ static enum status run(struct invocation *invocation)
     naming.shortens &= has_functions;
     options.skips_measurements = true;
     options.skips_labels = !view.shows_labels && !query->is_by_label;
+    options.skips_times = !view.shows_labels && !selection_has_times(&query->selection);
     options.wants_events |= view.show == show_events;
     options.symbolize.is_disabled |= view.show == show_events;
     options.symbolize.skips_frames = !view.needs_frames && filter_is_empty(&query->filter) &&
                                      !naming.splits_inlines && naming.grouping != BY_LINE &&
                                      naming.grouping != BY_FILE;
+    if (view.show == show_table)
+        heap_prefer_huge_pages();
     TRY(load_for_query(invocation, options, query, invocation->operands, &loaded));
     struct report report = {
         invocation,

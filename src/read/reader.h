@@ -25,6 +25,8 @@ struct read_options {
     bool is_baseline;
     /* The caller uses labels only to select, so a reader may leave out the others. */
     bool skips_labels;
+    /* The caller has no use for the times of samples, so a reader may sum equal ones. */
+    bool skips_times;
     /* The caller wants events, so a reader of a profile that has them fills `source->trace`. */
     bool wants_events;
     /* What the caller will select, so that a reader may skip the rest; null for all. */

@@ -388,11 +388,12 @@ enum status perf_data_read(struct reading *reading)
 {
     const struct read_options *options = reading->options;
     struct source *source = reading->source;
-    struct perf_session_options wishes = {.damage = &source->damage,
-                                          .symbolize = &options->symbolize,
-                                          .perfmap_path = options->perfmap_path,
-                                          .recorded_ns = reading->input->fingerprint.modified_ns,
-                                          .timed_event_count = UINT32_MAX};
+    struct perf_session_options wishes = {
+        .damage = &source->damage,
+        .symbolize = &options->symbolize,
+        .perfmap_path = options->perfmap_path,
+        .recorded_ns = reading->input->fingerprint.modified_ns,
+        .timed_event_count = options->skips_times && !options->wants_events ? 0 : UINT32_MAX};
     TRY(reading_new_profile(reading, &wishes.profile));
     struct event_sink sink;
     if (options->wants_events) {

@@ -9,7 +9,9 @@ enum {
 enum status record_queue_add(struct record_queue *queue, struct slice record, uint64_t time_ns,
                              uint64_t offset)
 {
-    if (queue->buffers[queue->current].count > MIN(memory_capacity() / 16, ROUND_MAX_BYTES)) {
+    if (queue->round_max_bytes == 0)
+        queue->round_max_bytes = MIN(memory_capacity() / 16, ROUND_MAX_BYTES);
+    if (queue->buffers[queue->current].count > queue->round_max_bytes) {
         queue->forced_ns = queue->settled_ns;
         TRY(record_queue_end_round(queue));
     }

@@ -20,6 +20,7 @@ struct record_queue {
     ARRAY(struct queued_record) records;
     ARRAY(char) buffers[2]; /* this round's bytes, and the last round's */
     uint16_t current;
+    uint64_t round_max_bytes;
     uint64_t newest_ns, settled_ns;
     uint64_t forced_ns;  /* all up to here went out early, since a round outgrew its buffer */
     uint64_t late_count; /* records that came after their turn for that reason */

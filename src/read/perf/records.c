@@ -18,19 +18,19 @@ static size_t bytes_of(uint64_t flags)
     return bytes;
 }
 
-static uint64_t word_at(struct slice record, size_t offset)
+static inline uint64_t word_at(struct slice record, size_t offset)
 {
     struct cursor cursor = cursor_over(record);
     cursor_seek(&cursor, offset);
     return cursor_u64(&cursor);
 }
 
-static uint64_t word_if(struct cursor *cursor, uint64_t is_present)
+static inline uint64_t word_if(struct cursor *cursor, uint64_t is_present)
 {
     return is_present ? cursor_u64(cursor) : 0;
 }
 
-static struct slice take_items(struct cursor *cursor, uint64_t count, size_t item_bytes)
+static inline struct slice take_items(struct cursor *cursor, uint64_t count, size_t item_bytes)
 {
     return cursor_bytes(cursor, MIN(count, UINT32_MAX) * item_bytes);
 }
@@ -62,16 +62,17 @@ uint64_t record_time_ns(const struct perf_event_attr *attr, struct slice record)
     return word_at(record, RECORD_HEADER_BYTES + bytes_of(type & before));
 }
 
-static void take_thread_and_time(struct cursor *cursor, uint64_t type, struct perf_sample *sample)
+static inline void take_thread_and_time(struct cursor *cursor, uint64_t type,
+                                        struct perf_sample *sample)
 {
-    if (type & PERF_SAMPLE_TID) {
-        sample->pid = cursor_u32(cursor);
-        sample->tid = cursor_u32(cursor);
-    }
+    uint64_t ids = word_if(cursor, type & PERF_SAMPLE_TID);
+    sample->pid = (uint32_t)ids;
+    sample->tid = (uint32_t)(ids >> 32);
     sample->time_ns = word_if(cursor, type & PERF_SAMPLE_TIME);
 }
 
-static void take_ids_and_cpu(struct cursor *cursor, uint64_t type, struct perf_sample *sample)
+static inline void take_ids_and_cpu(struct cursor *cursor, uint64_t type,
+                                    struct perf_sample *sample)
 {
     cursor_skip(cursor, bytes_of(type & (PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID)));
     sample->cpu = type & PERF_SAMPLE_CPU ? (uint32_t)cursor_u64(cursor) : UINT32_MAX;
@@ -129,12 +130,14 @@ static struct slice take_calls(struct cursor *cursor, uint64_t type)
     return type & PERF_SAMPLE_BRANCH_CALL_STACK ? branches : SLICE("");
 }
 
-bool record_parse_sample(const struct perf_event_attr *attr, struct slice record,
-                         struct perf_sample *sample)
+/* Every field is set in turn, and the cursor stays in registers: this runs for each sample. */
+__attribute__((flatten)) bool record_parse_sample(const struct perf_event_attr *attr,
+                                                  struct slice record, struct perf_sample *sample)
 {
     uint64_t type = attr->sample_type;
     struct cursor cursor = record_body(record);
-    *sample = (struct perf_sample){.misc = record_header(record).misc};
+    const struct slice none = {0};
+    sample->misc = record_header(record).misc;
     word_if(&cursor, type & PERF_SAMPLE_IDENTIFIER);
     sample->ip = word_if(&cursor, type & PERF_SAMPLE_IP);
     take_thread_and_time(&cursor, type, sample);
@@ -143,17 +146,17 @@ bool record_parse_sample(const struct perf_event_attr *attr, struct slice record
     sample->period = type & PERF_SAMPLE_PERIOD ? cursor_u64(&cursor)
                      : attr->freq              ? 1
                                                : attr->sample_period;
-    if (type & PERF_SAMPLE_READ)
-        sample->counters = take_counters(&cursor, attr->read_format);
-    if (type & PERF_SAMPLE_CALLCHAIN)
-        sample->callchain = take_items(&cursor, cursor_u64(&cursor), 8);
-    if (type & PERF_SAMPLE_RAW)
-        sample->raw = cursor_bytes(&cursor, cursor_u32(&cursor));
-    if (type & PERF_SAMPLE_BRANCH_STACK)
-        sample->calls = take_calls(&cursor, attr->branch_sample_type);
+    sample->counters = type & PERF_SAMPLE_READ ? take_counters(&cursor, attr->read_format) : none;
+    sample->callchain =
+        type & PERF_SAMPLE_CALLCHAIN ? take_items(&cursor, cursor_u64(&cursor), 8) : none;
+    sample->raw = type & PERF_SAMPLE_RAW ? cursor_bytes(&cursor, cursor_u32(&cursor)) : none;
+    sample->calls =
+        type & PERF_SAMPLE_BRANCH_STACK ? take_calls(&cursor, attr->branch_sample_type) : none;
     sample->registers_abi = word_if(&cursor, type & PERF_SAMPLE_REGS_USER);
-    if (sample->registers_abi != PERF_SAMPLE_REGS_ABI_NONE)
-        sample->registers = cursor_bytes(&cursor, bytes_of(attr->sample_regs_user));
+    sample->registers = sample->registers_abi != PERF_SAMPLE_REGS_ABI_NONE
+                            ? cursor_bytes(&cursor, bytes_of(attr->sample_regs_user))
+                            : none;
+    sample->stack = none;
     if (type & PERF_SAMPLE_STACK_USER) {
         struct slice room = cursor_bytes(&cursor, cursor_u64(&cursor));
         sample->stack = slice_head(room, word_if(&cursor, room.length));

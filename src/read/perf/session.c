@@ -190,8 +190,8 @@ static enum status prepare_translations(struct perf_session *session)
 }
 
 /* Null for a sample of an unknown event. */
-static const struct recorded_event *event_of(const struct perf_session *session,
-                                             struct slice record)
+static inline const struct recorded_event *event_of(const struct perf_session *session,
+                                                    struct slice record)
 {
     const struct recorded_event *events = session->events.items;
     uint64_t position;

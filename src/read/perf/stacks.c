@@ -161,14 +161,20 @@ static enum status unwind(struct stacks *stacks, const struct process *process,
     return STATUS_OK;
 }
 
+static inline enum status locate(struct tasks *tasks, const struct process *process,
+                                 uint64_t address, bool is_return_address, uint32_t *location)
+{
+    if (process)
+        return tasks_locate(tasks, process, address, is_return_address, location);
+    /* A guest's or hypervisor's address means nothing here. */
+    return profile_add_location(tasks->profile, (struct location){address}, location);
+}
+
 static enum status add_frame(struct stacks *stacks, const struct process *process, uint64_t address,
                              bool is_return_address)
 {
-    uint32_t location = 0; /* a guest's or hypervisor's address means nothing here */
-    if (process)
-        TRY(tasks_locate(stacks->tasks, process, address, is_return_address, &location));
-    else
-        TRY(profile_add_location(stacks->tasks->profile, (struct location){address}, &location));
+    uint32_t location;
+    TRY(locate(stacks->tasks, process, address, is_return_address, &location));
     return ARRAY_PUSH(stacks->tasks->arena, stacks->frames, location);
 }
 
@@ -185,12 +191,15 @@ static const struct process *space_of(const struct stacks *stacks, const struct 
 static enum status add_callchain(struct stacks *stacks, const struct perf_sample *sample,
                                  const struct process *process, uint32_t *kernel_depth)
 {
-    const struct process *kernel = &stacks->tasks->kernel;
-    const struct process *space = space_of(stacks, sample, process);
+    struct tasks *tasks = stacks->tasks;
+    const struct process *kernel = &tasks->kernel, *space = space_of(stacks, sample, process);
+    struct slice chain = sample->callchain;
+    TRY(ARRAY_RESERVE(tasks->arena, stacks->frames, chain.length / 8));
+    uint32_t *frames = stacks->frames.items, count = 0;
     bool is_return_address = false;
-    for (size_t at = 0; at < sample->callchain.length; at += 8) {
+    for (size_t at = 0; at < chain.length; at += 8) {
         uint64_t address;
-        memcpy(&address, sample->callchain.data + at, sizeof address);
+        memcpy(&address, chain.data + at, sizeof address);
         if (address == (uint64_t)CONTEXT_USER_DEFERRED) {
             stacks->is_cut = true;
             stacks->deferred_count++;
@@ -202,11 +211,13 @@ static enum status add_callchain(struct stacks *stacks, const struct perf_sample
                                                              : NULL;
             is_return_address = false;
         } else if (address != 0) {
-            TRY(add_frame(stacks, space, address, is_return_address));
+            TRY(locate(tasks, space, address, is_return_address, &frames[count++]));
             is_return_address = true;
-            *kernel_depth = space == kernel ? stacks->frames.count : *kernel_depth;
+            if (space == kernel)
+                *kernel_depth = count;
         }
     }
+    stacks->frames.count = count;
     return STATUS_OK;
 }
 

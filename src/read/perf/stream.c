@@ -43,7 +43,7 @@ static void window_rewind(struct window *window)
 
 /* Moves to `offset`, which is not behind us, with a whole record's worth of bytes if there is one.
  */
-static enum status advance(struct stream *stream, uint64_t offset)
+static inline enum status advance(struct stream *stream, uint64_t offset)
 {
     struct window *window = &stream->stored;
     for (;;) {
@@ -70,8 +70,8 @@ static void stop(struct stream *stream, uint64_t offset, const char *cause)
 }
 
 /* False when `bytes` do not start with a whole record. */
-static bool first_record(struct stream *stream, struct slice bytes, uint64_t offset,
-                         struct slice *record)
+static inline bool first_record(struct stream *stream, struct slice bytes, uint64_t offset,
+                                struct slice *record)
 {
     if (bytes.length < RECORD_HEADER_BYTES)
         return false;
@@ -110,8 +110,8 @@ static enum status unpack(struct stream *stream, struct slice packed, uint64_t o
 }
 
 /* Two kinds of record are followed by bytes that their size leaves out. */
-static enum status take_record(struct stream *stream, struct slice record, uint64_t offset,
-                               uint64_t *trailing_bytes)
+static inline enum status take_record(struct stream *stream, struct slice record, uint64_t offset,
+                                      uint64_t *trailing_bytes)
 {
     struct cursor body = record_body(record);
     uint32_t type = record_header(record).type;

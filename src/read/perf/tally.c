@@ -41,6 +41,22 @@ uint32_t tally_cpu_event(const struct tally *tally)
     return UINT32_MAX;
 }
 
+static enum status find_untimed_row(struct tally *tally, uint32_t event, uint32_t stack,
+                                    uint32_t labels, uint32_t *id)
+{
+    struct index_probe probe =
+        index_probe(hash_integer(((uint64_t)labels << 32 | stack) + ((uint64_t)event << 52)));
+    while (index_next(&tally->index, &probe, id)) {
+        const struct tally_row *row = &tally->rows.items[*id];
+        if (row->sample.stack == stack && row->sample.labels == labels && row->event == event)
+            return STATUS_OK;
+    }
+    *id = tally->rows.count;
+    TRY(ARRAY_PUSH(tally->arena, tally->rows,
+                   (struct tally_row){{stack, labels, SAMPLE_UNTIMED}, event}));
+    return index_add(tally->arena, &tally->index, probe, *id);
+}
+
 enum status tally_add(struct tally *tally, uint32_t event, uint32_t stack, uint32_t labels,
                       uint64_t time_ns, uint64_t period)
 {
@@ -52,15 +68,12 @@ enum status tally_add(struct tally *tally, uint32_t event, uint32_t stack, uint3
     if (time_ns != 0 && (tally->first_time_ns == 0 || time_ns < tally->first_time_ns))
         tally->first_time_ns = time_ns;
     tally->last_time_ns = MAX(tally->last_time_ns, time_ns);
-    struct tally_row row = {{stack, labels, SAMPLE_UNTIMED}, event};
     uint32_t id = tally->rows.count;
-    if (event < tally->timed_event_count && time_ns != 0) {
-        row.sample.time_ns = (int64_t)time_ns;
-        TRY(ARRAY_PUSH(tally->arena, tally->rows, row));
-    } else {
-        TRY(INTERN(tally->arena, &tally->index, tally->rows, &row,
-                   offsetof(struct tally_row, count), &id));
-    }
+    if (event < tally->timed_event_count && time_ns != 0)
+        TRY(ARRAY_PUSH(tally->arena, tally->rows,
+                       (struct tally_row){{stack, labels, (int64_t)time_ns}, event}));
+    else
+        TRY(find_untimed_row(tally, event, stack, labels, &id));
     tally->rows.items[id].count++;
     return add_exactly(&tally->rows.items[id].weight, (int64_t)period);
 }

@@ -14,7 +14,7 @@ struct tally_event {
 
 struct tally_row {
     struct sample sample;
-    uint32_t event, zero;
+    uint32_t event;
     /* The fields above identify the row. */
     int64_t count, weight;
 };

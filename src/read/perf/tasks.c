@@ -33,11 +33,10 @@ struct thread *tasks_find_thread(const struct tasks *tasks, uint32_t tid)
     return map_get(&tasks->thread_by_tid, tid, &position) ? tasks->threads.items[position] : NULL;
 }
 
-enum status tasks_thread(struct tasks *tasks, uint32_t pid, uint32_t tid, struct thread **thread)
+enum status tasks_switch_thread(struct tasks *tasks, uint32_t pid, uint32_t tid)
 {
-    struct thread *found = tasks->last_thread;
-    if (!found || found->tid != tid)
-        found = tasks_find_thread(tasks, tid);
+    struct thread *found = tasks_find_thread(tasks, tid);
+    tasks->last_thread = NULL;
     if (!found) {
         TRY(ARENA_NEW(tasks->arena, found, 1));
         TRY(ARRAY_PUSH(tasks->arena, tasks->threads, found));
@@ -48,7 +47,7 @@ enum status tasks_thread(struct tasks *tasks, uint32_t pid, uint32_t tid, struct
         *found = (struct thread){.tid = tid, .name = leader ? leader->name : 0};
         TRY(find_process(tasks, pid, &found->process));
     }
-    *thread = tasks->last_thread = found;
+    tasks->last_thread = found;
     return STATUS_OK;
 }
 

@@ -68,8 +68,19 @@ struct tasks {
 
 enum status tasks_init(struct tasks *tasks, struct arena *arena, struct profile *profile);
 
+enum status tasks_switch_thread(struct tasks *tasks, uint32_t pid, uint32_t tid);
+
 /* Makes the thread and its process when they are new. They never move. */
-enum status tasks_thread(struct tasks *tasks, uint32_t pid, uint32_t tid, struct thread **thread);
+static inline enum status tasks_thread(struct tasks *tasks, uint32_t pid, uint32_t tid,
+                                       struct thread **thread)
+{
+    const struct thread *last = tasks->last_thread;
+    if (!last || last->tid != tid || last->process->pid != pid)
+        TRY(tasks_switch_thread(tasks, pid, tid));
+    *thread = tasks->last_thread;
+    return STATUS_OK;
+}
+
 /* Null when it was never seen. */
 struct thread *tasks_find_thread(const struct tasks *tasks, uint32_t tid);
 enum status tasks_rename(struct tasks *tasks, struct thread *thread, struct slice name);
