@@ -14,20 +14,15 @@ void emit_instruction(const struct emitter *emitter, const struct wasm_instructi
         output_slice(emitter->output, instruction->bytes);
 }
 
-/* The function's node is kept in a new local, after all the others. */
 static void emit_prologue(const struct emitter *emitter, const struct body_walk *walk)
 {
     struct output *output = emitter->output;
-    bool has_node = emitter->plan->functions[walk->function].has_node;
     struct cursor locals = cursor_over(emitter->plan->module->functions.items[walk->function].body);
-    varint_put(output, wasm_take_count(&locals) + has_node);
+    varint_put(output, wasm_take_count(&locals) + 1);
     output_bytes(output, locals.at, (size_t)(walk->cursor.at - locals.at));
-    if (!has_node)
-        return;
-    varint_put(output, 1);
-    output_char(output, WASM_TYPE_I32);
-    emit_enter(emitter, walk->function);
-    wasm_put_indexed(output, WASM_LOCAL_SET, walk->local_count);
+    output_bytes(output, (char[]){LOCAL_COUNT, WASM_TYPE_I32}, 2);
+    if (emitter->plan->functions[walk->function].has_node)
+        emit_enter(emitter, walk->function, LOCAL_NODE);
 }
 
 static void emit_runtime_hooks(const struct emitter *emitter, const struct body_walk *walk)
@@ -41,15 +36,14 @@ static void emit_runtime_hooks(const struct emitter *emitter, const struct body_
     if (caller->role == ROLE_GO_DISPATCH && opcode == WASM_CALL_INDIRECT) {
         wasm_put_indexed(emitter->output, WASM_GLOBAL_GET, GO_STACK_POINTER);
         emit_hook(emitter, HOOK_GO_DISPATCH);
-        emit_global(emitter, WASM_GLOBAL_SET, GLOBAL_SLOT);
+        emit_set_slot(emitter);
     } else if (callee == ROLE_GO_MORESTACK && caller->has_node && is_counted && walk->slot == 0) {
-        wasm_put_indexed(emitter->output, WASM_LOCAL_GET, walk->local_count);
+        emit_local(emitter, WASM_LOCAL_GET, LOCAL_NODE);
         wasm_put_indexed(emitter->output, WASM_GLOBAL_GET, GO_STACK_POINTER);
         emit_hook(emitter, HOOK_GO_RETRY);
     } else if (callee == ROLE_PYTHON_CALL && caller->role == ROLE_PYTHON_EVALUATE && is_counted) {
         emit_python_locate(emitter);
-        emit_enter(emitter, plan->module->functions.count + PSEUDO_BUILTIN);
-        wasm_put(emitter->output, WASM_DROP);
+        emit_enter(emitter, plan->module->functions.count + PSEUDO_BUILTIN, LOCAL_NODE);
         emit_python_resume(emitter);
     }
 }
@@ -77,35 +71,38 @@ static void emit_call(const struct emitter *emitter, const struct body_walk *wal
     struct output *output = emitter->output;
     emit_runtime_hooks(emitter, walk);
     if (walk->has_slot) {
-        wasm_put_indexed(output, WASM_LOCAL_GET, walk->local_count);
+        emit_local(emitter, WASM_LOCAL_GET, LOCAL_NODE);
         wasm_put_i32(output, TREE_NODE_HEADER_BYTES + walk->slot * TREE_SLOT_BYTES);
         wasm_put(output, WASM_I32_ADD);
-        emit_global(emitter, WASM_GLOBAL_SET, GLOBAL_SLOT);
+        emit_set_slot(emitter);
     }
     emit_instruction(emitter, &walk->instruction);
-    if (walk->has_slot && emitter->plan->measures.cpu && !leaves_at_once(*walk)) {
-        wasm_put_indexed(output, WASM_LOCAL_GET, walk->local_count);
-        emit_hook(emitter, HOOK_RESUME);
-    }
+    if (walk->has_slot && emitter->plan->measures.cpu && !leaves_at_once(*walk))
+        emit_resume(emitter, LOCAL_NODE);
 }
 
-enum status emit_body(const struct emitter *emitter, uint32_t function)
+enum status emit_body(struct emitter *emitter, uint32_t function)
 {
     struct body_walk walk;
     TRY(body_walk_begin(&walk, emitter->plan, function));
+    emitter->own_locals = walk.local_count;
     emit_prologue(emitter, &walk);
     const uint8_t *copied = walk.cursor.at;
     while (!body_walk_is_done(&walk)) {
         TRY(body_walk_step(&walk));
         uint8_t opcode = walk.instruction.opcode;
-        if (!wasm_is_call(opcode) && opcode != WASM_REF_FUNC && !body_walk_is_at_bytecode(&walk))
+        bool is_moved = uses_guest_memory(&walk.instruction);
+        if (!is_moved && !wasm_is_call(opcode) && opcode != WASM_REF_FUNC &&
+            !body_walk_is_at_bytecode(&walk))
             continue;
         output_slice(emitter->output,
                      slice_between((const char *)copied, walk.instruction.bytes.data));
         copied = walk.cursor.at;
         if (opcode == WASM_BR_TABLE)
             emit_python_step(emitter);
-        if (wasm_is_call(opcode))
+        if (is_moved)
+            emit_relocated(emitter, &walk.instruction);
+        else if (wasm_is_call(opcode))
             emit_call(emitter, &walk);
         else
             emit_instruction(emitter, &walk.instruction);

@@ -5,7 +5,7 @@
 
 static void emit_load_field(const struct emitter *emitter, enum python_field field)
 {
-    wasm_put_access(emitter->output, WASM_I32_LOAD, emitter->plan->python.fields[field]);
+    emit_guest_access(emitter, WASM_I32_LOAD, emitter->plan->python.fields[field]);
 }
 
 /* Null while the interpreter's lock is released. */
@@ -28,7 +28,7 @@ static void emit_if_frame_changed(const struct emitter *emitter)
     emit_current_frame(emitter);
     emit_global(emitter, WASM_GLOBAL_GET, GLOBAL_PYTHON_FRAME);
     wasm_put(emitter->output, WASM_I32_NE);
-    wasm_put_if(emitter->output);
+    emit_rare_if(emitter);
 }
 
 static void emit_instruction_slot(const struct emitter *emitter)
@@ -46,13 +46,14 @@ static void emit_resume_at_slot(const struct emitter *emitter)
 {
     wasm_put_i32(emitter->output, 1);
     wasm_put(emitter->output, WASM_I32_ADD);
-    emit_hook(emitter, HOOK_RESUME);
+    emit_local(emitter, WASM_LOCAL_SET, LOCAL_FIRST);
+    emit_resume(emitter, LOCAL_FIRST);
 }
 
 void emit_python_locator(const struct emitter *emitter)
 {
     struct output *output = emitter->output;
-    varint_put(output, 0); /* no locals */
+    output_bytes(output, (char[]){1, LOCAL_COUNT, WASM_TYPE_I32}, 3);
     emit_thread(emitter);
     wasm_put_if(output);
     emit_if_frame_changed(emitter);
@@ -68,15 +69,13 @@ void emit_python_locator(const struct emitter *emitter)
     wasm_put_i32(output, ROOT_SLOT);
     emit_global(emitter, WASM_GLOBAL_GET, GLOBAL_PYTHON_FRAME);
     wasm_put(output, WASM_SELECT);
-    emit_global(emitter, WASM_GLOBAL_SET, GLOBAL_SLOT);
+    emit_set_slot(emitter);
     wasm_put(output, WASM_END);
 }
 
 void emit_python_locate(const struct emitter *emitter)
 {
-    const struct plan *plan = emitter->plan;
-    wasm_put_indexed(emitter->output, WASM_CALL,
-                     plan->module->functions.count + HOOK_COUNT + plan->wrapped_count);
+    wasm_put_indexed(emitter->output, WASM_CALL, search_function(emitter->plan) + 1);
 }
 
 void emit_python_step(const struct emitter *emitter)
@@ -94,6 +93,6 @@ void emit_python_resume(const struct emitter *emitter)
 {
     if (!emitter->plan->measures.cpu)
         return;
-    emit_global(emitter, WASM_GLOBAL_GET, GLOBAL_SLOT);
+    emit_get_slot(emitter);
     emit_resume_at_slot(emitter);
 }

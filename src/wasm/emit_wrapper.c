@@ -1,6 +1,10 @@
 /* The functions that stand in for allocators, imports and parts of a language's runtime. */
 #include "wasm/emit.h"
 
+/* Around the call of an allocator. */
+#define LOCAL_SLOT LOCAL_SECOND
+#define LOCAL_RESULT LOCAL_THIRD
+
 static uint32_t parameter_count(const struct emitter *emitter, uint32_t function)
 {
     return (uint32_t)wasm_signature_of(emitter->plan->module, function)->parameters.length;
@@ -30,34 +34,40 @@ static void emit_set_allocating(const struct emitter *emitter, bool is_allocatin
     emit_global(emitter, WASM_GLOBAL_SET, GLOBAL_IS_ALLOCATING);
 }
 
-/* Reports a call that succeeded. The slot and the result are in the wrapper's two locals. */
-static void emit_allocated(const struct emitter *emitter, uint32_t function, uint32_t slot,
-                           uint32_t result)
+/* Reports a call that succeeded, whose result is on the stack and stays there. */
+static void emit_allocated(const struct emitter *emitter, uint32_t function)
 {
     const struct plan *plan = emitter->plan;
     const struct allocator *allocator = plan->functions[function].allocator;
     struct output *output = emitter->output;
-    wasm_put_indexed(output, WASM_LOCAL_GET, result);
+    uint32_t owner =
+        plan->language == GUEST_PYTHON ? plan->module->functions.count + PSEUDO_CALLER : function;
+    emit_local(emitter, WASM_LOCAL_TEE, LOCAL_RESULT);
+    emit_local(emitter, WASM_LOCAL_GET, LOCAL_RESULT);
     if (allocator->destination != NO_PARAMETER)
         wasm_put(output, WASM_I32_EQZ);
     wasm_put_if(output);
-    wasm_put_indexed(output, WASM_LOCAL_GET, slot);
-    wasm_put_i32(output, plan->language == GUEST_PYTHON
-                             ? plan->module->functions.count + PSEUDO_CALLER
-                             : function);
+    emit_local(emitter, WASM_LOCAL_GET, LOCAL_SLOT);
+    emit_set_slot(emitter);
     emit_parameter_or_zero(output, allocator->size);
     if (allocator->count != NO_PARAMETER) {
         emit_parameter_or_zero(output, allocator->count);
         wasm_put(output, WASM_I32_MUL);
     }
-    if (allocator->destination != NO_PARAMETER) {
-        emit_parameter_or_zero(output, allocator->destination);
-        wasm_put_access(output, WASM_I32_LOAD, 0);
-    } else {
-        wasm_put_indexed(output, WASM_LOCAL_GET, result);
+    emit_local(emitter, WASM_LOCAL_SET, LOCAL_FIRST);
+    emit_count_allocation(emitter, owner);
+    if (plan->measures.inuse) {
+        emit_local(emitter, WASM_LOCAL_GET, LOCAL_NODE);
+        emit_local(emitter, WASM_LOCAL_GET, LOCAL_FIRST);
+        if (allocator->destination != NO_PARAMETER) {
+            emit_parameter_or_zero(output, allocator->destination);
+            emit_guest_access(emitter, WASM_I32_LOAD, 0);
+        } else {
+            emit_local(emitter, WASM_LOCAL_GET, LOCAL_RESULT);
+        }
+        emit_parameter_or_zero(output, allocator->released);
+        emit_hook(emitter, HOOK_ALLOCATED);
     }
-    emit_parameter_or_zero(output, allocator->released);
-    emit_hook(emitter, HOOK_ALLOCATED);
     wasm_put(output, WASM_END);
 }
 
@@ -66,7 +76,6 @@ static void emit_allocator(const struct emitter *emitter, uint32_t function)
 {
     const struct allocator *allocator = emitter->plan->functions[function].allocator;
     struct output *output = emitter->output;
-    uint32_t slot = allocator->parameters, result = slot + 1;
     emit_global(emitter, WASM_GLOBAL_GET, GLOBAL_IS_ALLOCATING);
     wasm_put_if(output);
     emit_original_call(emitter, function);
@@ -81,11 +90,10 @@ static void emit_allocator(const struct emitter *emitter, uint32_t function)
     } else {
         if (emitter->plan->language == GUEST_PYTHON)
             emit_python_locate(emitter);
-        emit_global(emitter, WASM_GLOBAL_GET, GLOBAL_SLOT);
-        wasm_put_indexed(output, WASM_LOCAL_SET, slot);
+        emit_get_slot(emitter);
+        emit_local(emitter, WASM_LOCAL_SET, LOCAL_SLOT);
         emit_original_call(emitter, function);
-        wasm_put_indexed(output, WASM_LOCAL_TEE, result);
-        emit_allocated(emitter, function, slot, result);
+        emit_allocated(emitter, function);
     }
     emit_set_allocating(emitter, false);
 }
@@ -95,20 +103,14 @@ static void emit_allocator(const struct emitter *emitter, uint32_t function)
 static void emit_go_allocator(const struct emitter *emitter, uint32_t function)
 {
     struct output *output = emitter->output;
-    const uint32_t size = 1;
     wasm_put_i32(output, 0);
     wasm_put_indexed(output, WASM_GLOBAL_GET, GO_STACK_POINTER);
-    wasm_put_access(output, WASM_I32_LOAD, sizeof(uint64_t));
+    emit_guest_access(emitter, WASM_I32_LOAD, sizeof(uint64_t));
     wasm_put_indexed(output, WASM_LOCAL_GET, 0);
     wasm_put(output, WASM_SELECT);
-    wasm_put_indexed(output, WASM_LOCAL_TEE, size);
+    emit_local(emitter, WASM_LOCAL_TEE, LOCAL_FIRST);
     wasm_put_if(output);
-    emit_global(emitter, WASM_GLOBAL_GET, GLOBAL_SLOT);
-    wasm_put_i32(output, function);
-    wasm_put_indexed(output, WASM_LOCAL_GET, size);
-    wasm_put_i32(output, 0);
-    wasm_put_i32(output, 0);
-    emit_hook(emitter, HOOK_ALLOCATED);
+    emit_count_allocation(emitter, function);
     wasm_put(output, WASM_END);
     emit_original_call(emitter, function);
 }
@@ -119,8 +121,7 @@ static void emit_import(const struct emitter *emitter, uint32_t function)
     bool is_python = emitter->plan->language == GUEST_PYTHON;
     if (is_python)
         emit_python_locate(emitter);
-    emit_enter(emitter, function);
-    wasm_put(emitter->output, WASM_DROP);
+    emit_enter(emitter, function, LOCAL_NODE);
     emit_original_call(emitter, function);
     if (is_python)
         emit_python_resume(emitter);
@@ -137,14 +138,15 @@ static void emit_python_specializer(const struct emitter *emitter)
     };
     wasm_put_indexed(emitter->output, WASM_LOCAL_GET, INSTRUCTION_PARAMETER);
     wasm_put_i32(emitter->output, LONGEST_COUNTDOWN);
-    wasm_put_access(emitter->output, WASM_I32_STORE16, COUNTER_OFFSET);
+    emit_guest_access(emitter, WASM_I32_STORE16, COUNTER_OFFSET);
     wasm_put_i32(emitter->output, 0);
 }
 
-void emit_wrapper(const struct emitter *emitter, uint32_t function)
+void emit_wrapper(struct emitter *emitter, uint32_t function)
 {
     const struct planned_function *planned = &emitter->plan->functions[function];
-    output_bytes(emitter->output, (char[]){1, 2, WASM_TYPE_I32}, 3); /* two locals */
+    emitter->own_locals = parameter_count(emitter, function);
+    output_bytes(emitter->output, (char[]){1, LOCAL_COUNT, WASM_TYPE_I32}, 3);
     if (planned->allocator) {
         emit_allocator(emitter, function);
     } else if (planned->role == ROLE_GO_ALLOCATOR) {

@@ -3,7 +3,7 @@
 #include "codec/json_write.h"
 
 extern const char wasm_host_supervisor[], wasm_host_snapshot[], wasm_host_server[],
-    wasm_host_guest[], wasm_host_wasi[], wasm_host_tree[], wasm_host_hooks[], wasm_host_go[],
+    wasm_host_guest[], wasm_host_wasi[], wasm_host_tree[], wasm_host_pointers[], wasm_host_go[],
     wasm_host_python[];
 
 static void put_sources(struct json_writer *json)
@@ -16,7 +16,7 @@ static void put_sources(struct json_writer *json)
     json_put_text(json, "./guest.js", wasm_host_guest);
     json_put_text(json, "./wasi.js", wasm_host_wasi);
     json_put_text(json, "./tree.js", wasm_host_tree);
-    json_put_text(json, "./hooks.js", wasm_host_hooks);
+    json_put_text(json, "./pointers.js", wasm_host_pointers);
     json_put_text(json, "./go.js", wasm_host_go);
     json_put_text(json, "./python.js", wasm_host_python);
     json_close(json, '}');
@@ -85,6 +85,11 @@ static void put_plan(struct json_writer *json, const struct plan *plan)
     json_put_bool(json, "memory", plan->measures.memory);
     json_put_bool(json, "inuse", plan->measures.inuse);
     json_put_unsigned(json, "importCount", plan->module->imported_functions);
+    json_open(json, "pages", '{');
+    json_put_unsigned(json, "initial", plan->pages.initial);
+    json_put_unsigned(json, "maximum", plan->pages.maximum);
+    json_put_unsigned(json, "allowed", MIN(plan->pages.maximum, GUEST_PAGES_MAX));
+    json_close(json, '}');
     json_open(json, "pseudo", '{');
     json_put_unsigned(json, "root", function_count + PSEUDO_ROOT);
     json_put_unsigned(json, "caller", function_count + PSEUDO_CALLER);

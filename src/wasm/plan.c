@@ -256,12 +256,33 @@ static enum status count_slots(struct arena *arena, struct plan *plan, uint32_t 
     return STATUS_OK;
 }
 
+static enum status read_pages(struct plan *plan)
+{
+    const struct wasm_module *module = plan->module;
+    struct cursor memories = wasm_cursor(module, module->sections[WASM_SECTION_MEMORY]);
+    if (wasm_take_count(&memories) == 0)
+        return FAIL(STATUS_INPUT, "%s: has no memory of its own", module->path);
+    TRY(wasm_take_limits(module, &memories, &plan->pages));
+    ARRAY_EACH (export, module->exports)
+        if (export->kind == WASM_KIND_MEMORY && export->index != 0 &&
+            slice_is(export->name, "memory"))
+            return FAIL(STATUS_INPUT,
+                        "%s: gives WASI a memory other than its first, which is not supported",
+                        module->path);
+    if (plan->pages.initial > GUEST_PAGES_MAX)
+        return FAIL(STATUS_INPUT,
+                    "%s: starts with more than the 3.5 GiB of memory that a guest can have",
+                    module->path);
+    return STATUS_OK;
+}
+
 enum status plan_guest(struct arena *arena, struct wasm_symbols *symbols, struct measures measures,
                        struct diagnostics *diagnostics, struct plan *plan)
 {
     const struct wasm_module *module = symbols->module;
     *plan = (struct plan){.module = module, .symbols = symbols, .measures = measures};
     TRY(ARENA_NEW(arena, plan->functions, module->functions.count));
+    TRY(read_pages(plan));
     if (!measures.cpu && !measures.memory)
         return STATUS_OK;
     TRY(choose_language(plan, diagnostics));

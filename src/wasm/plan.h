@@ -1,8 +1,9 @@
 /* What the rewriter does to each function of a guest, and what the results will mean.
  *
- * The host keeps a calling-context tree (host/tree.js). A node stands for a function in one
- * context, and has a slot for each place in it that calls. A caller leaves the address of its slot
- * in a global; the callee trades that for its own node. */
+ * A calling-context tree (host/tree.js) lies at the start of the guest's memory, and everything of
+ * the guest's own is moved up past it. A node stands for a function in one context, and has a slot
+ * for each place in it that calls. A caller leaves the address of its slot at a fixed place; the
+ * callee trades that for its own node. */
 #pragma once
 
 #include "codec/wasm/instruction.h"
@@ -14,6 +15,9 @@ enum {
     TREE_ROOT = 64,
     TREE_NODE_HEADER_BYTES = 64,
     TREE_SLOT_BYTES = 4,
+    TREE_PAGES = 8192,
+    /* The last page stays out, so that the last address is always out of bounds. */
+    GUEST_PAGES_MAX = 65535 - TREE_PAGES,
 };
 
 /* Nodes for what is no function of the module count on from the last one that is. */
@@ -65,6 +69,7 @@ struct plan {
     struct measures measures; /* of those asked for, the ones that this guest allows */
     enum guest_language language;
     struct python_layout python;
+    struct wasm_limits pages; /* of its first memory, as it declares them */
     struct planned_function *functions;
     uint32_t wrapped_count;
     index_array sites; /* for a native guest, the address of each slot's call */

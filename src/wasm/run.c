@@ -26,6 +26,7 @@ enum {
 enum message_kind {
     MESSAGE_LISTENING = GUEST_PROFILE_HEAP + 1,
     MESSAGE_REFUSAL,
+    MESSAGE_WARNING,
     MESSAGE_TRAP,
     MESSAGE_END,
 };
@@ -177,6 +178,10 @@ static enum status take_message(struct host *host, struct message_header header,
         return STATUS_OK;
     case MESSAGE_REFUSAL:
         return FAIL(STATUS_INPUT, "%s: %.*s", host->plan->module->path, SLICE_FORMAT(body));
+    case MESSAGE_WARNING:
+        warning(host->options->diagnostics, "%s: %.*s", host->plan->module->path,
+                SLICE_FORMAT(body));
+        return STATUS_OK;
     case MESSAGE_TRAP:
         return arena_format(host->arena, &host->outcome->trap, "%.*s", SLICE_FORMAT(body));
     case MESSAGE_END:

@@ -35,7 +35,7 @@ def measure(name: str, guest: Command, mounts: Mapping[str, Path]) -> list[Cost]
 
 def add_slowdowns(results: Results, language: str, costs: list[Cost]) -> None:
     plain, both, memory = (cost.cpu_seconds for cost in costs)
-    results.add(f"wasm: {language}, both profiles / unprofiled", both / plain, at_most=3)
+    results.add(f"wasm: {language}, both profiles / unprofiled", both / plain, at_most=1.5)
     results.add(f"wasm: {language}, memory profile / unprofiled", memory / plain, at_most=1.5)
 
 

@@ -26,7 +26,8 @@ def test_the_rewritten_module_is_valid(source, mode):
     flags = MODERN_C if source.endswith(".c") else []
     module = python_guest()[1] if source == "python" else guest(source, *flags)
     profctl("wasm", *MODES[mode], "--rewritten=out.wasm", module)
-    run(tool("wasm-validate"), "--enable-exceptions", "--enable-tail-call", "out.wasm")
+    features = ["--enable-exceptions", "--enable-tail-call", "--enable-threads"]
+    run(tool("wasm-validate"), *features, "out.wasm")
 
 
 def test_instructions_of_every_shape():
@@ -57,6 +58,7 @@ def test_a_vectorized_program_prints_what_it_prints_unprofiled():
         (f'(import "wasi_snapshot_preview1" "nothing" (func)) {COMMAND}', '"nothing"'),
         ('(memory (export "memory") 1)', "exports no _start"),
         ('(func (export "_start"))', "exports no memory"),
+        (f"(memory 1) {COMMAND}", "a memory other than its first"),
     ],
 )
 def test_what_cannot_run_is_refused_by_name(fields, words):

@@ -159,7 +159,7 @@ def test_a_sleep_until_a_deadline_ends_there(errands):
 
 
 def test_many_calls_to_the_host_while_the_memory_grows(errands):
-    """Past 32 MiB, V8 collects garbage when a module's memory grows."""
+    """Each call must see the memory as it is by then."""
     assert profctl("wasm", *BOTH, "--inuse", errands, "grow", 11000).stdout == "x" * 11000
     assert report_rows("mem.pb.gz", column="cum")["main"] == 11000 * 4000
 

@@ -31,6 +31,7 @@ enum status fuzz_wasm_snapshot(struct slice bytes)
     static const char code[] = "\0asm\1\0\0\0"
                                "\1\4\1\x60\0\0"                    /* a type */
                                "\3\3\2\0\0"                        /* two functions of it */
+                               "\5\3\1\0\1"                        /* a memory */
                                "\x0a\x09\2\2\0\x0b\4\0\x10\0\x0b"; /* the second calls the first */
     SCRATCH_ARENA(scratch);
     struct wasm_module module;

@@ -2,7 +2,7 @@
 
 enum {
     PREFIX_GC = 0xfb,
-    PREFIX_BULK = 0xfc,
+    PREFIX_BULK = WASM_PREFIX_BULK,
     PREFIX_SIMD = 0xfd,
     PREFIX_ATOMIC = 0xfe,
     PADDED_LENGTH_BYTES = 5,
@@ -108,14 +108,16 @@ static enum status take_block_type(const struct wasm_module *module, struct curs
     return STATUS_OK;
 }
 
-static void take_access(struct cursor *cursor)
+static void take_access(struct cursor *cursor, struct wasm_instruction *instruction)
 {
     enum {
         NAMES_MEMORY = 0x40
     };
     if (cursor_uleb(cursor) & NAMES_MEMORY)
-        cursor_uleb(cursor);
-    cursor_uleb(cursor);
+        instruction->second = wasm_take_index(cursor);
+    const char *start = (const char *)cursor->at;
+    instruction->operand = wasm_take_index(cursor);
+    instruction->offset = slice_between(start, (const char *)cursor->at);
 }
 
 static void take_catches(struct cursor *cursor)
@@ -131,8 +133,9 @@ static void take_catches(struct cursor *cursor)
 }
 
 static enum status take_immediates(const struct wasm_module *module, struct cursor *cursor,
-                                   enum immediates immediates, int64_t *operand)
+                                   enum immediates immediates, struct wasm_instruction *instruction)
 {
+    int64_t *operand = &instruction->operand;
     static const uint8_t fixed_bytes[] = {
         [BYTES_1] = 1, [BYTES_4] = 4, [BYTES_8] = 8, [BYTES_16] = 16};
     switch (immediates) {
@@ -143,7 +146,7 @@ static enum status take_immediates(const struct wasm_module *module, struct curs
     case TWO_INDICES:
         *operand = wasm_take_index(cursor);
         if (immediates == TWO_INDICES)
-            cursor_uleb(cursor);
+            instruction->second = wasm_take_index(cursor);
         break;
     case FUNCTION:
         if ((*operand = wasm_take_index(cursor)) >= module->functions.count)
@@ -169,7 +172,7 @@ static enum status take_immediates(const struct wasm_module *module, struct curs
         break;
     case ACCESS:
     case ACCESS_AND_LANE:
-        take_access(cursor);
+        take_access(cursor, instruction);
         cursor_skip(cursor, immediates == ACCESS_AND_LANE);
         break;
     case BYTES_1 ... BYTES_16:
@@ -193,9 +196,8 @@ enum status wasm_take_instruction(const struct wasm_module *module, struct curso
     if (immediates == UNKNOWN && !cursor->failed)
         return FAIL(STATUS_INPUT, "%s: byte %zu: unknown instruction 0x%02x%s%.0u", module->path,
                     (size_t)(start - cursor->start), opcode, code ? " " : "", code);
-    instruction->opcode = opcode;
-    instruction->operand = 0;
-    TRY(take_immediates(module, cursor, immediates, &instruction->operand));
+    *instruction = (struct wasm_instruction){opcode, code};
+    TRY(take_immediates(module, cursor, immediates, instruction));
     instruction->bytes = slice_between((const char *)start, (const char *)cursor->at);
     return cursor->failed ? cursor_check(cursor, module->path, "an instruction") : STATUS_OK;
 }

@@ -9,6 +9,7 @@
 /* Only the opcodes that are named somewhere. */
 enum wasm_opcode {
     WASM_IF = 0x04,
+    WASM_ELSE = 0x05,
     WASM_END = 0x0b,
     WASM_BR_TABLE = 0x0e,
     WASM_RETURN = 0x0f,
@@ -24,22 +25,44 @@ enum wasm_opcode {
     WASM_GLOBAL_GET = 0x23,
     WASM_GLOBAL_SET = 0x24,
     WASM_I32_LOAD = 0x28,
+    WASM_F64_LOAD = 0x2b,
+    WASM_I32_STORE = 0x36,
     WASM_I64_STORE = 0x37,
+    WASM_F64_STORE = 0x39,
     WASM_I32_STORE16 = 0x3b,
+    WASM_MEMORY_SIZE = 0x3f,
     WASM_MEMORY_GROW = 0x40,
     WASM_I32_CONST = 0x41,
     WASM_I64_CONST = 0x42,
     WASM_I32_EQZ = 0x45,
     WASM_I32_NE = 0x47,
+    WASM_I32_LT_U = 0x49,
     WASM_I32_ADD = 0x6a,
+    WASM_I32_SUB = 0x6b,
     WASM_I32_MUL = 0x6c,
+    WASM_I32_OR = 0x72,
+    WASM_I32_SHR_U = 0x76,
+    WASM_F64_ADD = 0xa0,
+    WASM_F64_CONVERT_I32_U = 0xb8,
     WASM_REF_FUNC = 0xd2,
+    WASM_PREFIX_BULK = 0xfc,
+};
+
+/* What follows WASM_PREFIX_BULK. */
+enum wasm_bulk_code {
+    WASM_MEMORY_INIT = 8,
+    WASM_MEMORY_COPY = 10,
+    WASM_MEMORY_FILL = 11,
 };
 
 struct wasm_instruction {
     uint8_t opcode; /* the first byte */
-    /* A function, a signature, an integer constant, or the number of a br_table's targets. */
+    uint32_t code;  /* what follows a prefix */
+    /* Its first index, an integer constant, the number of a br_table's targets, or the offset of a
+     * load or store. */
     int64_t operand;
+    uint32_t second;     /* its second index, or the memory of a load or store */
+    struct slice offset; /* the part of `bytes` that holds a load's or store's offset; else empty */
     struct slice bytes;
 };
 

@@ -52,17 +52,22 @@ static enum status parse_signature(struct parser *parser)
     return ARRAY_PUSH(parser->arena, parser->module->signatures, signature);
 }
 
+enum status wasm_take_limits(const struct wasm_module *module, struct cursor *cursor,
+                             struct wasm_limits *limits)
+{
+    uint8_t flags = cursor_u8(cursor);
+    if (flags & 4)
+        return wasm_refuse(module, cursor, "64-bit addressing (memory64)");
+    if (flags & 8)
+        return wasm_refuse(module, cursor, "a custom page size");
+    limits->initial = wasm_take_index(cursor);
+    limits->maximum = flags & 1 ? wasm_take_index(cursor) : UINT32_MAX;
+    return STATUS_OK;
+}
+
 static enum status parse_limits(struct parser *parser)
 {
-    uint8_t flags = cursor_u8(&parser->cursor);
-    if (flags & 4)
-        return wasm_refuse(parser->module, &parser->cursor, "64-bit addressing (memory64)");
-    if (flags & 8)
-        return wasm_refuse(parser->module, &parser->cursor, "a custom page size");
-    cursor_uleb(&parser->cursor);
-    if (flags & 1)
-        cursor_uleb(&parser->cursor);
-    return STATUS_OK;
+    return wasm_take_limits(parser->module, &parser->cursor, &(struct wasm_limits){0});
 }
 
 static enum status parse_table(struct parser *parser)

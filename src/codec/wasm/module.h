@@ -33,6 +33,7 @@ enum wasm_kind {
 
 enum {
     WASM_HEADER_BYTES = 8,
+    WASM_PAGE_BYTES = 65536,
     WASM_TYPE_I32 = 0x7f,
     WASM_TYPE_FUNCTION = 0x60,
     WASM_TYPE_NONE = 0x40,
@@ -65,6 +66,11 @@ struct wasm_function {
 struct wasm_segment {
     uint32_t address;
     struct slice bytes;
+};
+
+/* Of a memory, in pages. */
+struct wasm_limits {
+    uint32_t initial, maximum; /* UINT32_MAX for no maximum */
 };
 
 struct wasm_custom_section {
@@ -131,6 +137,8 @@ static inline struct slice wasm_take_bytes(struct cursor *cursor)
     return cursor_bytes(cursor, wasm_take_count(cursor));
 }
 
+enum status wasm_take_limits(const struct wasm_module *module, struct cursor *cursor,
+                             struct wasm_limits *limits);
 enum status wasm_take_value_type(const struct wasm_module *module, struct cursor *cursor);
 /* Fails with "PATH: byte N: FEATURE is not supported". */
 enum status wasm_refuse(const struct wasm_module *module, const struct cursor *cursor,

@@ -4,13 +4,14 @@ const { existsSync, readFileSync, readlinkSync } = require("node:fs");
 const { WASI } = require("node:wasi");
 const { parentPort } = require("node:worker_threads");
 const { goHooks } = require("./go.js");
-const { instantiateHooks } = require("./hooks.js");
+const { movePointers } = require("./pointers.js");
 const { pythonHooks } = require("./python.js");
-const { AT, NODE, Tree } = require("./tree.js");
+const { AT, GUEST_BASE, NODE, PAGE_BYTES, Tree } = require("./tree.js");
 const { mendCalls } = require("./wasi.js");
 
 /** As for a native program that aborts. */
 const STATUS_TRAPPED = 134;
+const CRAMPED = "was refused memory: a profiled guest can have 3.5 GiB, and not the usual 4";
 const THIS_THREAD = "/proc/thread-self";
 
 /**
@@ -32,37 +33,64 @@ function trackingHooks(tree) {
     block.node = 0;
   }
 
-  /** @type {(slot: number, by: number, size: number, address: number, old: number) => void} */
-  function allocated(slot, by, size, address, old) {
+  /** @type {(node: number, size: number, address: number, old: number) => void} */
+  function allocated(node, size, address, old) {
     if (old) freed(old);
-    const block = { node: tree.find(slot, by), size: size >>> 0 };
-    (regions[address >>> 20] ??= new Map()).set(address, block);
-    tree.add(block.node, NODE.objects, 1);
-    tree.add(block.node, NODE.space, block.size);
-    tree.add(block.node, NODE.liveObjects, 1);
-    tree.add(block.node, NODE.liveSpace, block.size);
+    (regions[address >>> 20] ??= new Map()).set(address, { node, size: size >>> 0 });
+    tree.add(node, NODE.liveObjects, 1);
+    tree.add(node, NODE.liveSpace, size >>> 0);
   }
 
   return { allocated, freed };
 }
 
+/** The guest's part of the shared memory. */
+class GuestMemory {
+  /** @param {GuestJob} job */
+  constructor({ sharedMemory, pages }) {
+    this.shared = sharedMemory;
+    this.pages = pages;
+    this.view = new DataView(sharedMemory.buffer, GUEST_BASE);
+    /** Whether it was refused memory only because the tree is there. */
+    this.isCramped = false;
+  }
+
+  /**
+   * As the instruction memory.grow.
+   * @param {number} added
+   */
+  grow(added) {
+    const had = this.view.byteLength / PAGE_BYTES;
+    const wanted = had + (added >>> 0);
+    this.isCramped ||= wanted > this.pages.allowed && wanted <= Math.min(this.pages.maximum, 65536);
+    try {
+      this.shared.grow(added >>> 0);
+    } catch {
+      return -1;
+    }
+    this.view = new DataView(this.shared.buffer, GUEST_BASE);
+    return had;
+  }
+}
+
 /**
  * What the rewritten module imports from "profctl":
- * - enter(slot, function) yields the function's node, and for a CPU profile counts a call;
- * - resume(node) has time count toward the node again;
- * - allocated(slot, allocator, size, address, released) and freed(address);
+ * - the memory, and grow(pages);
+ * - find(slot, function), which yields the function's node, and makes it if it is new;
+ * - for --inuse, allocated(node, size, address, released) and freed(address);
  * - the hooks of go.js and python.js.
  * @param {GuestJob} job
- * @param {() => DataView} guestMemory
+ * @param {GuestMemory} memory
  */
-function makeHooks(job, guestMemory) {
-  const tree = new Tree(job.treeMemory, job.slotCounts);
-  const { find, enter, resume, allocated } = instantiateHooks(tree, job.treeMemory);
+function makeHooks(job, memory) {
+  const tree = new Tree(job.sharedMemory, job.slotCounts);
+  const guestMemory = () => memory.view;
   const unused = () => 0;
   return {
-    enter: job.cpu ? enter : find,
-    resume,
-    ...(job.inuse ? trackingHooks(tree) : { allocated, freed: unused }),
+    memory: job.sharedMemory,
+    grow: memory.grow.bind(memory),
+    find: tree.find.bind(tree),
+    ...trackingHooks(tree),
     ...(job.go ? goHooks(tree, job, job.go, guestMemory) : { goDispatch: unused, goRetry: unused }),
     ...(job.python
       ? pythonHooks(tree, job, job.python, guestMemory)
@@ -73,8 +101,9 @@ function makeHooks(job, guestMemory) {
 /**
  * Yields a function that starts the guest and returns its exit status.
  * @param {GuestJob} job
+ * @param {GuestMemory} memory
  */
-function prepare(job) {
+function prepare(job, memory) {
   const wasi = new WASI({
     version: "preview1",
     args: job.arguments,
@@ -82,32 +111,23 @@ function prepare(job) {
     preopens: job.mounts,
     returnOnExit: true,
   });
-  let bytes = new Uint8Array(0);
-  let view = new DataView(bytes.buffer);
-  function guestMemory() {
-    // Growing the memory empties every view of it.
-    if (bytes.length === 0) {
-      const { buffer } = /** @type {WebAssembly.Memory} */ (instance.exports.memory);
-      bytes = new Uint8Array(buffer);
-      view = new DataView(buffer);
-    }
-    return view;
-  }
+  const guestMemory = () => memory.view;
   const instance = new WebAssembly.Instance(new WebAssembly.Module(readFileSync(job.module)), {
-    wasi_snapshot_preview1: mendCalls(wasi.wasiImport, guestMemory),
-    profctl: makeHooks(job, guestMemory),
+    wasi_snapshot_preview1: mendCalls(movePointers(wasi.wasiImport, job, guestMemory), guestMemory),
+    profctl: makeHooks(job, memory),
   });
   return () => wasi.start(instance);
 }
 
 /**
  * @param {GuestJob} job
+ * @param {GuestMemory} memory
  * @returns {Outcome}
  */
-function runGuest(job) {
+function runGuest(job, memory) {
   let start;
   try {
-    start = prepare(job);
+    start = prepare(job, memory);
     parentPort?.postMessage(existsSync(THIS_THREAD) ? readlinkSync(THIS_THREAD) : "");
     return { status: start() };
   } catch (error) {
@@ -117,13 +137,15 @@ function runGuest(job) {
       return { status: 0, refusal: message };
     return { status: STATUS_TRAPPED, trap: isOverflow ? "stack overflow" : message };
   } finally {
-    new Int32Array(job.treeMemory.buffer)[AT.current >> 2] = 0;
+    new Int32Array(job.sharedMemory.buffer, AT.current, 1)[0] = 0;
   }
 }
 
 /** @param {GuestJob} job */
 function run(job) {
-  parentPort?.postMessage(runGuest(job));
+  const memory = new GuestMemory(job);
+  const outcome = runGuest(job, memory);
+  parentPort?.postMessage(memory.isCramped ? { ...outcome, warning: CRAMPED } : outcome);
 }
 
 module.exports = { run };

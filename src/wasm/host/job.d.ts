@@ -15,6 +15,8 @@ interface Job {
   iowait: boolean;
   listen?: { host: string; port: number };
   importCount: number;
+  /** Of the guest's memory: what it declares, and the most that there is room for. */
+  pages: { initial: number; maximum: number; allowed: number };
   /** The numbers of the nodes that stand for no function of the module. */
   pseudo: { root: number; caller: number; firstCode: number };
   /** For each function of the module. */
@@ -32,7 +34,8 @@ interface GoLayout {
 }
 
 interface GuestJob extends Job {
-  treeMemory: WebAssembly.Memory;
+  /** The tree, and then the guest's own memory. */
+  sharedMemory: WebAssembly.Memory;
   /** Carries each PythonCode to the supervisor. */
   codes: import("node:worker_threads").MessagePort;
 }
@@ -45,9 +48,6 @@ interface PythonCode {
   lines: Int32Array;
 }
 
-/** Machine code for hooks.js, nested at will. */
-type Bytes = number | Bytes[];
-
 /** Required since Node.js 20, and unknown to the declarations of 18. */
 declare module "wasi" {
   interface WASIOptions {
@@ -59,6 +59,7 @@ declare module "wasi" {
 interface Outcome {
   status: number;
   trap?: string;
+  warning?: string;
   /** Set when it never started. */
   refusal?: string;
 }

@@ -11,6 +11,7 @@ if (major < 20 && !(major === 18 && minor >= 17)) process.exit(EXIT_TOO_OLD);
 if (threads.isMainThread) {
   const v8 = require("v8");
   if (major === 18) v8.setFlagsFromString("--experimental-wasm-return_call");
+  if (major < 24) v8.setFlagsFromString("--experimental-wasm-branch-hinting");
   // A WASI call on V8's fast path may start a collection there, which aborts the process.
   v8.setFlagsFromString("--no-turbo-fast-api-calls");
 }

@@ -1,7 +1,7 @@
 // Follows CPython 3.11's frames. Each code object becomes a function of the tree, with a slot for
 // each instruction, and one before them for a frame that has not started.
 "use strict";
-const { NODE, ROOT_SLOT, SLOT_BYTES } = require("./tree.js");
+const { GUEST_BASE, NODE, ROOT_SLOT, SLOT_BYTES } = require("./tree.js");
 
 const INSTRUCTION_BYTES = 2;
 
@@ -51,6 +51,9 @@ function pythonHooks(tree, job, layout, guestMemory) {
 
   /** @type {(address: number) => number} */
   const word = (address) => guestMemory().getUint32(address, true);
+  /** @type {(address: number, length: number) => Buffer} */
+  const bytesAt = (address, length) =>
+    Buffer.from(guestMemory().buffer, GUEST_BASE + address, length);
 
   /** @param {number} object */
   function readString(object) {
@@ -59,7 +62,7 @@ function pythonHooks(tree, job, layout, guestMemory) {
     const isAscii = (state >> 6) & 1;
     const data = object + (isAscii ? layout.asciiHeaderBytes : layout.unicodeHeaderBytes);
     const length = word(object + layout.stringLength);
-    const bytes = Buffer.from(guestMemory().buffer, data, length * characterBytes);
+    const bytes = bytesAt(data, length * characterBytes);
     if (characterBytes < 4) return bytes.toString(characterBytes === 1 ? "latin1" : "utf16le");
     const points = Array.from({ length }, (_, i) => bytes.readUInt32LE(4 * i));
     return points.map((point) => String.fromCodePoint(point)).join("");
@@ -73,7 +76,7 @@ function pythonHooks(tree, job, layout, guestMemory) {
     const slotCount = word(code + layout.objectSize) + 1;
     const tableObject = word(code + layout.codeLineTable);
     const tableBytes = word(tableObject + layout.objectSize);
-    const table = Buffer.from(guestMemory().buffer, tableObject + layout.bytesData, tableBytes);
+    const table = bytesAt(tableObject + layout.bytesData, tableBytes);
     const content = [file, name, firstLine, slotCount, table.toString("latin1")].join("\0");
     let id = functionsByContent.get(content);
     if (id === undefined) {

@@ -9,7 +9,7 @@ const { Recorder } = require("./snapshot.js");
 const { Tree } = require("./tree.js");
 
 /** As in run.c. The first three are answered with a profile. */
-const MESSAGES = ["profile", "allocs", "heap", "listening", "refusal", "trap", "end"];
+const MESSAGES = ["profile", "allocs", "heap", "listening", "refusal", "warning", "trap", "end"];
 const GUEST_STACK_MIB = 128;
 const FAREWELL_MS = 1000;
 const MEMORY_REMEDY = "Node.js reserves tens of GiB of address space, so lift any ulimit -v";
@@ -77,16 +77,17 @@ function superviseGuest(job, recorder) {
 async function run(job) {
   const channel = new Channel(job.channel);
   try {
-    const treeMemory = Tree.createMemory(job);
+    const sharedMemory = Tree.createMemory(job);
     const { port1, port2: codes } = new MessageChannel();
-    const recorder = new Recorder(job, treeMemory, port1);
+    const recorder = new Recorder(job, sharedMemory, port1);
     const render = channel.render.bind(channel);
     const server = job.listen && require("./server.js").serve(job.listen, recorder, render);
     if (server) channel.send("listening", await server.listening);
-    const outcome = await superviseGuest({ ...job, treeMemory, codes }, recorder);
+    const outcome = await superviseGuest({ ...job, sharedMemory, codes }, recorder);
     if (outcome.refusal) throw new Error(`Node.js cannot run it: ${outcome.refusal}`);
     const patience = new Promise((resolve) => setTimeout(resolve, FAREWELL_MS));
     await Promise.race([server?.finish(), patience]);
+    if (outcome.warning) channel.send("warning", outcome.warning);
     if (outcome.trap) channel.send("trap", outcome.trap);
     channel.send("end", recorder.pack(), outcome.status);
   } catch (error) {

@@ -1,10 +1,11 @@
-// The calling-context tree, in memory that the guest's thread writes and the supervisor reads.
+// The calling-context tree, which the guest's thread writes and the supervisor reads. It lies at
+// the start of the guest's memory, below all that the guest can reach.
 // A node is a header and then a slot for each call in its function. A slot holds the address of
 // its first child; the others of an indirect call are found through a cache, and then a Map.
 "use strict";
 
 /** Byte offsets. Address 0 reads as a node of no function, so an empty slot never matches. */
-const AT = { current: 4, end: 8, isFolded: 12, root: 64 };
+const AT = { current: 4, end: 8, isFolded: 12, slot: 16, one: 24, root: 64 };
 /** Byte offsets in a node. The counters are doubles, which are exact up to 2 ** 53. */
 const NODE = {
   function: 0,
@@ -24,9 +25,12 @@ const SLOT_BYTES = 4;
 const ROOT_SLOT = AT.root + NODE.slots;
 const PAGE_BYTES = 65536;
 const PAGES = 8192;
-/** Entries of slot, function and node, at the top of the memory. */
+const GUEST_BASE = PAGES * PAGE_BYTES;
+/** Entries of slot, function and node, at the top of those pages. */
 const CACHE = { bits: 16, entryBytes: 16, multiplier: 0x9e3779b1 | 0 };
-const CACHE_START = PAGES * PAGE_BYTES - (CACHE.entryBytes << CACHE.bits);
+const CACHE_START = GUEST_BASE - (CACHE.entryBytes << CACHE.bits);
+/** Below them, room for the list of buffers of a WASI call. */
+const VECTORS = { start: CACHE_START - (1 << 20), count: 1 << 17 };
 
 /** Past either limit, a recursive call joins the nearest caller of the same function. */
 const EXACT_NODES = 1 << 16;
@@ -37,10 +41,16 @@ const FULL_BYTES = CACHE_START - (64 << 20);
 class Tree {
   /** @param {Job} job */
   static createMemory(job) {
-    const memory = new WebAssembly.Memory({ initial: PAGES, maximum: PAGES, shared: true });
-    const words = new Int32Array(memory.buffer);
+    const memory = new WebAssembly.Memory({
+      initial: PAGES + job.pages.initial,
+      maximum: PAGES + job.pages.allowed,
+      shared: true,
+    });
+    const words = new Int32Array(memory.buffer, 0, GUEST_BASE >> 2);
     const rootBytes = NODE.slots + 2 * SLOT_BYTES;
     words[0] = -1;
+    words[AT.slot >> 2] = ROOT_SLOT;
+    new Float64Array(memory.buffer, AT.one, 1)[0] = 1;
     words[(AT.root + NODE.function) >> 2] = job.pseudo.root;
     words[(AT.root + NODE.bytes) >> 2] = rootBytes;
     words[AT.end >> 2] = AT.root + rootBytes;
@@ -52,8 +62,8 @@ class Tree {
    * @param {number[]} slotCounts
    */
   constructor(memory, slotCounts) {
-    this.words = new Int32Array(memory.buffer);
-    this.counters = new Float64Array(memory.buffer);
+    this.words = new Int32Array(memory.buffer, 0, GUEST_BASE >> 2);
+    this.counters = new Float64Array(memory.buffer, 0, GUEST_BASE >> 3);
     this.slotCounts = slotCounts;
     this.nodeCount = 1;
     /** The address of each node, by its ordinal. */
@@ -82,7 +92,7 @@ class Tree {
   }
 
   /**
-   * The node of `callee` when it is called from `slot`. hooks.js does the same in WebAssembly.
+   * The node of `callee` when it is called from `slot`. emit_tree.c does the same.
    * @param {number} slot
    * @param {number} callee
    */
@@ -175,4 +185,4 @@ class Tree {
   }
 }
 
-module.exports = { AT, CACHE, CACHE_START, NODE, PAGES, ROOT_SLOT, SLOT_BYTES, Tree };
+module.exports = { AT, GUEST_BASE, NODE, PAGE_BYTES, ROOT_SLOT, SLOT_BYTES, Tree, VECTORS };
