@@ -61,7 +61,9 @@ enum status filter_apply(const struct filter *filter, struct profile *profile, u
         TRY(stacks_keep_leaves(profile, &scratch, filter->leaf_frames));
     if (filter->aggregates_callees)
         TRY(stacks_drop_leaf_lines(profile));
+    kept_stack_array kept = {0};
     if (filter->max_nodes > 0)
-        TRY(stacks_limit_nodes(profile, &scratch, &filter->naming, sample_type, filter->max_nodes));
-    return STATUS_OK;
+        TRY(stacks_choose_nodes(profile, &scratch, &filter->naming, sample_type, filter->max_nodes,
+                                &kept));
+    return kept.count > 0 ? stacks_cut(profile, &scratch, profile, &kept) : STATUS_OK;
 }

@@ -81,7 +81,7 @@ enum status peek_build(peeked_array *functions, struct arena *arena, const struc
     struct node_values *values;
     TRY(call_tree_build(&peeker.tree, arena, profile, &options->naming));
     TRY(call_tree_sum(&peeker.tree, arena, profile, options->sample_type, &values));
-    TRY(call_tree_order(&peeker.tree, arena, NULL));
+    TRY(call_tree_order(&peeker.tree, arena));
     TRY(ARENA_NEW(arena, peeker.by_entity, peeker.tree.naming.entities.count));
     ARRAY_EACH (function, *functions)
         peeker.by_entity[function->row->entity_id] = function;

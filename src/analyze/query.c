@@ -10,15 +10,34 @@ void answer_deinit(struct answer *answer)
     run_deinit(&answer->owner);
 }
 
-enum status answer_edit(struct answer *answer)
+static enum status copy(struct answer *answer, const struct profile *original)
 {
-    if (answer->editable == answer->profile)
-        return STATUS_OK;
-    const struct profile *original = answer->profile;
     TRY(run_new_profile(&answer->owner, &answer->editable));
     profile_deinit(answer->editable);
     answer->profile = answer->editable;
     return profile_clone(answer->editable, original);
+}
+
+enum status answer_edit(struct answer *answer)
+{
+    return answer->editable == answer->profile ? STATUS_OK : copy(answer, answer->profile);
+}
+
+enum status answer_limit_nodes(struct answer *answer, const struct naming_options *naming,
+                               uint64_t count)
+{
+    SCRATCH_ARENA(scratch);
+    const struct profile *original = answer->profile;
+    kept_stack_array kept;
+    TRY(stacks_choose_nodes(original, &scratch, naming, answer->sample_type, count, &kept));
+    if (kept.count == 0)
+        return STATUS_OK;
+    /* The stacks are most of a large profile, and few of them stay. */
+    struct profile stackless = *original;
+    stackless.stacks.count = 1;
+    stackless.stack_index = (struct index){0};
+    TRY(copy(answer, &stackless));
+    return stacks_cut(answer->editable, &scratch, original, &kept);
 }
 
 static enum status merge(struct answer *answer, const struct profile *const *profiles, size_t count)

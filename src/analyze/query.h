@@ -48,6 +48,9 @@ enum status query_trace(const struct query *query, const struct run *run, struct
 
 /* Sets `answer->editable`. */
 enum status answer_edit(struct answer *answer);
+/* Keeps the `count` largest nodes of the call tree, as a filter's `max_nodes` does. */
+enum status answer_limit_nodes(struct answer *answer, const struct naming_options *naming,
+                               uint64_t count);
 /* Sums equal samples, and leaves no trace of what was filtered out. */
 enum status answer_compact(struct answer *answer);
 /* The names of the sample types but the one at `left_out`, for a message. */

@@ -23,14 +23,29 @@ enum status stacks_keep_call_site(struct profile *profile, struct arena *scratch
                                   struct call_site_values *values);
 enum status stacks_keep_leaves(struct profile *profile, struct arena *scratch, uint64_t count);
 enum status stacks_drop_leaf_lines(struct profile *profile);
-/* Keeps the `count` largest nodes of the call tree; each parent's other children become `other`. */
-enum status stacks_limit_nodes(struct profile *profile, struct arena *scratch,
-                               const struct naming_options *naming, uint32_t sample_type,
-                               uint64_t count);
 /* Gives each sample a root frame named after its label `key`, or with an empty key its thread.
  * Without `keeps_frames` that frame is the whole stack. */
 enum status stacks_root_at_label(struct profile *profile, struct arena *scratch, struct slice key,
                                  bool keeps_frames);
+
+/* By size, in stacks_limit.c. */
+
+/* A stack that reaches a kept node. Of several entries for one stack, the last counts. */
+struct kept_stack {
+    uint32_t stack;
+    uint32_t lost_frames; /* of its last location, the inner ones that lie beyond the node */
+};
+
+typedef ARRAY(struct kept_stack) kept_stack_array;
+
+/* Finds the `count` largest nodes of the call tree. `kept` is empty when the tree has no more. */
+enum status stacks_choose_nodes(const struct profile *profile, struct arena *arena,
+                                const struct naming_options *naming, uint32_t sample_type,
+                                uint64_t count, kept_stack_array *kept);
+/* Keeps those nodes; each parent's other children become `other`. `from` holds the samples' stacks:
+ * it is `profile`, or the original of a copy that lacks them. */
+enum status stacks_cut(struct profile *profile, struct arena *scratch, const struct profile *from,
+                       const kept_stack_array *kept);
 
 /* In stacks_fold.c. */
 

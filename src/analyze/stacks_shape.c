@@ -1,7 +1,5 @@
 /* The steps that cut stacks by their shape. */
 #include "analyze/stacks.h"
-#include "analyze/tree.h"
-#include "base/sort.h"
 #include "model/samples.h"
 
 #define OFF_CALL_SITE UINT32_MAX
@@ -113,82 +111,6 @@ enum status stacks_drop_leaf_lines(struct profile *profile)
         TRY(profile_add_stack(profile, node.parent, node.location, &sample->stack));
     }
     return profile_sweep_samples(profile);
-}
-
-/* Ties go by name, depth first, so the order of the inputs does not matter. A parent weighs at
- * least as much as its child and comes first in a tie, so what is chosen is a tree. */
-static enum status choose_nodes(struct call_tree *tree, const struct profile *profile,
-                                struct arena *scratch, uint32_t sample_type, uint64_t count,
-                                bool *is_kept)
-{
-    struct {
-        uint64_t rank;
-        uint32_t node;
-    } * order;
-    uint64_t *weights;
-    TRY(ARENA_NEW(scratch, order, tree->nodes.count));
-    TRY(ARENA_NEW(scratch, weights, tree->nodes.count));
-    TRY(call_tree_order(tree, scratch, NULL));
-    for (uint32_t i = 0; i < profile->samples.count; i++)
-        weights[tree->node_of_stack[profile->samples.items[i].stack]] +=
-            (uint64_t)llabs(profile_values(profile, i)[sample_type]);
-    for (uint32_t node = tree->nodes.count - 1; node > 0; node--)
-        weights[tree->nodes.items[node].parent] += weights[node];
-    for (uint32_t i = 0, node = 0; i < tree->nodes.count; i++) {
-        order[i].rank = ~weights[node];
-        order[i].node = node;
-        node = call_tree_next(tree, node, true);
-    }
-    TRY(sort_by_key(scratch, order, tree->nodes.count, sizeof *order));
-    /* The root is first, and is no frame. */
-    for (uint64_t i = 0; i < tree->nodes.count && i <= count; i++)
-        is_kept[order[i].node] = true;
-    return STATUS_OK;
-}
-
-/* For the first stack node on its path that is not kept whole: its parent, and those of its outer
- * frames that are kept. */
-static enum status keep_outer_frames(struct profile *profile, const struct call_tree *tree,
-                                     const bool *is_kept, uint32_t id, uint32_t *stack)
-{
-    struct stack_node node = profile->stacks.items[id];
-    struct location location = profile->locations.items[node.location];
-    uint32_t at = tree->node_of_stack[id];
-    for (; !is_kept[at]; at = tree->nodes.items[at].parent)
-        location.frame = profile->frames.items[location.frame].caller;
-    *stack = node.parent;
-    if (at == tree->node_of_stack[node.parent])
-        return STATUS_OK;
-    TRY(profile_add_location(profile, location, &node.location));
-    return profile_add_stack(profile, node.parent, node.location, stack);
-}
-
-enum status stacks_limit_nodes(struct profile *profile, struct arena *scratch,
-                               const struct naming_options *naming, uint32_t sample_type,
-                               uint64_t count)
-{
-    struct call_tree tree;
-    bool *is_kept;
-    uint32_t *stacks, other, stack_count = profile->stacks.count;
-    TRY(call_tree_build(&tree, scratch, profile, naming));
-    if (tree.nodes.count - 1 <= count)
-        return STATUS_OK;
-    TRY(ARENA_NEW(scratch, is_kept, tree.nodes.count));
-    TRY(ARENA_NEW(scratch, stacks, stack_count));
-    TRY(choose_nodes(&tree, profile, scratch, sample_type, count, is_kept));
-    TRY(profile_add_named_location(profile, SLICE("other"), &other));
-    for (uint32_t id = 1; id < stack_count; id++) {
-        uint32_t parent = profile->stacks.items[id].parent;
-        if (is_kept[tree.node_of_stack[id]]) {
-            stacks[id] = id;
-        } else if (!is_kept[tree.node_of_stack[parent]]) {
-            stacks[id] = stacks[parent];
-        } else {
-            TRY(keep_outer_frames(profile, &tree, is_kept, id, &stacks[id]));
-            TRY(profile_add_stack(profile, stacks[id], other, &stacks[id]));
-        }
-    }
-    return stacks_replace(profile, stacks);
 }
 
 static enum status name_group(const struct profile *profile, struct arena *scratch, uint32_t labels,

@@ -75,8 +75,7 @@ static int compare_entities(const void *a, const void *b)
     return entity_compare(*(const struct entity *const *)a, *(const struct entity *const *)b);
 }
 
-/* Each entity's position in the order of names. */
-static enum status rank_entities(const struct naming *naming, struct arena *arena, uint32_t **ranks)
+enum status rank_entities(const struct naming *naming, struct arena *arena, uint32_t **ranks)
 {
     ARRAY(const struct entity *) sorted = {0};
     ARRAY_EACH (entity, naming->entities)
@@ -88,8 +87,7 @@ static enum status rank_entities(const struct naming *naming, struct arena *aren
     return STATUS_OK;
 }
 
-enum status call_tree_order(struct call_tree *tree, struct arena *arena,
-                            const struct node_values *values)
+enum status call_tree_order(struct call_tree *tree, struct arena *arena)
 {
     struct {
         uint64_t key;
@@ -104,9 +102,6 @@ enum status call_tree_order(struct call_tree *tree, struct arena *arena,
         order[i].key = ranks[nodes[i + 1].entity];
         nodes[nodes[i + 1].parent].first_child = 0;
     }
-    TRY(sort_by_key(arena, order, count, sizeof *order));
-    for (uint32_t i = 0; values && i < count; i++)
-        order[i].key = ~(uint64_t)llabs(values[order[i].node].cum);
     TRY(sort_by_key(arena, order, count, sizeof *order));
     for (uint32_t i = count; i-- > 0;) {
         struct call_node *node = &nodes[order[i].node];

@@ -1,5 +1,5 @@
-/* The call tree: stacks merged by the names of their frames. Flame graphs, --tree, --peek and
- * --traces are all read from it. */
+/* The call tree: stacks merged by the names of their frames. Flame graphs, --peek and --traces
+ * are read from it. What needs each node only once uses analyze/tree_walk.h. */
 #pragma once
 
 #include "analyze/naming.h"
@@ -37,9 +37,10 @@ enum status call_tree_sum(const struct call_tree *tree, struct arena *arena,
                           const struct profile *profile, uint32_t sample_type,
                           struct node_values **values);
 
-/* Links each node's children: the largest first, or when `values` is null by name. */
-enum status call_tree_order(struct call_tree *tree, struct arena *arena,
-                            const struct node_values *values);
+/* Each entity's position in the order of names. */
+enum status rank_entities(const struct naming *naming, struct arena *arena, uint32_t **ranks);
+/* Links each node's children, by name. */
+enum status call_tree_order(struct call_tree *tree, struct arena *arena);
 
 /* The node after `node` in depth-first order, or 0 at the end. The tree must be ordered. */
 uint32_t call_tree_next(const struct call_tree *tree, uint32_t node, bool enters_children);

@@ -1,6 +1,5 @@
 #include "cli/views.h"
 
-#include "analyze/stacks.h"
 #include "write/causal.h"
 #include "write/events.h"
 
@@ -89,18 +88,12 @@ enum status show_tree(struct report *report)
     if (!invocation->flags.top.is_given && !invocation->flags.max_nodes.is_given &&
         !report->view.is_json)
         limit = DEFAULT_TREE_NODES;
-    if (limit > 0) {
-        TRY(answer_edit(report->answer));
-        TRY(stacks_limit_nodes(report->answer->editable, &invocation->arena, &options->naming,
-                               options->sample_type, limit));
-    }
-    struct call_tree tree;
-    struct node_values *values;
-    TRY(call_tree_build(&tree, &invocation->arena, report->answer->profile, &options->naming));
-    TRY(call_tree_sum(&tree, &invocation->arena, report->answer->profile, options->sample_type,
-                      &values));
-    TRY(call_tree_order(&tree, &invocation->arena, values));
-    view_write_tree(&report->view, &tree, values);
+    if (limit > 0)
+        TRY(answer_limit_nodes(report->answer, &options->naming, limit));
+    struct tree_walk walk;
+    TRY(tree_walk_init(&walk, &invocation->arena, report->answer->profile, &options->naming,
+                       options->sample_type, false));
+    view_write_tree(&report->view, &walk);
     return STATUS_OK;
 }
 

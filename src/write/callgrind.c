@@ -214,7 +214,7 @@ enum status callgrind_write(struct writing *writing)
     if (profile->sample_types.count == 0)
         return FAIL(STATUS_INPUT, "the profile has no values to write as callgrind");
     TRY(call_tree_build(&graph.tree, scratch, profile, &naming));
-    TRY(call_tree_order(&graph.tree, scratch, NULL));
+    TRY(call_tree_order(&graph.tree, scratch));
     TRY(ARENA_NEW(scratch, graph.sums, profile->sample_types.count));
     for (uint32_t type = 0; type < profile->sample_types.count; type++)
         TRY(call_tree_sum(&graph.tree, scratch, profile, type, &graph.sums[type]));

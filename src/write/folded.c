@@ -40,7 +40,7 @@ enum status folded_write(struct writing *writing)
     TRY(call_tree_build(&tree, writing->scratch, writing->profile, &naming));
     TRY(call_tree_sum(&tree, writing->scratch, writing->profile, writing->view.sample_type,
                       &values));
-    TRY(call_tree_order(&tree, writing->scratch, NULL));
+    TRY(call_tree_order(&tree, writing->scratch));
     struct output path;
     size_t *lengths; /* of the path, by depth */
     output_init_memory(&path, writing->scratch);

@@ -138,7 +138,7 @@ static enum status draw(struct writing *writing, const struct flame *flame, void
     struct slice title;
     TRY(flame_title(writing, &title));
     TRY(call_tree_build(tree, writing->scratch, flame->profile, &flame->naming));
-    TRY(call_tree_order(tree, writing->scratch, NULL));
+    TRY(call_tree_order(tree, writing->scratch));
     struct arena *arena = writing->scratch;
     struct value_type type = flame->profile->sample_types.items[flame->sample_type];
     struct picture picture = {

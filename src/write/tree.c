@@ -6,41 +6,33 @@ enum {
     INDENTED_DEPTH_MAX = 100
 };
 
-static bool has_values(const struct call_tree *tree, const struct node_values *values,
-                       uint32_t node)
+/* Moves to the next node that has values, and enters it. False at the end. */
+static bool next_shown(struct tree_walk *walk)
 {
-    /* Children whose values cancel out still show; the largest is first. */
-    return values[node].cum != 0 || values[node].flat != 0 ||
-           (tree->nodes.items[node].first_child != 0 &&
-            values[tree->nodes.items[node].first_child].cum != 0);
+    while (tree_walk_next(walk)) {
+        tree_walk_enter(walk);
+        /* Children whose values cancel out still show; the largest is first. */
+        if (walk->values.cum != 0 || walk->values.flat != 0 || tree_walk_first_child_cum(walk) != 0)
+            return true;
+        tree_walk_leave(walk);
+    }
+    return false;
 }
 
-/* In depth-first order, or 0 at the end. */
-static uint32_t next_shown(const struct call_tree *tree, const struct node_values *values,
-                           uint32_t node)
-{
-    node = call_tree_next(tree, node, true);
-    while (node != 0 && !has_values(tree, values, node))
-        node = call_tree_next(tree, node, false);
-    return node;
-}
-
-static void put_tree_text(const struct view *view, const struct call_tree *tree,
-                          const struct node_values *values)
+static void put_tree_text(const struct view *view, struct tree_walk *walk)
 {
     view_put_heading(view, 0);
     view_put_column_names(view, "call tree");
-    if (values[0].flat != 0)
-        view_put_row(view, values[0].flat, values[0].flat, 0, call_tree_entity(tree, 0));
-    for (uint32_t node = 0; (node = next_shown(tree, values, node)) != 0;) {
-        uint32_t depth = tree->nodes.items[node].depth;
-        view_put_share(view, values[node].flat, view->totals.total);
-        view_put_share(view, values[node].cum, view->totals.total);
-        uint32_t indent = 2 * (MIN(depth, INDENTED_DEPTH_MAX) - 1);
+    if (walk->values.flat != 0)
+        view_put_row(view, walk->values.flat, walk->values.flat, 0, walk->entity);
+    while (next_shown(walk)) {
+        view_put_share(view, walk->values.flat, view->totals.total);
+        view_put_share(view, walk->values.cum, view->totals.total);
+        uint32_t indent = 2 * (MIN(walk->depth, INDENTED_DEPTH_MAX) - 1);
         output_format(view->output, " %*s", (int)indent, "");
-        if (depth > INDENTED_DEPTH_MAX)
-            output_format(view->output, "[%u] ", depth);
-        view_put_label(view, 2 * VIEW_SHARE_COLUMNS + 1 + indent, call_tree_entity(tree, node));
+        if (walk->depth > INDENTED_DEPTH_MAX)
+            output_format(view->output, "[%u] ", walk->depth);
+        view_put_label(view, 2 * VIEW_SHARE_COLUMNS + 1 + indent, walk->entity);
     }
 }
 
@@ -61,29 +53,27 @@ static void close_nodes(struct json_writer *json, uint32_t count)
     }
 }
 
-static void put_tree_json(const struct view *view, const struct call_tree *tree,
-                          const struct node_values *values)
+static void put_tree_json(const struct view *view, struct tree_walk *walk)
 {
     struct json_writer json = view_begin_json(view);
-    uint32_t open_count = values[0].flat != 0;
+    uint32_t open_count = walk->values.flat != 0;
     json_open(&json, "tree", '[');
     if (open_count > 0) /* the samples without a stack, named as location 0 is */
-        open_node(&json, &tree->naming.entities.items[0],
-                  (struct node_values){values[0].flat, values[0].flat});
-    for (uint32_t node = 0; (node = next_shown(tree, values, node)) != 0;) {
-        close_nodes(&json, open_count + 1 - tree->nodes.items[node].depth);
-        open_node(&json, call_tree_entity(tree, node), values[node]);
-        open_count = tree->nodes.items[node].depth;
+        open_node(&json, walk->entity, (struct node_values){walk->values.flat, walk->values.flat});
+    while (next_shown(walk)) {
+        close_nodes(&json, open_count + 1 - walk->depth);
+        open_node(&json, walk->entity, walk->values);
+        open_count = walk->depth;
     }
     close_nodes(&json, open_count);
     json_close(&json, ']');
     json_end(&json);
 }
 
-void view_write_tree(const struct view *view, const struct call_tree *tree,
-                     const struct node_values *values)
+void view_write_tree(const struct view *view, struct tree_walk *walk)
 {
-    (view->is_json ? put_tree_json : put_tree_text)(view, tree, values);
+    tree_walk_start(walk, WALK_LARGEST_FIRST);
+    (view->is_json ? put_tree_json : put_tree_text)(view, walk);
 }
 
 static void put_neighbors_text(const struct view *view, const struct peeked *function,

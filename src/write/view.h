@@ -5,6 +5,7 @@
 #include "analyze/disassembly.h"
 #include "analyze/filter.h"
 #include "analyze/peek.h"
+#include "analyze/tree_walk.h"
 #include "codec/json_write.h"
 
 struct view {
@@ -16,9 +17,7 @@ struct view {
 };
 
 void view_write_table(const struct view *view, const struct table *table);
-/* The tree must be ordered. */
-void view_write_tree(const struct view *view, const struct call_tree *tree,
-                     const struct node_values *values);
+void view_write_tree(const struct view *view, struct tree_walk *walk);
 void view_write_peek(const struct view *view, const peeked_array *functions);
 void view_write_listing(const struct view *view, const listing *functions);
 void view_write_disassembly(const struct view *view, const disassembly *functions);

@@ -45,7 +45,7 @@ enum status site_tree_build(struct site_tree *tree, struct arena *arena, const s
     for (uint32_t location = 0; location < flame->profile->locations.count; location++)
         TRY(add_sites(tree, arena, &index, location));
     TRY(call_tree_grow(&tree->calls, arena, flame->profile));
-    return call_tree_order(&tree->calls, arena, NULL);
+    return call_tree_order(&tree->calls, arena);
 }
 
 static uint32_t function_of(const struct site_tree *tree, uint32_t node)
