@@ -1,5 +1,6 @@
 #include "analyze/events.h"
 
+#include "analyze/events_processes.h"
 #include "base/sort.h"
 #include "model/calls.h"
 
@@ -11,8 +12,11 @@ enum {
 
 struct summarizer {
     struct event_summary *summary;
-    struct arena *arena;
-    struct map threads;
+    bool keeps_waits;
+    struct roster roster;
+    uint64_t start_ns;
+    uint64_t type_counts[EVENT_FOREIGN + 1];
+    struct map foreign_counts; /* by name */
     struct index descriptor_index;
     bool marks_preemption;
 };
@@ -30,76 +34,71 @@ static int compare_types(const void *left, const void *right)
     return a->count != b->count ? ORDER(b->count, a->count) : slice_compare(a->name, b->name);
 }
 
-static enum status count_types(struct event_summary *summary, struct arena *arena)
+static enum status list_types(const struct summarizer *summarizer)
 {
-    struct map positions = {0};
-    ARRAY_EACH (event, summary->trace->events) {
-        uint64_t key = (uint64_t)event->foreign_type << 8 | event->type, position;
-        if (!map_get(&positions, key, &position)) {
-            TRY(map_put(arena, &positions, key, position = summary->types.count));
-            TRY(ARRAY_PUSH(arena, summary->types,
-                           (struct type_count){event_name(summary->trace->profile, event)}));
-        }
-        summary->types.items[position].count++;
-    }
+    struct event_summary *summary = summarizer->summary;
+    const struct profile *profile = summary->trace->profile;
+    uint64_t count;
+    for (enum event_type type = 0; type < EVENT_FOREIGN; type++)
+        if ((count = summarizer->type_counts[type]) > 0)
+            TRY(ARRAY_PUSH(&summary->arena, summary->types,
+                           (struct type_count){slice_of(event_type_name(type)), count}));
+    for (uint32_t name = 0; name < profile->strings.texts.count; name++)
+        if (map_get(&summarizer->foreign_counts, name, &count))
+            TRY(ARRAY_PUSH(&summary->arena, summary->types,
+                           (struct type_count){profile_text(profile, name), count}));
     ARRAY_SORT(summary->types, compare_types);
     return STATUS_OK;
 }
 
-static struct traced_thread *find_thread(const struct summarizer *summarizer, uint32_t pid)
+static enum status count_foreign(struct summarizer *summarizer, const struct event *event)
 {
-    uint64_t position;
-    return map_get(&summarizer->threads, pid, &position)
-               ? &summarizer->summary->threads.items[position]
-               : NULL;
+    uint64_t count = 0;
+    map_get(&summarizer->foreign_counts, event->foreign_type, &count);
+    return map_put(&summarizer->summary->arena, &summarizer->foreign_counts, event->foreign_type,
+                   count + 1);
 }
 
 static bool is_preemption(const struct event *event)
 {
-    return EVENT_HAS(event, prev_state) && !(event->prev_state & STATE_ASLEEP_MASK);
+    return EVENT_HAS(event, prev_state) & !(event->prev_state & STATE_ASLEEP_MASK);
 }
 
-/* Without tracepoints the kernel tells only whether a thread was preempted, and an old kernel not
- * even that. So a switch with no state is a block in a trace that marks preemptions. */
-static enum status add_wait(const struct summarizer *summarizer, struct off_cpu *sums,
-                            const struct event *out, uint64_t length_ns)
-{
-    if (is_preemption(out))
-        sums->preempted_ns += length_ns;
-    else if (EVENT_HAS(out, prev_state) || summarizer->marks_preemption)
-        sums->blocked_ns += length_ns;
-    sums->switches++;
-    return add_up(&sums->total_ns, length_ns);
-}
-
-static enum status resume(struct summarizer *summarizer, struct traced_thread *thread,
+static enum status resume(struct summarizer *summarizer, struct thread_state *thread,
                           uint64_t ts_ns)
 {
     struct event_summary *summary = summarizer->summary;
-    const struct event *out = thread ? thread->switched_out : NULL;
-    if (!out)
+    if (thread->wait == WAIT_NONE)
         return STATUS_OK;
-    thread->switched_out = NULL;
-    TRY(add_wait(summarizer, &summary->off_cpu, out, ts_ns - out->ts_ns));
-    TRY(add_wait(summarizer, &thread->off_cpu, out, ts_ns - out->ts_ns));
-    summary->processes.items[thread->process].off_cpu_ns += ts_ns - out->ts_ns;
-    uint64_t start_ns = summary->trace->events.items[0].ts_ns;
-    return ARRAY_PUSH(
-        summarizer->arena, summary->waits,
-        (struct wait){thread->process, thread->pid, out->ts_ns - start_ns, ts_ns - start_ns});
+    thread->waited_ns[thread->wait] += ts_ns - thread->switched_out_ns;
+    thread->shown.off_cpu.switches++;
+    thread->wait = WAIT_NONE;
+    if (!summarizer->keeps_waits)
+        return STATUS_OK;
+    return ARRAY_PUSH(&summary->arena, summary->waits,
+                      (struct wait){thread->shown.pid, NO_PROCESS,
+                                    thread->switched_out_ns - summarizer->start_ns,
+                                    ts_ns - summarizer->start_ns});
 }
 
 /* Two switches out in a row, with the switch in lost, tell nothing about the time between. */
 static enum status see_switch(struct summarizer *summarizer, const struct event *event)
 {
-    struct traced_thread *left =
-        EVENT_HAS(event, prev_pid) ? find_thread(summarizer, event->prev_pid) : NULL;
-    if (EVENT_HAS(event, next_pid))
-        TRY(resume(summarizer, find_thread(summarizer, event->next_pid), event->ts_ns));
-    if (!left || (EVENT_HAS(event, next_pid) && event->next_pid == event->prev_pid))
+    struct thread_state *thread;
+    if (EVENT_HAS(event, next_pid)) {
+        TRY(roster_find_thread(&summarizer->roster, event->next_pid, &thread));
+        TRY(resume(summarizer, thread, event->ts_ns));
+    }
+    if (!EVENT_HAS(event, prev_pid) ||
+        (EVENT_HAS(event, next_pid) && event->next_pid == event->prev_pid))
         return STATUS_OK;
-    summarizer->summary->unfinished_waits += left->switched_out != NULL;
-    left->switched_out = event->prev_state & STATE_DEAD_MASK ? NULL : event;
+    TRY(roster_find_thread(&summarizer->roster, event->prev_pid, &thread));
+    thread->unfinished_waits += thread->wait != WAIT_NONE;
+    thread->switched_out_ns = event->ts_ns;
+    thread->wait = event->prev_state & STATE_DEAD_MASK ? WAIT_NONE
+                   : is_preemption(event)              ? WAIT_PREEMPTED
+                   : EVENT_HAS(event, prev_state)      ? WAIT_BLOCKED
+                                                       : WAIT_STATELESS;
     return STATUS_OK;
 }
 
@@ -108,18 +107,27 @@ static enum status add_latency(struct arena *arena, struct latencies *latencies,
 {
     latencies->errors += is_error;
     TRY(add_up(&latencies->total_ns, latency_ns));
-    return ARRAY_PUSH(arena, latencies->sorted_ns, latency_ns);
+    return percentiles_add(arena, &latencies->ns, latency_ns);
 }
 
-static enum status add_traffic(struct summarizer *summarizer, const struct event *enter,
+static enum status add_traffic(struct summarizer *summarizer, const struct call_entry *enter,
                                bool is_read, uint64_t bytes)
 {
     struct event_summary *summary = summarizer->summary;
-    struct descriptor_traffic key = {enter->fd, enter->tgid};
-    uint32_t id;
-    TRY(INTERN(summarizer->arena, &summarizer->descriptor_index, summary->descriptors, &key,
-               offsetof(struct descriptor_traffic, reads), &id));
-    struct descriptor_traffic *traffic = &summary->descriptors.items[id];
+    struct index_probe probe =
+        index_probe(hash_integer((uint64_t)enter->fd + ((uint64_t)enter->tgid << 32)));
+    struct descriptor_traffic *traffic = NULL;
+    for (uint32_t id; !traffic && index_next(&summarizer->descriptor_index, &probe, &id);)
+        if (summary->descriptors.items[id].fd == enter->fd &&
+            summary->descriptors.items[id].tgid == enter->tgid)
+            traffic = &summary->descriptors.items[id];
+    if (!traffic) {
+        uint32_t id = summary->descriptors.count;
+        TRY(ARRAY_PUSH(&summary->arena, summary->descriptors,
+                       (struct descriptor_traffic){enter->fd, enter->tgid}));
+        TRY(index_add(&summary->arena, &summarizer->descriptor_index, probe, id));
+        traffic = &summary->descriptors.items[id];
+    }
     ++*(is_read ? &traffic->reads : &traffic->writes);
     return add_up(is_read ? &traffic->read_bytes : &traffic->written_bytes, bytes);
 }
@@ -136,10 +144,10 @@ static enum status add_memory(struct mapped_memory *memory, enum traced_call cal
 }
 
 /* brk(0) only asks where the heap ends, which after an exec is somewhere else. */
-static int64_t move_heap_end(struct traced_process *process, const struct event *enter,
+static int64_t move_heap_end(struct traced_process *process, const struct call_entry *enter,
                              uint64_t heap_end)
 {
-    bool is_query = EVENT_HAS(enter, address) && enter->address == 0;
+    bool is_query = enter->is_address_zero;
     int64_t growth =
         is_query || process->heap_end == 0 ? 0 : (int64_t)(heap_end - process->heap_end);
     process->heap_end = heap_end;
@@ -147,18 +155,18 @@ static int64_t move_heap_end(struct traced_process *process, const struct event 
 }
 
 static enum status see_call(struct summarizer *summarizer, struct traced_process *process,
-                            const struct event *enter, const struct event *exit)
+                            const struct call_entry *enter, const struct event *exit)
 {
     struct event_summary *summary = summarizer->summary;
-    enum traced_call call = (enum traced_call)((enter->type - EVENT_FIRST_SYSCALL) / 2);
+    enum traced_call call = (enum traced_call)((exit->type - EVENT_FIRST_SYSCALL) / 2);
     bool is_error = exit->ret < 0 && exit->ret >= -ERRNO_MAX;
-    TRY(add_latency(summarizer->arena, &summary->calls[call], exit->ts_ns - enter->ts_ns,
+    TRY(add_latency(&summary->arena, &summary->calls[call], exit->ts_ns - enter->ts_ns,
                     is_error));
     if (is_error || !EVENT_HAS(exit, ret))
         return STATUS_OK;
-    if (traced_call_flow(call) != FLOW_NONE && EVENT_HAS(enter, fd) && exit->ret >= 0)
-        return add_traffic(summarizer, enter, traced_call_flow(call) == FLOW_IN,
-                           (uint64_t)exit->ret);
+    enum call_flow flow = traced_call_flow(call);
+    if (flow != FLOW_NONE && enter->has_fd && exit->ret >= 0)
+        return add_traffic(summarizer, enter, flow == FLOW_IN, (uint64_t)exit->ret);
     if (call != CALL_MMAP && call != CALL_MUNMAP && call != CALL_BRK)
         return STATUS_OK;
     uint64_t bytes = call == CALL_BRK ? 0 : enter->count;
@@ -167,18 +175,28 @@ static enum status see_call(struct summarizer *summarizer, struct traced_process
     return add_memory(&summary->memory, call, bytes, growth);
 }
 
-static enum status see_syscall(struct summarizer *summarizer, struct traced_thread *thread,
+static enum status see_syscall(struct summarizer *summarizer, struct thread_state *thread,
                                const struct event *event)
 {
     struct event_summary *summary = summarizer->summary;
-    const struct event *enter = thread->entered;
-    bool is_enter = (event->type - EVENT_FIRST_SYSCALL) % 2 == 0;
-    thread->entered = is_enter ? event : NULL;
+    struct call_entry *enter = &thread->entered;
     summary->unpaired_events++;
-    if (is_enter || !enter || enter->type + 1 != event->type)
+    if ((event->type - EVENT_FIRST_SYSCALL) % 2 == 0) {
+        *enter = (struct call_entry){.ts_ns = event->ts_ns,
+                                     .fd = event->fd,
+                                     .count = event->count,
+                                     .tgid = event->tgid,
+                                     .exit_type = event->type + 1,
+                                     .has_fd = EVENT_HAS(event, fd),
+                                     .is_address_zero = EVENT_HAS(event, address) & !event->address};
+        return STATUS_OK;
+    }
+    bool is_pair = enter->exit_type == event->type;
+    enter->exit_type = 0;
+    if (!is_pair)
         return STATUS_OK;
     summary->unpaired_events -= 2;
-    return see_call(summarizer, &summary->processes.items[thread->process], enter, event);
+    return see_call(summarizer, &summary->processes.items[thread->shown.process], enter, event);
 }
 
 static enum status see_completion(struct summarizer *summarizer, const struct event *event)
@@ -190,25 +208,80 @@ static enum status see_completion(struct summarizer *summarizer, const struct ev
     }
     unsigned opcode =
         EVENT_HAS(event, io_uring_opcode) ? event->io_uring_opcode : IO_URING_OPCODE_UNKNOWN;
-    return add_latency(summarizer->arena, &summary->io_uring[opcode],
+    return add_latency(&summary->arena, &summary->io_uring[opcode],
                        event->ts_ns - event->submit_ts_ns, event->io_uring_res < 0);
 }
 
 static enum status see_event(struct summarizer *summarizer, const struct event *event)
 {
     struct event_summary *summary = summarizer->summary;
+    uint64_t time_ns = event->ts_ns - summarizer->start_ns;
+    struct thread_state *thread;
+    summarizer->type_counts[event->type]++;
+    summarizer->marks_preemption |= is_preemption(event);
+    TRY(roster_meet(&summarizer->roster, event, time_ns, &thread));
     if (event->type == EVENT_SCHED_SWITCH)
         return see_switch(summarizer, event);
     /* A completion is put down to its submitter, who need not be running. */
     if (event->type == EVENT_IO_URING_COMPLETE)
         return see_completion(summarizer, event);
-    struct traced_thread *thread = find_thread(summarizer, event->pid);
-    if (!thread || event->type == EVENT_FOREIGN)
-        return STATUS_OK;
+    if (event->type == EVENT_FOREIGN)
+        return count_foreign(summarizer, event);
     TRY(resume(summarizer, thread, event->ts_ns));
-    summary->memory.page_faults += event->type == EVENT_PAGE_FAULT;
-    summary->processes.items[thread->process].memory.page_faults += event->type == EVENT_PAGE_FAULT;
-    return event->type >= EVENT_FIRST_SYSCALL ? see_syscall(summarizer, thread, event) : STATUS_OK;
+    if (event->type == EVENT_PROCESS_FORK)
+        return roster_note_fork(&summarizer->roster, event, time_ns);
+    if (!thread_is_met(thread))
+        return STATUS_OK;
+    if (event->type >= EVENT_FIRST_SYSCALL)
+        return see_syscall(summarizer, thread, event);
+    bool is_fault = event->type == EVENT_PAGE_FAULT;
+    summary->memory.page_faults += is_fault;
+    summary->processes.items[thread->shown.process].memory.page_faults += is_fault;
+    return STATUS_OK;
+}
+
+static enum status see_events(void *context, struct event *events, size_t count)
+{
+    struct summarizer *summarizer = context;
+    struct event_summary *summary = summarizer->summary;
+    if (summary->event_count == 0)
+        summarizer->start_ns = events[0].ts_ns;
+    summary->event_count += count;
+    summary->duration_ns = events[count - 1].ts_ns - summarizer->start_ns;
+    for (size_t i = 0; i < count; i++)
+        TRY(see_event(summarizer, &events[i]));
+    return STATUS_OK;
+}
+
+static void forget_events(void *context)
+{
+    struct summarizer *summarizer = context;
+    struct event_summary *summary = summarizer->summary;
+    arena_deinit(&summary->arena);
+    *summary = (struct event_summary){.trace = summary->trace};
+    *summarizer = (struct summarizer){summary, summarizer->keeps_waits, {summary}};
+}
+
+/* Without tracepoints the kernel tells only whether a thread was preempted, and an old kernel not
+ * even that. So a switch with no state is a block in a trace that marks preemptions. */
+static enum status list_thread(const struct summarizer *summarizer,
+                               const struct thread_state *state)
+{
+    struct event_summary *summary = summarizer->summary;
+    struct traced_thread thread = state->shown;
+    struct off_cpu *own = &thread.off_cpu, *all = &summary->off_cpu;
+    const uint64_t *waited_ns = state->waited_ns;
+    own->total_ns = waited_ns[WAIT_PREEMPTED] + waited_ns[WAIT_BLOCKED] + waited_ns[WAIT_STATELESS];
+    own->preempted_ns = waited_ns[WAIT_PREEMPTED];
+    own->blocked_ns =
+        waited_ns[WAIT_BLOCKED] + (summarizer->marks_preemption ? waited_ns[WAIT_STATELESS] : 0);
+    TRY(add_up(&all->total_ns, own->total_ns));
+    all->preempted_ns += own->preempted_ns;
+    all->blocked_ns += own->blocked_ns;
+    all->switches += own->switches;
+    summary->processes.items[thread.process].off_cpu_ns += own->total_ns;
+    summary->unfinished_waits += state->unfinished_waits + (state->wait != WAIT_NONE);
+    return ARRAY_PUSH(&summary->arena, summary->threads, thread);
 }
 
 static int compare_threads(const void *left, const void *right)
@@ -226,34 +299,33 @@ static int compare_descriptors(const void *left, const void *right)
     return order ? order : ORDER(a->fd, b->fd);
 }
 
-enum status events_summarize(struct event_summary *summary, struct arena *arena,
-                             const struct trace *trace)
+enum status events_summarize(struct event_summary *summary, const struct trace *trace,
+                             bool keeps_waits)
 {
-    struct summarizer summarizer = {summary, arena};
+    struct summarizer summarizer = {summary, keeps_waits, {summary}};
     *summary = (struct event_summary){.trace = trace};
-    TRY(count_types(summary, arena));
-    TRY(events_find_processes(summary, arena, &summarizer.threads));
-    ARRAY_EACH (event, trace->events)
-        summarizer.marks_preemption |= is_preemption(event);
-    ARRAY_EACH (event, trace->events) {
-        summary->duration_ns = event->ts_ns - trace->events.items[0].ts_ns;
-        TRY(see_event(&summarizer, event));
+    TRY(trace_visit(trace, &(struct event_visitor){see_events, forget_events, &summarizer}));
+    TRY(list_types(&summarizer));
+    TRY(roster_finish(&summarizer.roster));
+    ARRAY_EACH (thread, summarizer.roster.threads)
+        TRY(thread_is_met(thread) ? list_thread(&summarizer, thread) : STATUS_OK);
+    uint32_t wait_count = 0;
+    ARRAY_EACH (wait, summary->waits) {
+        const struct thread_state *thread = roster_find_met(&summarizer.roster, wait->pid);
+        if (!thread)
+            continue;
+        wait->process = thread->shown.process;
+        summary->waits.items[wait_count++] = *wait;
     }
-    ARRAY_EACH (thread, summary->threads)
-        summary->unfinished_waits += thread->switched_out != NULL;
-    for (size_t i = 0; i < COUNT_OF(summary->calls); i++)
-        TRY(ARRAY_SORT_BY_KEY(arena, summary->calls[i].sorted_ns));
-    for (size_t i = 0; i < COUNT_OF(summary->io_uring); i++)
-        TRY(ARRAY_SORT_BY_KEY(arena, summary->io_uring[i].sorted_ns));
+    summary->waits.count = wait_count;
     ARRAY_SORT(summary->threads, compare_threads);
     ARRAY_SORT(summary->descriptors, compare_descriptors);
     return STATUS_OK;
 }
 
-uint64_t latency_at(const struct latencies *latencies, unsigned percent)
+void event_summary_deinit(struct event_summary *summary)
 {
-    uint64_t rank = ((uint64_t)latencies->sorted_ns.count * percent + 99) / 100;
-    return latencies->sorted_ns.items[rank > 0 ? rank - 1 : 0];
+    arena_deinit(&summary->arena);
 }
 
 const char *io_uring_opcode_name(unsigned opcode)

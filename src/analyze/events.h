@@ -1,8 +1,9 @@
 /* What a trace says: who ran, who waited, and what their calls cost. */
 #pragma once
 
+#include "analyze/percentiles.h"
 #include "base/map.h"
-#include "model/events.h"
+#include "model/events_stream.h"
 
 #define NO_PROCESS UINT32_MAX
 
@@ -45,17 +46,12 @@ struct traced_thread {
     uint32_t process; /* a position */
     struct slice name;
     struct off_cpu off_cpu;
-    const struct event *entered;      /* the call that has not returned */
-    const struct event *switched_out; /* null while it runs */
 };
 
-/* Percentiles are by nearest rank, so each is a latency that occurred. */
 struct latencies {
     uint64_t errors, total_ns;
-    ARRAY(uint64_t) sorted_ns;
+    struct percentiles ns;
 };
-
-uint64_t latency_at(const struct latencies *latencies, unsigned percent);
 
 struct descriptor_traffic {
     int64_t fd;
@@ -65,7 +61,7 @@ struct descriptor_traffic {
 
 /* A time that a thread spent off the CPU. */
 struct wait {
-    uint32_t process, pid;
+    uint32_t pid, process;
     uint64_t start_ns, end_ns; /* after the trace's first event */
 };
 
@@ -74,8 +70,9 @@ enum {
 };
 
 struct event_summary {
+    struct arena arena;
     const struct trace *trace;
-    uint64_t duration_ns;
+    uint64_t event_count, duration_ns;
     ARRAY(struct type_count) types;         /* the most frequent first */
     ARRAY(struct traced_process) processes; /* by first appearance */
     index_array tree;                       /* positions, each parent before its children */
@@ -87,17 +84,16 @@ struct event_summary {
     ARRAY(struct descriptor_traffic) descriptors; /* the busiest first */
     struct mapped_memory memory;
     struct off_cpu off_cpu;
-    ARRAY(struct wait) waits;
+    ARRAY(struct wait) waits; /* only when asked for */
     uint64_t unfinished_waits; /* switches out whose end is not in the trace */
 };
 
-/* The trace must be sorted. The summary borrows from it. */
-enum status events_summarize(struct event_summary *summary, struct arena *arena,
-                             const struct trace *trace);
-
-/* Fills `processes`, `tree` and `threads`, and maps each pid to its thread's position. */
-enum status events_find_processes(struct event_summary *summary, struct arena *arena,
-                                  struct map *thread_positions);
+/* Visits the trace once. The summary borrows from its profile, and needs event_summary_deinit()
+ * after a failure too. */
+enum status events_summarize(struct event_summary *summary, const struct trace *trace,
+                             bool keeps_waits);
+void event_summary_deinit(struct event_summary *summary);
+#define SCRATCH_EVENT_SUMMARY(name) SCOPED(event_summary_deinit) struct event_summary name = {0}
 
 /* "READV", or null for an opcode that is newer than we are. */
 const char *io_uring_opcode_name(unsigned opcode);

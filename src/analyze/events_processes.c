@@ -1,81 +1,94 @@
-/* The threads and processes of a trace, and who started whom. */
-#include "analyze/events.h"
+#include "analyze/events_processes.h"
 
-struct finder {
-    struct event_summary *summary;
-    struct arena *arena;
-    struct map *threads;
-};
-
-static uint64_t offset_of(const struct finder *finder, const struct event *event)
+enum status roster_add_thread(struct roster *roster, uint32_t pid, uint32_t *position)
 {
-    return event->ts_ns - finder->summary->trace->events.items[0].ts_ns;
+    struct arena *arena = &roster->summary->arena;
+    uint64_t found;
+    if (!map_get(&roster->positions, pid, &found)) {
+        found = roster->threads.count;
+        TRY(ARRAY_PUSH(arena, roster->threads, (struct thread_state){{pid, NO_PROCESS}}));
+        TRY(map_put(arena, &roster->positions, pid, found));
+    }
+    *position = (uint32_t)found;
+    return STATUS_OK;
 }
 
-static enum status find_process(struct finder *finder, uint32_t tgid, uint64_t time_ns,
+static enum status find_process(struct roster *roster, uint32_t tgid, uint64_t time_ns,
                                 uint64_t *position)
 {
-    struct event_summary *summary = finder->summary;
+    struct event_summary *summary = roster->summary;
     if (map_get(&summary->process_positions, tgid, position))
         return STATUS_OK;
     *position = summary->processes.count;
     TRY(ARRAY_PUSH(
-        finder->arena, summary->processes,
+        &summary->arena, summary->processes,
         (struct traced_process){
             .tgid = tgid, .parent = NO_PROCESS, .first_ns = time_ns, .last_ns = time_ns}));
-    return map_put(finder->arena, &summary->process_positions, tgid, *position);
+    return map_put(&summary->arena, &summary->process_positions, tgid, *position);
 }
 
-static enum status meet(struct finder *finder, const struct event *event)
+enum status roster_introduce(struct roster *roster, struct thread_state *thread,
+                             const struct event *event, uint64_t time_ns)
 {
-    struct event_summary *summary = finder->summary;
-    uint64_t position, thread;
-    TRY(find_process(finder, event->tgid, offset_of(finder, event), &position));
+    struct event_summary *summary = roster->summary;
+    uint64_t position;
+    TRY(find_process(roster, event->tgid, time_ns, &position));
     struct traced_process *process = &summary->processes.items[position];
-    if (!map_get(finder->threads, event->pid, &thread)) {
-        thread = summary->threads.count;
-        TRY(ARRAY_PUSH(finder->arena, summary->threads,
-                       (struct traced_thread){event->pid, (uint32_t)position}));
-        TRY(map_put(finder->arena, finder->threads, event->pid, thread));
+    if (!thread_is_met(thread)) {
+        thread->shown.process = (uint32_t)position;
         process->thread_count++;
     }
     /* The latest name wins, since a child has its parent's until exec. */
     struct slice name = profile_text(summary->trace->profile, event->process_name);
-    bool is_main = event->pid == event->tgid;
     if (name.length > 0)
-        summary->threads.items[thread].name = name;
-    if (name.length > 0 && (is_main || process->name.length == 0))
+        thread->shown.name = name;
+    if (name.length > 0 && (event->pid == event->tgid || process->name.length == 0))
         process->name = name;
-    process->last_ns = offset_of(finder, event);
-    process->event_count++;
-    process->cpu_samples += event->type == EVENT_CPU_SAMPLE;
-    if (event->type == EVENT_PROCESS_EXIT && is_main && EVENT_HAS(event, exit_code)) {
-        process->has_exit_code = true;
-        process->exit_code = event->exit_code;
-    }
+    thread->latest.tgid = event->tgid;
+    thread->latest.name = event->process_name;
+    thread->latest.process = (uint32_t)position;
     return STATUS_OK;
+}
+
+enum status roster_note_fork(struct roster *roster, const struct event *fork, uint64_t time_ns)
+{
+    if (!EVENT_HAS(fork, child_pid))
+        return STATUS_OK;
+    return ARRAY_PUSH(&roster->summary->arena, roster->forks,
+                      (struct fork){time_ns,
+                                    EVENT_HAS(fork, parent_pid) ? fork->parent_pid : fork->pid,
+                                    fork->child_pid});
+}
+
+const struct thread_state *roster_find_met(const struct roster *roster, uint32_t pid)
+{
+    uint64_t position;
+    return map_get(&roster->positions, pid, &position) &&
+                   thread_is_met(&roster->threads.items[position])
+               ? &roster->threads.items[position]
+               : NULL;
 }
 
 /* The ids of a fork are threads'. One that has no events of its own is taken for a process. */
-static enum status process_of(struct finder *finder, uint32_t pid, uint64_t time_ns,
+static enum status process_of(struct roster *roster, uint32_t pid, uint64_t time_ns,
                               uint64_t *position)
 {
-    if (!map_get(finder->threads, pid, position))
-        return find_process(finder, pid, time_ns, position);
-    *position = finder->summary->threads.items[*position].process;
+    const struct thread_state *thread = roster_find_met(roster, pid);
+    if (!thread)
+        return find_process(roster, pid, time_ns, position);
+    *position = thread->shown.process;
     return STATUS_OK;
 }
 
-static enum status adopt(struct finder *finder, const struct event *fork)
+static enum status adopt(struct roster *roster, const struct fork *fork)
 {
-    uint64_t parent, child, time_ns = offset_of(finder, fork);
-    TRY(process_of(finder, EVENT_HAS(fork, parent_pid) ? fork->parent_pid : fork->pid, time_ns,
-                   &parent));
-    TRY(process_of(finder, fork->child_pid, time_ns, &child));
-    struct traced_process *process = &finder->summary->processes.items[child];
+    uint64_t parent, child;
+    TRY(process_of(roster, fork->parent_pid, fork->time_ns, &parent));
+    TRY(process_of(roster, fork->child_pid, fork->time_ns, &child));
+    struct traced_process *process = &roster->summary->processes.items[child];
     if (parent != child && process->tgid == fork->child_pid && process->parent == NO_PROCESS) {
         process->parent = (uint32_t)parent;
-        process->first_ns = MIN(process->first_ns, time_ns);
+        process->first_ns = MIN(process->first_ns, fork->time_ns);
     }
     return STATUS_OK;
 }
@@ -85,15 +98,15 @@ struct family {
     bool is_listed;
 };
 
-static enum status list_descendants(struct finder *finder, struct family *families, uint32_t root)
+static enum status list_descendants(struct event_summary *summary, struct family *families, uint32_t root)
 {
-    struct traced_process *processes = finder->summary->processes.items;
+    struct traced_process *processes = summary->processes.items;
     processes[root].parent = NO_PROCESS;
     for (uint32_t at = root;;) {
         if (!families[at].is_listed) {
             families[at].is_listed = true;
             processes[at].depth = at == root ? 0 : processes[processes[at].parent].depth + 1;
-            TRY(ARRAY_PUSH(finder->arena, finder->summary->tree, at));
+            TRY(ARRAY_PUSH(&summary->arena, summary->tree, at));
         }
         uint32_t child = families[at].first_child;
         if (child != 0) {
@@ -107,12 +120,12 @@ static enum status list_descendants(struct finder *finder, struct family *famili
     }
 }
 
-static enum status order_tree(struct finder *finder)
+static enum status order_tree(struct event_summary *summary)
 {
-    const struct traced_process *processes = finder->summary->processes.items;
-    uint32_t count = finder->summary->processes.count;
+    const struct traced_process *processes = summary->processes.items;
+    uint32_t count = summary->processes.count;
     struct family *families;
-    TRY(ARENA_NEW(finder->arena, families, count));
+    TRY(ARENA_NEW(&summary->arena, families, count));
     for (uint32_t i = count; i-- > 0;) {
         if (processes[i].parent == NO_PROCESS)
             continue;
@@ -123,20 +136,13 @@ static enum status order_tree(struct finder *finder)
     for (int takes_any = 0; takes_any <= 1; takes_any++)
         for (uint32_t i = 0; i < count; i++)
             if (!families[i].is_listed && (takes_any || processes[i].parent == NO_PROCESS))
-                TRY(list_descendants(finder, families, i));
+                TRY(list_descendants(summary, families, i));
     return STATUS_OK;
 }
 
-enum status events_find_processes(struct event_summary *summary, struct arena *arena,
-                                  struct map *thread_positions)
+enum status roster_finish(struct roster *roster)
 {
-    struct finder finder = {summary, arena, thread_positions};
-    /* Id 0 is an idle CPU. */
-    ARRAY_EACH (event, summary->trace->events)
-        if (event->pid != 0 || event->tgid != 0)
-            TRY(meet(&finder, event));
-    ARRAY_EACH (event, summary->trace->events)
-        if (event->type == EVENT_PROCESS_FORK && EVENT_HAS(event, child_pid))
-            TRY(adopt(&finder, event));
-    return order_tree(&finder);
+    ARRAY_EACH (fork, roster->forks)
+        TRY(adopt(roster, fork));
+    return order_tree(roster->summary);
 }

@@ -27,7 +27,7 @@ struct answer {
     const struct profile *profile; /* null when the run has none */
     uint32_t sample_type;          /* a position */
     struct totals totals;
-    const struct trace *trace; /* after query_trace(); null when the run has none */
+    const struct trace *trace; /* after query_trace() or query_events(); null when the run has none */
     struct profile *editable;  /* `profile`, once that is the answer's own */
     struct run owner;          /* of the copies */
 };
@@ -45,6 +45,9 @@ enum status query_select(const struct query *query, const struct run *run, struc
 enum status query_filter(const struct query *query, struct answer *answer);
 /* Merges the sources' traces, and keeps the events that would be kept as samples. */
 enum status query_trace(const struct query *query, const struct run *run, struct answer *answer);
+/* The same events as a stream, for trace_visit(). It applies no filter of stacks, and borrows the
+ * query. */
+enum status query_events(const struct query *query, const struct run *run, struct answer *answer);
 
 /* Sets `answer->editable`. */
 enum status answer_edit(struct answer *answer);

@@ -1,5 +1,5 @@
 /* Each event passes through the filters of profiles as a sample that carries its position. */
-#include "analyze/query.h"
+#include "analyze/query_events.h"
 #include "base/map.h"
 #include "model/import.h"
 
@@ -89,29 +89,8 @@ static enum status keep_events(struct selector *selector, const struct trace *tr
     return STATUS_OK;
 }
 
-/* A perf.data's samples count from the first sample, which may come long after the first event. */
-static void note_other_start(const struct selector *selector, const struct source *source)
-{
-    const struct selection *selection = selector->selection;
-    if (!selection || source->trace->events.count == 0 ||
-        (selection->since.kind != MOMENT_OFFSET && selection->until.kind != MOMENT_OFFSET))
-        return;
-    uint64_t first_ns = source->trace->events.items[0].ts_ns;
-    if (source->first_sample_ns > first_ns)
-        note(selector->diagnostics,
-             "%s: for events, --since and --until count from the first event, %s before the first "
-             "sample, from which they count for samples",
-             source->path,
-             format_quantity((double)(source->first_sample_ns - first_ns), SLICE("ns")).text);
-}
-
 static enum status select_source(struct selector *selector, const struct source *source)
 {
-    struct trace_facts *facts = &selector->merged->facts, added = source->trace->facts;
-    facts->sample_frequency_hz = MAX(facts->sample_frequency_hz, added.sample_frequency_hz);
-    facts->lost_events += added.lost_events;
-    facts->has_ptrace_cost |= added.has_ptrace_cost;
-    note_other_start(selector, source);
     TRY(make_samples(selector, source->trace));
     TRY(selection_apply(selector->selection, &selector->samples, source->path,
                         selector->diagnostics));
@@ -122,18 +101,11 @@ static enum status select_source(struct selector *selector, const struct source 
 
 enum status query_trace(const struct query *query, const struct run *run, struct answer *answer)
 {
-    size_t count = 0;
-    ARRAY_EACH (source, run->sources) {
-        count += (*source)->trace != NULL;
-        answer->trace = (*source)->trace ? (*source)->trace : answer->trace;
-    }
     const struct filter *filter = filter_is_empty(&query->filter) ? NULL : &query->filter;
-    if (count == 0 || (count == 1 && selection_is_empty(&query->selection) && !filter))
-        return STATUS_OK;
-    struct profile *storage;
     struct trace *merged;
-    TRY(run_new_profile(&answer->owner, &storage));
-    TRY(trace_new(storage, &merged));
+    TRY(query_start_merging(query, run, answer, &merged));
+    if (!merged)
+        return STATUS_OK;
     ARRAY_EACH (source, run->sources) {
         struct selector selector = {&query->selection, filter, query->diagnostics, merged};
         enum status status = (*source)->trace ? select_source(&selector, *source) : STATUS_OK;
@@ -141,6 +113,5 @@ enum status query_trace(const struct query *query, const struct run *run, struct
         arena_deinit(&selector.scratch);
         TRY(status);
     }
-    answer->trace = merged;
     return trace_sort(merged);
 }

@@ -138,15 +138,15 @@ enum status show_tags(struct report *report)
 enum status show_events(struct report *report)
 {
     struct invocation *invocation = report->invocation;
-    struct event_summary summary;
-    TRY(query_trace(&invocation->query, report->run, report->answer));
+    SCRATCH_EVENT_SUMMARY(summary);
+    TRY(query_events(&invocation->query, report->run, report->answer));
     run_warn_of_omissions(report->run, invocation->diagnostics);
     if (!report->answer->trace)
         return FAIL(STATUS_INPUT,
                     "%s: holds no events; they come from `profctl record --events` or perf.data",
                     invocation->operands.items[0]);
+    TRY(events_summarize(&summary, report->answer->trace, false));
     TRY(invocation_require_clean(invocation));
-    TRY(events_summarize(&summary, &invocation->arena, report->answer->trace));
     if (!report->view.is_json)
         return events_write_text(invocation->output, &summary,
                                  count_or(invocation->flags.top, DEFAULT_TABLE_ROWS));

@@ -280,7 +280,7 @@ enum status artifact_read(struct artifact *artifact, const struct read_options *
                !profile_find_fault(run->sources.items[i]->profile));
 #endif
     artifact->stream = reading.stream;
-    if (!options->streams_rows || artifact->stream.row_count == 0)
+    if (!reading.keeps_input && (!options->streams_rows || artifact->stream.row_count == 0))
         artifact_close(artifact);
     return status;
 }

@@ -27,7 +27,7 @@ struct artifact {
     const char *row_kind;
     struct source *source;
     struct row_stream stream;
-    /* Stays open only when its lines are to be streamed. Its fingerprint is always valid. */
+    /* Stays open only when it is to be read again. Its fingerprint is always valid. */
     struct input input;
 };
 

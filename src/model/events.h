@@ -115,6 +115,7 @@ struct trace {
     struct profile *profile;
     struct trace_facts facts;
     ARRAY(struct event) events;
+    struct event_stream *stream; /* or null; it has the events instead: see model/events_stream.h */
     int64_t skipped_ns;       /* how much of the recording's start a selection left out */
     bool has_derived_samples; /* the profile's samples are the events, one for one */
 };
@@ -128,6 +129,9 @@ enum status trace_sort(struct trace *trace);
 /* For a profile without sample types: sorts, and makes each event a timed sample of the type that
  * is named after it. A `cpu_sample` also counts as `samples`. */
 enum status trace_derive_samples(struct trace *trace);
+/* The same types for a trace that need not hold its events: each sample is the untimed sum of one
+ * thread's events with one stack. */
+enum status trace_sum_samples(struct trace *trace);
 /* A directory's loader empties `samples` in a trace whose CPU samples another file holds. */
 bool trace_has_yielded_samples(const struct trace *trace);
 

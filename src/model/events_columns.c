@@ -58,22 +58,38 @@ bool event_get_integer(const struct event *event, const struct event_column *col
     return true;
 }
 
+static inline __attribute__((always_inline)) size_t
+scatter(struct event *events, const struct event_column *column, const uint16_t *places,
+        const uint64_t *values, size_t count, bool are_signed, size_t field_bytes)
+{
+    static const uint64_t limits[] = {UINT8_MAX, UINT32_MAX, UINT64_MAX, INT32_MAX, INT64_MAX};
+    uint64_t highest = MIN(limits[column->kind], are_signed ? INT64_MAX : UINT64_MAX);
+    uint64_t lowest = are_signed && column_is_signed(column) ? ~highest : 0;
+    uint32_t bit = bit_of(column);
+    size_t offset = column->offset, i = 0;
+    for (; i < count && values[i] - lowest <= highest - lowest; i++) {
+        struct event *event = &events[places[i]];
+        memcpy((char *)event + offset, &values[i], field_bytes);
+        event->known |= bit;
+    }
+    return i;
+}
+
+size_t events_set_integers(struct event *events, const struct event_column *column,
+                           const uint16_t *places, const uint64_t *values, size_t count,
+                           bool are_signed)
+{
+    if (column->kind == COLUMN_U8)
+        return scatter(events, column, places, values, count, are_signed, 1);
+    if (column->kind == COLUMN_U32 || column->kind == COLUMN_I32)
+        return scatter(events, column, places, values, count, are_signed, 4);
+    return scatter(events, column, places, values, count, are_signed, 8);
+}
+
 bool event_set_integer(struct event *event, const struct event_column *column, uint64_t value,
                        bool is_negative)
 {
-    static const uint64_t highest[] = {UINT8_MAX, UINT32_MAX, UINT64_MAX, INT32_MAX, INT64_MAX};
-    if ((is_negative && !column_is_signed(column)) ||
-        (is_negative ? ~value : value) > highest[column->kind])
-        return false;
-    void *field = (char *)event + column->offset;
-    if (column->kind == COLUMN_U8)
-        *(uint8_t *)field = (uint8_t)value;
-    else if (column->kind == COLUMN_U32 || column->kind == COLUMN_I32)
-        *(uint32_t *)field = (uint32_t)value;
-    else
-        *(uint64_t *)field = value;
-    event->known |= bit_of(column);
-    return true;
+    return events_set_integers(event, column, &(uint16_t){0}, &value, 1, is_negative) == 1;
 }
 
 enum stack_kind stack_kind_find(struct slice name)

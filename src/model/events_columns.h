@@ -60,6 +60,17 @@ static inline bool column_is_essential(const struct event_column *column)
     return !column->is_nullable && column->offset != offsetof(struct event, cpu);
 }
 
+/* Whether it says where the event came from, and not what happened: its stack, its CPU, and the
+ * cause of a fault. */
+static inline bool column_is_detail(const struct event_column *column)
+{
+    return column->kind == COLUMN_STACK_KIND || column->kind == COLUMN_STACK_TRACE ||
+           column->offset == offsetof(struct event, stack_id) ||
+           column->offset == offsetof(struct event, kernel_stack_id) ||
+           column->offset == offsetof(struct event, cpu) ||
+           column->offset == offsetof(struct event, error_code);
+}
+
 /* Each is false for a null. A signed value is cast. */
 bool event_get_integer(const struct event *event, const struct event_column *column,
                        uint64_t *value);
@@ -68,6 +79,10 @@ bool event_get_text(const struct profile *profile, const struct event *event,
 /* False when the value does not fit the column. */
 bool event_set_integer(struct event *event, const struct event_column *column, uint64_t value,
                        bool is_negative);
+/* Gives `values[i]` to the event at `places[i]`. Yields `count`, or the first i that does not fit. */
+size_t events_set_integers(struct event *events, const struct event_column *column,
+                           const uint16_t *places, const uint64_t *values, size_t count,
+                           bool are_signed);
 /* STACK_KIND_NONE for another name. */
 enum stack_kind stack_kind_find(struct slice name);
 

@@ -1,45 +1,69 @@
 /* A trace as a profile. */
-#include "model/events.h"
+#include "model/events_stream.h"
 #include "model/samples.h"
 
 enum {
     SAMPLE_TYPES_MAX = 256
 };
 
+static enum status fail_for_types(void)
+{
+    return FAIL(STATUS_LIMIT, "a trace may have at most %d event types", SAMPLE_TYPES_MAX);
+}
+
 struct derivation {
     struct profile *profile;
+    uint64_t counts[EVENT_FOREIGN];
+    index_array foreign_types;         /* by first appearance */
     uint32_t positions[EVENT_FOREIGN]; /* of each type that occurs */
     uint32_t samples_position;
     struct event_labels labels;
 };
+
+/* Yields the event's type, or for a foreign one EVENT_FOREIGN plus its place among those. */
+static enum status count_type(struct derivation *derivation, struct arena *arena,
+                              const struct event *event, uint32_t *kind)
+{
+    index_array *foreign = &derivation->foreign_types;
+    *kind = event->type;
+    if (event->type != EVENT_FOREIGN) {
+        derivation->counts[event->type]++;
+        return STATUS_OK;
+    }
+    uint32_t place = 0;
+    while (place < foreign->count && foreign->items[place] != event->foreign_type)
+        place++;
+    *kind += place;
+    if (place == SAMPLE_TYPES_MAX)
+        return fail_for_types();
+    return place < foreign->count ? STATUS_OK : ARRAY_PUSH(arena, *foreign, event->foreign_type);
+}
 
 static enum status add_type(struct profile *profile, struct slice name, uint32_t *position)
 {
     if (profile_find_sample_type(profile, name, position))
         return STATUS_OK;
     if (*position == SAMPLE_TYPES_MAX)
-        return FAIL(STATUS_LIMIT, "a trace may have at most %d event types", SAMPLE_TYPES_MAX);
+        return fail_for_types();
     return profile_add_sample_type(profile, name, SLICE("count"));
 }
 
 /* The default is the CPU samples, else the most frequent of our types. */
-static enum status add_types(struct derivation *derivation, const struct trace *trace)
+static enum status add_types(struct derivation *derivation, bool has_events)
 {
     struct profile *profile = derivation->profile;
-    uint32_t counts[EVENT_FOREIGN + 1] = {0}, position;
-    ARRAY_EACH (event, trace->events)
-        counts[event->type]++;
+    const uint64_t *counts = derivation->counts;
+    uint32_t position;
     enum event_type commonest = 0;
-    if (counts[EVENT_CPU_SAMPLE] > 0 || trace->events.count == 0)
+    if (counts[EVENT_CPU_SAMPLE] > 0 || !has_events)
         TRY(add_type(profile, SLICE("samples"), &derivation->samples_position));
     for (enum event_type type = 0; type < EVENT_FOREIGN; type++) {
         if (counts[type] > 0)
             TRY(add_type(profile, slice_of(event_type_name(type)), &derivation->positions[type]));
         commonest = counts[type] > counts[commonest] ? type : commonest;
     }
-    ARRAY_EACH (event, trace->events)
-        if (event->type == EVENT_FOREIGN)
-            TRY(add_type(profile, event_name(profile, event), &position));
+    ARRAY_EACH (name, derivation->foreign_types)
+        TRY(add_type(profile, profile_text(profile, *name), &position));
     position = counts[EVENT_CPU_SAMPLE] > 0 ? 0 : derivation->positions[commonest];
     profile->default_sample_type = profile->sample_types.items[position].type;
     return STATUS_OK;
@@ -79,8 +103,11 @@ enum status trace_derive_samples(struct trace *trace)
 {
     struct profile *profile = trace->profile;
     struct derivation derivation = {.profile = profile};
+    SCRATCH_ARENA(scratch);
     TRY(trace_sort(trace));
-    TRY(add_types(&derivation, trace));
+    ARRAY_EACH (event, trace->events)
+        TRY(count_type(&derivation, &scratch, event, &(uint32_t){0}));
+    TRY(add_types(&derivation, trace->events.count > 0));
     TRY(ARRAY_RESERVE(&profile->arena, profile->samples, trace->events.count));
     TRY(ARRAY_RESERVE(&profile->arena, profile->values,
                       (uint64_t)trace->events.count * profile->sample_types.count));
@@ -90,6 +117,84 @@ enum status trace_derive_samples(struct trace *trace)
     }
     trace->has_derived_samples = true;
     return STATUS_OK;
+}
+
+/* What the events of one sample have in common. */
+struct origin {
+    uint32_t stack, pid, tgid, process_name;
+};
+
+struct summation {
+    struct arena arena;
+    struct derivation derivation;
+    ARRAY(struct origin) origins;
+    struct index index;
+    index_array counts[EVENT_FOREIGN + SAMPLE_TYPES_MAX]; /* by count_type(), then by origin */
+};
+
+static void forget_sums(void *context)
+{
+    struct summation *summation = context;
+    arena_deinit(&summation->arena);
+    *summation = (struct summation){.derivation.profile = summation->derivation.profile};
+}
+
+static enum status sum_events(void *context, struct event *events, size_t count)
+{
+    struct summation *summation = context;
+    struct arena *arena = &summation->arena;
+    for (const struct event *event = events; event < events + count; event++) {
+        struct origin origin = {event->stack, event->pid, event->tgid, event->process_name};
+        uint32_t kind, id;
+        TRY(count_type(&summation->derivation, arena, event, &kind));
+        TRY(INTERN(arena, &summation->index, summation->origins, &origin, sizeof origin, &id));
+        index_array *counts = &summation->counts[kind];
+        while (counts->count <= id)
+            TRY(ARRAY_PUSH(arena, *counts, 0));
+        if (++counts->items[id] == 0)
+            return FAIL(STATUS_LIMIT, "a count of events outgrew 32 bits; give less input");
+    }
+    return STATUS_OK;
+}
+
+static void fill_type(struct profile *profile, struct slice name, const index_array *counts)
+{
+    uint32_t position;
+    if (profile_find_sample_type(profile, name, &position))
+        for (uint32_t i = 0; i < counts->count; i++)
+            profile_values(profile, i)[position] += counts->items[i];
+}
+
+static enum status add_sums(struct trace *trace, struct summation *summation)
+{
+    static const int64_t zeros[SAMPLE_TYPES_MAX];
+    struct profile *profile = trace->profile;
+    struct derivation *derivation = &summation->derivation;
+    TRY(trace_visit(trace, &(struct event_visitor){sum_events, forget_sums, summation, true}));
+    struct trace_extent extent = trace_extent(trace);
+    profile->duration_ns = (int64_t)MIN(extent.last.ts_ns - extent.first.ts_ns, INT64_MAX);
+    TRY(add_types(derivation, extent.count > 0));
+    ARRAY_EACH (origin, summation->origins) {
+        struct sample sample = {origin->stack, .time_ns = SAMPLE_UNTIMED};
+        TRY(profile_thread_labels(profile, origin->tgid, origin->pid, origin->process_name,
+                                  &sample.labels));
+        TRY(profile_append_sample(profile, sample, zeros));
+    }
+    fill_type(profile, SLICE("samples"), &summation->counts[EVENT_CPU_SAMPLE]);
+    for (enum event_type type = 0; type < EVENT_FOREIGN; type++)
+        fill_type(profile, slice_of(event_type_name(type)), &summation->counts[type]);
+    for (uint32_t i = 0; i < derivation->foreign_types.count; i++)
+        fill_type(profile, profile_text(profile, derivation->foreign_types.items[i]),
+                  &summation->counts[EVENT_FOREIGN + i]);
+    return STATUS_OK;
+}
+
+enum status trace_sum_samples(struct trace *trace)
+{
+    struct summation summation = {.derivation.profile = trace->profile};
+    enum status status = add_sums(trace, &summation);
+    arena_deinit(&summation.arena);
+    return status;
 }
 
 bool trace_has_yielded_samples(const struct trace *trace)

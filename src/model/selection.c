@@ -1,5 +1,7 @@
 #include "model/selection.h"
 
+#include <inttypes.h>
+
 #include "base/time.h"
 #include "model/samples.h"
 
@@ -108,6 +110,34 @@ bool selection_admits_time(const struct selection *selection, int64_t start_ns, 
                           compare_time(selection->until, start_ns, offset_ns, -1) < 0);
 }
 
+enum status selection_admits_labels(const struct selection *selection,
+                                    const struct profile *profile, uint32_t labels, bool *admits)
+{
+    *admits = true;
+    for (uint32_t i = 0; i < selection->conditions.count && *admits; i++) {
+        const struct condition *condition = &selection->conditions.items[i];
+        const struct label *label = label_find(profile, labels, condition->key);
+        struct label_digits digits;
+        TRY(condition_holds(condition, label ? label_value(profile, label, &digits) : SLICE(""),
+                            admits));
+    }
+    return STATUS_OK;
+}
+
+bool selection_lacks_start(const struct selection *selection, int64_t start_ns)
+{
+    return start_ns == 0 && has_bound(selection, MOMENT_ABSOLUTE);
+}
+
+void selection_warn_of_untimed(const struct selection *selection, uint64_t count, const char *path,
+                               struct diagnostics *diagnostics)
+{
+    if (count > 0)
+        warning(diagnostics,
+                "%s: %" PRIu64 " samples have no %s, so --since and --until leave them out", path,
+                count, has_bound(selection, MOMENT_OFFSET) ? "time of their own" : "date");
+}
+
 /* Of several values under one key, any may match. */
 static enum status reject_label_sets(const struct condition *condition,
                                      const struct profile *profile, struct arena *scratch,
@@ -144,7 +174,7 @@ enum status selection_apply(const struct selection *selection, struct profile *p
     ARRAY_EACH (condition, selection->conditions)
         TRY(reject_label_sets(condition, profile, &scratch, is_rejected));
     bool needs_offset = has_bound(selection, MOMENT_OFFSET);
-    bool lacks_start = profile->time_ns == 0 && has_bound(selection, MOMENT_ABSOLUTE);
+    bool lacks_start = selection_lacks_start(selection, profile->time_ns);
     uint32_t untimed_count = 0;
     ARRAY_EACH (sample, profile->samples) {
         bool is_untimed = lacks_start || (sample->time_ns == SAMPLE_UNTIMED && needs_offset);
@@ -153,8 +183,6 @@ enum status selection_apply(const struct selection *selection, struct profile *p
             !selection_admits_time(selection, profile->time_ns, sample->time_ns))
             sample->stack = STACK_DROPPED;
     }
-    if (untimed_count > 0)
-        warning(diagnostics, "%s: %u samples have no %s, so --since and --until leave them out",
-                path, untimed_count, needs_offset ? "time of their own" : "date");
+    selection_warn_of_untimed(selection, untimed_count, path, diagnostics);
     return profile_sweep_samples(profile);
 }

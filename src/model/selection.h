@@ -48,6 +48,15 @@ enum status condition_holds(const struct condition *condition, struct slice valu
  * its start: pass SAMPLE_UNTIMED, and bounds that are offsets are not asked. */
 bool selection_admits_time(const struct selection *selection, int64_t start_ns, int64_t offset_ns);
 
+/* Whether every condition holds for a set of labels that has each key at most once. */
+enum status selection_admits_labels(const struct selection *selection,
+                                    const struct profile *profile, uint32_t labels, bool *admits);
+/* Whether the selection needs a date, and `start_ns` is none. */
+bool selection_lacks_start(const struct selection *selection, int64_t start_ns);
+/* Says that `count` samples are left out for want of a time, unless that is 0. */
+void selection_warn_of_untimed(const struct selection *selection, uint64_t count, const char *path,
+                               struct diagnostics *diagnostics);
+
 /* Removes the samples that are not selected. Those whose time is needed and unknown go too, with a
  * warning that names `path`. */
 enum status selection_apply(const struct selection *selection, struct profile *profile,

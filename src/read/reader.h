@@ -29,6 +29,11 @@ struct read_options {
     bool skips_times;
     /* The caller wants events, so a reader of a profile that has them fills `source->trace`. */
     bool wants_events;
+    /* The caller uses events only through trace_visit(), and no profile of them. A reader may leave
+     * them in the file, whose damage then shows at the first visit. */
+    bool visits_events;
+    /* The caller needs no samples with times and no events in memory, so a reader may sum them. */
+    bool skips_times;
     /* What the caller will select, so that a reader may skip the rest; null for all. */
     const struct selection *selection;
     struct symbolize_options symbolize;
@@ -67,6 +72,7 @@ struct reading {
     struct arena *scratch; /* freed when the reader returns */
     const char *row_kind;  /* the `kind` of rows that are copied from this artifact, or null */
     bool is_log;           /* prose between its JSON lines is no damage */
+    bool keeps_input;      /* set by a reader whose source goes on reading `input` */
     struct row_stream stream;
     struct read_ahead *ahead; /* for reading_lines(); may be null */
 };

@@ -1,10 +1,10 @@
 #include "run/evidence.h"
 
 #include <math.h>
+#include <stdlib.h>
 
-#include "base/sort.h"
 #include "base/time.h"
-#include "model/events.h"
+#include "model/events_stream.h"
 
 enum {
     TELLING_FUNCTIONS = 3 /* so many with equal values are no chance */
@@ -196,21 +196,14 @@ static bool shares_origin(const struct source *source, const struct source *othe
     return false;
 }
 
-static bool has_event(const struct trace *trace, const struct event *wanted)
-{
-    const struct event *events = trace->events.items;
-    for (size_t end = ARRAY_COUNT_UP_TO(trace->events, wanted->ts_ns);
-         end > 0 && events[end - 1].ts_ns == wanted->ts_ns; end--)
-        if (events[end - 1].pid == wanted->pid)
-            return true;
-    return false;
-}
-
 /* Two recordings hardly have events of one thread in the same nanosecond at both ends. */
-static bool is_part_of(const struct trace *part, const struct trace *whole)
+static enum status share_events(const struct trace *left, const struct trace *right, bool *do_share)
 {
-    return part && whole && part->events.count > 0 && has_event(whole, &part->events.items[0]) &&
-           has_event(whole, &part->events.items[part->events.count - 1]);
+    *do_share = false;
+    if (!left || !right)
+        return STATUS_OK;
+    TRY(trace_has_ends_of(right, left, do_share));
+    return *do_share ? STATUS_OK : trace_has_ends_of(left, right, do_share);
 }
 
 static const char *find_proof(const struct summary *a, const struct summary *b)
@@ -225,10 +218,7 @@ static const char *find_proof(const struct summary *a, const struct summary *b)
     /* A record.jsonl without a list of files leaves only this: both start in one nanosecond. */
     bool start_together =
         left->profile->time_ns != 0 && left->profile->time_ns == right->profile->time_ns;
-    if (is_part_of(left->trace, right->trace) || is_part_of(right->trace, left->trace) ||
-        (start_together && !left->trace != !right->trace))
-        return "the same clock";
-    return NULL;
+    return start_together && !left->trace != !right->trace ? "the same clock" : NULL;
 }
 
 /* perf's text has microseconds, and may hold a part of a recording. Two recordings may be made at
@@ -261,6 +251,12 @@ enum status relate(const struct summary *a, const struct summary *b, struct rela
     }
     if ((relation->evidence = find_proof(a, b)))
         return STATUS_OK;
+    bool do_share;
+    TRY(share_events(left->trace, right->trace, &do_share));
+    if (do_share) {
+        relation->evidence = "the same clock";
+        return STATUS_OK;
+    }
     TRY(compare_types(a, b, &likeness));
     int64_t left_ns = left->profile->time_ns, right_ns = right->profile->time_ns;
     bool have_times = left_ns != 0 && right_ns != 0;

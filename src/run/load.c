@@ -9,6 +9,7 @@
 #include "io/file.h"
 #include "io/shortage.h"
 #include "io/url.h"
+#include "model/events.h"
 #include "read/record.h"
 #include "run/repeats.h"
 #include "symbolize/symbolize.h"
@@ -168,19 +169,40 @@ static enum status tell_what_is_lacking(const struct source *source,
 {
     ARRAY_EACH (caveat, source->caveats)
         (caveat->is_warning ? warning : note)(diagnostics, "%s", caveat->text);
-    return symbolize_warn(source->profile, source->path, diagnostics);
+    return source->profile ? symbolize_warn(source->profile, source->path, diagnostics) : STATUS_OK;
+}
+
+/* Whether two traces are one recording is judged by their profiles and hashes too, which a trace
+ * that was left in its file does not have yet. */
+static enum status prepare_rival_traces(struct loaded *loaded, uint32_t first_artifact)
+{
+    struct artifact **start = loaded->artifacts.items + first_artifact;
+    uint32_t count = loaded->artifacts.count - first_artifact, trace_count = 0;
+    for (uint32_t i = 0; i < count; i++)
+        trace_count += start[i]->source && start[i]->source->trace;
+    for (uint32_t i = 0; i < count && trace_count > 1; i++) {
+        struct source *source = start[i]->source;
+        if (!source || !source->trace || !source->trace->stream || source->profile)
+            continue;
+        TRY(trace_sum_samples(source->trace));
+        TRY(artifact_identify(&(struct artifact){.path = start[i]->path}, &source->hash));
+        source->profile = source->trace->profile;
+    }
+    return STATUS_OK;
 }
 
 static enum status add_operand(struct loader *loader, const char *path)
 {
     const struct read_options *options = loader->options;
     struct run *run = &loader->loaded->run;
-    uint32_t first = run->sources.count;
+    uint32_t first = run->sources.count, first_artifact = loader->loaded->artifacts.count;
     bool is_run = is_directory(path) && !format_detect_directory(path);
     TRY(shortage_take());
     struct stored_names stored = {0};
     loader->listed.count = 0;
     TRY(is_run ? add_directory(loader, path, &stored.path) : add_artifact(loader, path, true));
+    if (run->sources.count > first + 1)
+        TRY(prepare_rival_traces(loader->loaded, first_artifact));
     enum status status = symbolize_sources(loader, first, &stored);
     run_deinit(&stored.run);
     TRY(status);
@@ -192,7 +214,7 @@ static enum status add_operand(struct loader *loader, const char *path)
         TRY(is_run ? resolve_repeated_results(&neighbours) : STATUS_OK);
     }
     for (uint32_t i = first; i < run->sources.count && !options->skips_profiles; i++)
-        if (run->sources.items[i]->profile)
+        if (run->sources.items[i]->profile || run->sources.items[i]->trace)
             TRY(tell_what_is_lacking(run->sources.items[i], options->diagnostics));
     return STATUS_OK;
 }

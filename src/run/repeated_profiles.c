@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "base/time.h"
-#include "model/events.h"
+#include "model/events_stream.h"
 #include "model/samples.h"
 #include "run/evidence.h"
 
@@ -50,8 +50,8 @@ static bool is_richer(const struct summary *a, const struct summary *b)
     if (a->source->is_altered != b->source->is_altered)
         return b->source->is_altered;
     if (a->source->trace && b->source->trace &&
-        a->source->trace->events.count != b->source->trace->events.count)
-        return a->source->trace->events.count > b->source->trace->events.count;
+        trace_extent(a->source->trace).count != trace_extent(b->source->trace).count)
+        return trace_extent(a->source->trace).count > trace_extent(b->source->trace).count;
     if (is_format(a->source, "trace") != is_format(b->source, "trace"))
         return is_format(a->source, "trace") ? counts_events(b->source->profile)
                                              : !counts_events(a->source->profile);

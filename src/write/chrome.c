@@ -256,10 +256,10 @@ static enum status put_trace(struct chrome *chrome)
 {
     const struct trace *trace = chrome->writing->trace;
     struct arena *scratch = chrome->writing->scratch;
-    struct event_summary summary;
+    SCRATCH_EVENT_SUMMARY(summary);
     thread_sample_array samples = {0};
     uint32_t *exits;
-    TRY(events_summarize(&summary, scratch, trace));
+    TRY(events_summarize(&summary, trace, true));
     TRY(put_threads_and_waits(chrome, &summary));
     TRY(ARENA_NEW(scratch, exits, trace->events.count));
     TRY(pair_calls(scratch, trace, exits));

@@ -42,17 +42,17 @@ static void put_latencies(struct json_writer *json, const char *name, unsigned o
         unsigned percent;
     } ranks[] = {{"min_ns", 0},  {"p50_ns", 50}, {"p90_ns", 90},
                  {"p95_ns", 95}, {"p99_ns", 99}, {"max_ns", 100}};
-    if (latencies->sorted_ns.count == 0)
+    if (latencies->ns.count == 0)
         return;
     json_open(json, NULL, '{');
     json_put_text(json, "name", name);
     if (opcode < IO_URING_OPCODE_UNKNOWN)
         json_put_unsigned(json, "opcode", opcode);
-    json_put_unsigned(json, "count", latencies->sorted_ns.count);
+    json_put_unsigned(json, "count", latencies->ns.count);
     json_put_unsigned(json, "errors", latencies->errors);
     json_put_unsigned(json, "total_ns", latencies->total_ns);
     for (size_t i = 0; i < COUNT_OF(ranks); i++)
-        json_put_unsigned(json, ranks[i].key, latency_at(latencies, ranks[i].percent));
+        json_put_unsigned(json, ranks[i].key, percentiles_at(&latencies->ns, ranks[i].percent));
     json_close(json, '}');
 }
 
@@ -117,7 +117,7 @@ static void put_off_cpu(struct json_writer *json, const struct event_summary *su
 void events_write_json(struct output *output, const struct event_summary *summary, uint64_t limit)
 {
     struct json_writer json = json_begin(output);
-    json_put_unsigned(&json, "total", summary->trace->events.count);
+    json_put_unsigned(&json, "total", summary->event_count);
     json_put_unsigned(&json, "duration_ns", summary->duration_ns);
     json_put_unsigned(&json, "lost_events", summary->trace->facts.lost_events);
     json_open(&json, "counts", '{');

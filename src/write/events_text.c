@@ -47,12 +47,12 @@ static void put_table(const struct page *page, const char *title, const struct g
 static enum status put_types(const struct page *page)
 {
     struct grid grid = {page->arena, "rrl"};
-    uint32_t total = page->summary->trace->events.count;
-    output_format(page->output, "%u event%s in %s\n", total, total == 1 ? "" : "s",
+    uint64_t total = page->summary->event_count;
+    output_format(page->output, "%" PRIu64 " event%s in %s\n", total, total == 1 ? "" : "s",
                   TIME(page->summary->duration_ns));
     ARRAY_EACH (type, page->summary->types)
         TRY(grid_format(&grid, "%" PRIu64 "\t%.2f%%\t%.*s", type->count,
-                        100.0 * (double)type->count / total, SLICE_FORMAT(type->name)));
+                        100.0 * (double)type->count / (double)total, SLICE_FORMAT(type->name)));
     grid_write(page->output, &grid, false);
     return STATUS_OK;
 }
@@ -81,12 +81,12 @@ static enum status add_latencies(struct grid *grid, const char *name,
 {
     if (grid->cells.count == 0)
         TRY(grid_format(grid, "count\terrors\ttotal\tp50\tp95\tp99\tmax\tname"));
-    if (latencies->sorted_ns.count == 0)
+    if (latencies->ns.count == 0)
         return STATUS_OK;
-    return grid_format(grid, "%u\t%" PRIu64 "\t%s\t%s\t%s\t%s\t%s\t%s", latencies->sorted_ns.count,
+    return grid_format(grid, "%u\t%" PRIu64 "\t%s\t%s\t%s\t%s\t%s\t%s", latencies->ns.count,
                        latencies->errors, TIME(latencies->total_ns),
-                       TIME(latency_at(latencies, 50)), TIME(latency_at(latencies, 95)),
-                       TIME(latency_at(latencies, 99)), TIME(latency_at(latencies, 100)), name);
+                       TIME(percentiles_at(&latencies->ns, 50)), TIME(percentiles_at(&latencies->ns, 95)),
+                       TIME(percentiles_at(&latencies->ns, 99)), TIME(percentiles_at(&latencies->ns, 100)), name);
 }
 
 static enum status put_calls(const struct page *page)
@@ -141,7 +141,7 @@ static enum status put_memory(const struct page *page)
     /* Without syscalls the bytes are unknown, not zero. */
     bool has_calls = false;
     for (enum traced_call call = CALL_MMAP; call <= CALL_BRK; call++)
-        has_calls |= summary->calls[call].sorted_ns.count > 0;
+        has_calls |= summary->calls[call].ns.count > 0;
     uint32_t count = 0;
     ARRAY_EACH (position, summary->tree) {
         const struct traced_process *process = &summary->processes.items[*position];

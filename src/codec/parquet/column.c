@@ -1,4 +1,4 @@
-/* Pages, and the entries in them. */
+/* The pages of a column. */
 #include <libdeflate.h>
 #include <zstd.h>
 
@@ -8,6 +8,10 @@
 #include "io/decode.h"
 #include "io/shortage.h"
 
+enum {
+    READ_BYTES = 256 * 1024
+};
+
 struct page {
     int64_t type, plain_bytes, stored_bytes, entry_count, encoding;
     int64_t level_encodings[2]; /* version 1: of definitions, and of repetitions */
@@ -16,7 +20,7 @@ struct page {
     uint32_t checksum;
 };
 
-static enum status fail_damaged(struct parquet_column *column, const char *cause)
+enum status parquet_column_fail(struct parquet_column *column, const char *cause)
 {
     column->file->fault_offset = column->page_offset;
     return FAIL(STATUS_INPUT, "in column '%.*s', %s", SLICE_FORMAT(column->leaf->name), cause);
@@ -61,6 +65,9 @@ enum status parquet_column_open(struct parquet_column *column, struct parquet_fi
                                       arena,
                                       leaf,
                                       chunk,
+                                      column->buffers,
+                                      cursor_over(SLICE("")),
+                                      chunk->offset,
                                       .chunk_left = chunk->entry_count,
                                       .page_offset = MIN(chunk->offset, file_bytes)};
     if (leaf->refusal || chunk->refusal)
@@ -69,11 +76,31 @@ enum status parquet_column_open(struct parquet_column *column, struct parquet_fi
     if (refuse_codec(chunk->codec))
         return refuse(column, refuse_codec(chunk->codec), "write it with Snappy, zstd or gzip");
     if (chunk->offset > file_bytes || chunk->size_bytes > file_bytes - chunk->offset)
-        return fail_damaged(column, "the data lies outside the file");
-    char *bytes;
-    TRY(ARENA_NEW(arena, bytes, chunk->size_bytes));
-    column->pages = cursor_over((struct slice){bytes, chunk->size_bytes});
-    return input_read(file->input, chunk->offset, bytes, chunk->size_bytes);
+        return parquet_column_fail(column, "the data lies outside the file");
+    return STATUS_OK;
+}
+
+/* The bytes of the chunk that lie beyond those at hand. */
+static uint64_t unread_bytes(const struct parquet_column *column)
+{
+    return column->chunk->offset + column->chunk->size_bytes - column->pages_offset -
+           cursor_offset(&column->pages) - cursor_left(&column->pages);
+}
+
+/* Has `length` bytes at hand, or all that the chunk has left. */
+static enum status fetch(struct parquet_column *column, uint64_t length)
+{
+    parquet_buffer *stored = &column->buffers.stored;
+    size_t offset = cursor_offset(&column->pages), kept = cursor_left(&column->pages);
+    if (length <= kept || unread_bytes(column) == 0)
+        return STATUS_OK;
+    uint64_t added = MIN(MAX(length - kept, READ_BYTES), unread_bytes(column));
+    TRY(ARRAY_RESERVE(column->arena, *stored, kept + added));
+    memmove(stored->items, stored->items + offset, kept);
+    column->pages_offset += offset;
+    column->pages = cursor_over((struct slice){stored->items, kept + added});
+    return input_read(column->file->input, column->pages_offset + kept, stored->items + kept,
+                      added);
 }
 
 /* The three kinds of page header number their fields differently. */
@@ -119,10 +146,9 @@ static struct page take_page_header(struct cursor *cursor)
     return page;
 }
 
-static enum status inflate_exactly(struct parquet_column *column, struct slice stored,
+static enum status inflate_exactly(struct parquet_column *column, struct slice stored, char *plain,
                                    size_t plain_bytes)
 {
-    char *plain = column->plain.items;
     size_t length = plain_bytes;
     bool is_sound = true;
     if (column->chunk->codec == CODEC_SNAPPY) {
@@ -137,12 +163,12 @@ static enum status inflate_exactly(struct parquet_column *column, struct slice s
     }
     return is_sound && length == plain_bytes
                ? STATUS_OK
-               : fail_damaged(column, "a page cannot be decompressed");
+               : parquet_column_fail(column, "a page cannot be decompressed");
 }
 
-/* The result lasts until the next page, unless the caller takes `column->plain` away. */
+/* Moves `body` to `plain` if it is compressed. */
 static enum status decompress(struct parquet_column *column, const struct page *page,
-                              uint64_t plain_bytes, struct cursor *body)
+                              uint64_t plain_bytes, parquet_buffer *plain, struct cursor *body)
 {
     static const uint64_t best_ratios[] = {
         [CODEC_SNAPPY] = 32, [CODEC_GZIP] = 1032, [CODEC_ZSTD] = 32768};
@@ -151,45 +177,41 @@ static enum status decompress(struct parquet_column *column, const struct page *
         return STATUS_OK;
     struct slice stored = cursor_bytes(body, cursor_left(body));
     if (plain_bytes > stored.length * best_ratios[codec])
-        return fail_damaged(column, "a page states an impossible size");
-    TRY(ARRAY_RESERVE(column->arena, column->plain, plain_bytes));
-    TRY(inflate_exactly(column, stored, plain_bytes));
-    *body = cursor_over((struct slice){column->plain.items, plain_bytes});
+        return parquet_column_fail(column, "a page states an impossible size");
+    TRY(ARRAY_RESERVE(column->arena, *plain, plain_bytes));
+    TRY(inflate_exactly(column, stored, plain->items, plain_bytes));
+    *body = cursor_over((struct slice){plain->items, plain_bytes});
     return STATUS_OK;
-}
-
-static struct parquet_word word_of_integer(const struct parquet_leaf *leaf, uint64_t bits)
-{
-    if (leaf->physical != PHYSICAL_INT64)
-        bits = leaf->is_unsigned ? (uint32_t)bits : (uint64_t)(int64_t)(int32_t)bits;
-    return (struct parquet_word){.integer = bits};
-}
-
-static size_t integer_bytes(const struct parquet_leaf *leaf)
-{
-    return leaf->physical == PHYSICAL_INT64 ? 8 : 4;
-}
-
-static struct parquet_word take_plain(const struct parquet_leaf *leaf, struct cursor *cursor)
-{
-    if (leaf->physical == PHYSICAL_BYTE_ARRAY)
-        return (struct parquet_word){.text = cursor_bytes(cursor, cursor_u32(cursor))};
-    return word_of_integer(leaf, leaf->physical == PHYSICAL_INT64 ? cursor_u64(cursor)
-                                                                  : cursor_u32(cursor));
 }
 
 static enum status start_dictionary(struct parquet_column *column, const struct page *page,
                                     struct cursor body)
 {
+    const struct parquet_leaf *leaf = column->leaf;
+    __typeof__(column->buffers) *buffers = &column->buffers;
     if (page->encoding != ENCODING_PLAIN && page->encoding != ENCODING_PLAIN_DICTIONARY)
         return refuse_encoding(column, page->encoding);
-    if (column->dictionary.count > 0)
-        return fail_damaged(column, "there is a second dictionary");
-    TRY(decompress(column, page, (uint64_t)page->plain_bytes, &body));
-    memset(&column->plain, 0, sizeof column->plain);
-    for (int64_t i = 0; i < page->entry_count && !body.failed; i++)
-        TRY(ARRAY_PUSH(column->arena, column->dictionary, take_plain(column->leaf, &body)));
-    return body.failed ? fail_damaged(column, "the dictionary is cut short") : STATUS_OK;
+    if (column->dictionary_count > 0)
+        return parquet_column_fail(column, "there is a second dictionary");
+    TRY(decompress(column, page, (uint64_t)page->plain_bytes, &buffers->dictionary, &body));
+    /* The texts must outlast the stored page. */
+    struct slice plain = cursor_bytes(&body, cursor_left(&body));
+    if (plain.data != buffers->dictionary.items && plain.length > 0) {
+        TRY(ARRAY_RESERVE(column->arena, buffers->dictionary, plain.length));
+        plain.data = memcpy(buffers->dictionary.items, plain.data, plain.length);
+    }
+    body = cursor_over(plain);
+    buffers->words.count = buffers->integers.count = 0;
+    for (; column->dictionary_count < page->entry_count && !body.failed; column->dictionary_count++)
+        if (leaf->physical == PHYSICAL_BYTE_ARRAY)
+            TRY(ARRAY_PUSH(column->arena, buffers->words,
+                           (struct parquet_word){cursor_bytes(&body, cursor_u32(&body))}));
+        else
+            TRY(ARRAY_PUSH(column->arena, buffers->integers,
+                           parquet_widen(leaf, leaf->physical == PHYSICAL_INT64
+                                                   ? cursor_u64(&body)
+                                                   : cursor_u32(&body))));
+    return body.failed ? parquet_column_fail(column, "the dictionary is cut short") : STATUS_OK;
 }
 
 static enum status start_levels(struct parquet_column *column, const struct page *page,
@@ -207,27 +229,28 @@ static enum status start_levels(struct parquet_column *column, const struct page
         *levels[i] = (struct runs){cursor_part(body, length), bits_to_hold(highest[i]),
                                    .left = highest[i] > 0 ? 0 : UINT64_MAX};
     }
-    return body->failed ? fail_damaged(column, "a page's levels are cut short") : STATUS_OK;
+    return body->failed ? parquet_column_fail(column, "a page's levels are cut short") : STATUS_OK;
 }
 
 /* Damage here shows when a value is asked for, since a page of nulls may hold nothing. */
 static enum status start_values(struct parquet_column *column, int64_t encoding, struct cursor body)
 {
     bool is_text = column->leaf->physical == PHYSICAL_BYTE_ARRAY;
+    column->indices.cursor.failed = column->integers.cursor.failed = false;
     column->encoding = encoding == ENCODING_PLAIN_DICTIONARY ? ENCODING_RLE_DICTIONARY : encoding;
     if (column->encoding == ENCODING_RLE_DICTIONARY) {
         unsigned width_bits = cursor_left(&body) ? cursor_u8(&body) : 0;
         if (width_bits > 32)
-            return fail_damaged(column, "a page's indices are wider than 32 bits");
+            return parquet_column_fail(column, "a page's indices are wider than 32 bits");
         column->indices = (struct runs){body, width_bits};
     } else if (encoding == ENCODING_DELTA_PREFIXES && is_text) {
         column->prefix_lengths = deltas_take(&body);
         column->integers = deltas_take(&body);
-        column->text.count = 0;
+        column->buffers.text.count = 0;
     } else if (encoding == (is_text ? ENCODING_DELTA_LENGTHS : ENCODING_DELTA_INTEGERS)) {
         column->integers = deltas_take(&body);
     } else if (encoding == ENCODING_BYTE_STREAMS && !is_text) {
-        column->stream_bytes = cursor_left(&body) / integer_bytes(column->leaf);
+        column->stream_bytes = cursor_left(&body) / parquet_integer_bytes(column->leaf);
         body = cursor_part(&body, column->stream_bytes);
     } else if (encoding != ENCODING_PLAIN) {
         return refuse_encoding(column, encoding);
@@ -239,127 +262,77 @@ static enum status start_values(struct parquet_column *column, int64_t encoding,
 static enum status start_data(struct parquet_column *column, const struct page *page,
                               struct cursor body)
 {
-    if ((uint64_t)page->entry_count > column->chunk_left)
-        return fail_damaged(column, "the pages hold more values than the footer says");
     size_t stored_bytes = cursor_left(&body);
     /* The second version leaves its levels uncompressed. */
     if (page->type == PAGE_DATA_V2)
         TRY(start_levels(column, page, &body));
     TRY(decompress(column, page, (uint64_t)page->plain_bytes - (stored_bytes - cursor_left(&body)),
-                   &body));
+                   &column->buffers.plain, &body));
     if (page->type == PAGE_DATA)
         TRY(start_levels(column, page, &body));
     TRY(start_values(column, page->encoding, body));
     column->page_left = (uint64_t)page->entry_count;
-    column->chunk_left -= column->page_left;
-    column->next_repetition = column->page_left > 0 ? runs_next(&column->repetitions) : 0;
     return STATUS_OK;
 }
 
-static enum status start_page(struct parquet_column *column)
+/* Nothing states the size of a header, so one that seems cut is tried with more bytes. */
+static enum status peek_header(struct parquet_column *column, struct page *page,
+                               size_t *header_bytes)
 {
-    struct cursor *pages = &column->pages;
-    column->page_offset = column->chunk->offset + cursor_offset(pages);
-    struct page page = take_page_header(pages);
-    struct slice stored = cursor_bytes(pages, (uint64_t)page.stored_bytes);
-    if (pages->failed)
-        return fail_damaged(column, "a page is cut short or damaged");
-    if (page.has_checksum && page.checksum != libdeflate_crc32(0, stored.data, stored.length))
-        return fail_damaged(column, "a page does not match its checksum");
-    if (page.type == PAGE_DICTIONARY)
-        return start_dictionary(column, &page, cursor_over(stored));
-    if (page.type == PAGE_DATA || page.type == PAGE_DATA_V2)
-        return start_data(column, &page, cursor_over(stored));
-    return fail_damaged(column, "a page is of an unknown kind");
-}
-
-/* Stream N holds byte N of every value, and `values` walks the first. */
-static struct parquet_word take_from_streams(struct parquet_column *column)
-{
-    const uint8_t *first = column->values.at;
-    uint64_t bits = 0;
-    cursor_skip(&column->values, 1);
-    for (size_t i = 0; i < integer_bytes(column->leaf) && !column->values.failed; i++)
-        bits |= (uint64_t)first[i * column->stream_bytes] << 8 * i;
-    return word_of_integer(column->leaf, bits);
-}
-
-static enum status take_from_deltas(struct parquet_column *column, struct parquet_word *word)
-{
-    uint64_t integer = deltas_next(&column->integers);
-    if (column->integers.cursor.failed)
-        cursor_fail(&column->values);
-    if (column->encoding == ENCODING_DELTA_INTEGERS) {
-        *word = word_of_integer(column->leaf, integer);
-        return STATUS_OK;
+    column->page_offset = column->pages_offset + cursor_offset(&column->pages);
+    for (uint64_t wanted = 1;; wanted = 2 * cursor_left(&column->pages)) {
+        TRY(fetch(column, wanted));
+        struct cursor header = column->pages;
+        *page = take_page_header(&header);
+        *header_bytes = (size_t)(header.at - column->pages.at);
+        if (!header.failed)
+            return STATUS_OK;
+        if (unread_bytes(column) == 0)
+            return parquet_column_fail(column, "a page is cut short or damaged");
     }
-    *word = (struct parquet_word){.text = cursor_bytes(&column->values, (uint32_t)integer)};
-    if (column->encoding == ENCODING_DELTA_LENGTHS)
+}
+
+/* Checks all that can be checked without decompressing the page. */
+static enum status take_page(struct parquet_column *column, struct page *page, struct slice *stored)
+{
+    size_t header_bytes;
+    TRY(peek_header(column, page, &header_bytes));
+    cursor_skip(&column->pages, header_bytes);
+    if ((uint64_t)page->stored_bytes > cursor_left(&column->pages) + unread_bytes(column))
+        return parquet_column_fail(column, "a page is cut short or damaged");
+    TRY(fetch(column, (uint64_t)page->stored_bytes));
+    *stored = cursor_bytes(&column->pages, (uint64_t)page->stored_bytes);
+    if (page->has_checksum && page->checksum != libdeflate_crc32(0, stored->data, stored->length))
+        return parquet_column_fail(column, "a page does not match its checksum");
+    if (page->type == PAGE_DICTIONARY)
         return STATUS_OK;
-    uint32_t shared = (uint32_t)deltas_next(&column->prefix_lengths);
-    if (column->prefix_lengths.cursor.failed || shared > column->text.count)
-        return fail_damaged(column, "a text shares more than the one before it has");
-    column->text.count = shared;
-    TRY(ARRAY_RESERVE(column->arena, column->text, word->text.length + 1));
-    memcpy(column->text.items + shared, word->text.data, word->text.length);
-    column->text.count += (uint32_t)word->text.length;
-    word->text = (struct slice){column->text.items, column->text.count};
+    if (page->type != PAGE_DATA && page->type != PAGE_DATA_V2)
+        return parquet_column_fail(column, "a page is of an unknown kind");
+    if ((uint64_t)page->entry_count > column->chunk_left)
+        return parquet_column_fail(column, "the pages hold more values than the footer says");
+    column->chunk_left -= (uint64_t)page->entry_count;
     return STATUS_OK;
 }
 
-static enum status take_value(struct parquet_column *column, struct parquet_entry *entry)
+enum status parquet_column_advance(struct parquet_column *column)
 {
-    struct parquet_word word;
-    if (column->encoding == ENCODING_RLE_DICTIONARY) {
-        uint32_t index = runs_next(&column->indices);
-        if (index >= column->dictionary.count || column->indices.cursor.failed)
-            return fail_damaged(column, "a value is not in the dictionary");
-        word = column->dictionary.items[index];
-        entry->memo = &column->dictionary.items[index].memo;
-    } else if (column->encoding == ENCODING_PLAIN) {
-        word = take_plain(column->leaf, &column->values);
-    } else if (column->encoding == ENCODING_BYTE_STREAMS) {
-        word = take_from_streams(column);
-    } else {
-        TRY(take_from_deltas(column, &word));
+    while (column->page_left == 0) {
+        struct page page;
+        struct slice stored;
+        if (column->chunk_left == 0)
+            return parquet_column_fail(column, "there are fewer values than rows");
+        TRY(take_page(column, &page, &stored));
+        TRY((page.type == PAGE_DICTIONARY ? start_dictionary : start_data)(column, &page,
+                                                                           cursor_over(stored)));
     }
-    if (column->values.failed)
-        return fail_damaged(column, "a page's values are cut short");
-    entry->text = word.text;
-    entry->integer = word.integer;
-    entry->is_negative = !column->leaf->is_unsigned && (int64_t)word.integer < 0;
     return STATUS_OK;
 }
 
-enum status parquet_column_next(struct parquet_column *column, struct parquet_entry *entry)
+enum status parquet_column_skim(struct parquet_column *column)
 {
-    const struct parquet_leaf *leaf = column->leaf;
-    while (column->page_left == 0)
-        TRY(column->chunk_left > 0 ? start_page(column)
-                                   : fail_damaged(column, "there are fewer values than rows"));
-    uint32_t level = runs_next(&column->definitions);
-    if (--column->page_left > 0 && leaf->item_level > 0)
-        column->next_repetition = runs_next(&column->repetitions);
-    if (level > leaf->defined_level || column->definitions.cursor.failed ||
-        column->repetitions.cursor.failed)
-        return fail_damaged(column, "a page's levels are damaged");
-    *entry = (struct parquet_entry){.is_null =
-                                        level<leaf->defined_level, .is_item = leaf->item_level> 0 &&
-                                        level >= leaf->item_level};
-    return entry->is_null ? STATUS_OK : take_value(column, entry);
-}
-
-enum status parquet_column_continues(struct parquet_column *column, bool *continues)
-{
-    while (column->page_left == 0 && column->chunk_left > 0)
-        TRY(start_page(column));
-    *continues = column->page_left > 0 && column->next_repetition != 0;
+    struct page page = {0};
+    TRY(column->chunk_left > 0 ? peek_header(column, &page, &(size_t){0}) : STATUS_OK);
+    for (bool has_checksums = page.has_checksum; has_checksums && column->chunk_left > 0;)
+        TRY(take_page(column, &page, &(struct slice){0}));
     return STATUS_OK;
-}
-
-enum status parquet_column_finish(struct parquet_column *column)
-{
-    return column->page_left == 0 && column->chunk_left == 0
-               ? STATUS_OK
-               : fail_damaged(column, "there are more values than rows");
 }

@@ -45,54 +45,98 @@ struct parquet_file {
     bool is_refused; /* the failure was a feature that we lack, not damage */
 };
 
+static inline size_t parquet_integer_bytes(const struct parquet_leaf *leaf)
+{
+    return leaf->physical == PHYSICAL_INT64 ? 8 : 4;
+}
+
+/* The value that an integer's stored bits stand for. */
+static inline uint64_t parquet_widen(const struct parquet_leaf *leaf, uint64_t bits)
+{
+    if (leaf->physical == PHYSICAL_INT64)
+        return bits;
+    return leaf->is_unsigned ? (uint32_t)bits : (uint64_t)(int64_t)(int32_t)bits;
+}
+
 bool parquet_detect(struct slice first_bytes);
 enum status parquet_open(struct parquet_file *file, struct arena *arena, struct input *input);
 /* Null, or empty, when there is none. */
 const struct parquet_leaf *parquet_find_leaf(const struct parquet_file *file, const char *name);
 struct slice parquet_find_key(const struct parquet_file *file, const char *name);
 
-/* One value, or the absence of one. A null or empty list is one entry that is no item. */
-struct parquet_entry {
-    bool is_null;
-    bool is_item;
-    bool is_negative;
-    uint64_t integer;
-    struct slice text; /* valid until the next entry is read */
-    /* For a value of the dictionary, a word that starts as 0 and is the caller's; else null. */
-    uint32_t *memo;
-};
-
+/* A text, with a word that starts as 0 and is the caller's. Entries that have a text from the
+ * dictionary share its word. */
 struct parquet_word {
     struct slice text;
-    uint64_t integer;
     uint32_t memo;
 };
 
-/* Walks one leaf in one row group, a page at a time. */
+enum {
+    PARQUET_BATCH_MAX = 512
+};
+
+/* Consecutive entries of a column. An entry is a value or the absence of one; a null or empty list
+ * is one entry that is no item. Valid until the column's next batch. */
+struct parquet_batch {
+    uint32_t entry_count, value_count;
+    uint16_t places[PARQUET_BATCH_MAX];   /* of each value among the entries, unless in a list */
+    uint64_t integers[PARQUET_BATCH_MAX]; /* the values; signed ones are cast */
+    struct parquet_word *words[PARQUET_BATCH_MAX]; /* or these */
+    /* For a list, each entry's levels. Repetition 0 starts a row. */
+    uint32_t repetitions[PARQUET_BATCH_MAX], definitions[PARQUET_BATCH_MAX];
+    struct parquet_word loose_words[PARQUET_BATCH_MAX];
+};
+
+typedef ARRAY(char) parquet_buffer;
+
+/* Walks one leaf in one row group, and holds a page at a time. Zero it at first: opening it again
+ * keeps its buffers. */
 struct parquet_column {
     struct parquet_file *file;
     struct arena *arena;
     const struct parquet_leaf *leaf;
     const struct parquet_chunk *chunk;
-    struct cursor pages;
-    uint64_t page_offset;
+    struct {
+        parquet_buffer stored, plain, dictionary;
+        parquet_buffer text; /* the latest, whose start the next one may share */
+        ARRAY(struct parquet_word) words;
+        ARRAY(uint64_t) integers;
+    } buffers;
+    struct cursor pages; /* over `stored` */
+    uint64_t pages_offset, page_offset;
     uint64_t chunk_left, page_left; /* entries */
-    ARRAY(struct parquet_word) dictionary;
-    ARRAY(char) plain;
+    uint32_t dictionary_count;
     int64_t encoding; /* of the page's values */
     struct runs repetitions, definitions, indices;
     struct cursor values;
     struct deltas integers, prefix_lengths; /* for text, `integers` are the lengths */
-    ARRAY(char) text;                       /* the latest, whose start the next one may share */
     size_t stream_bytes;
-    uint32_t next_repetition; /* of the entry that comes next, while `page_left` is not 0 */
 };
+
+/* Pages, in column.c. */
 
 enum status parquet_column_open(struct parquet_column *column, struct parquet_file *file,
                                 struct arena *arena, const struct parquet_group *group,
                                 const struct parquet_leaf *leaf);
-enum status parquet_column_next(struct parquet_column *column, struct parquet_entry *entry);
-/* Whether the next entry is another item of the same row's list. */
-enum status parquet_column_continues(struct parquet_column *column, bool *continues);
-/* Fails unless every entry was read. */
-enum status parquet_column_finish(struct parquet_column *column);
+/* Goes on to a page that has entries left. */
+enum status parquet_column_advance(struct parquet_column *column);
+/* For a column that was just opened. If its pages have checksums, checks those and passes over all
+ * entries without decompressing them. Otherwise does nothing. */
+enum status parquet_column_skim(struct parquet_column *column);
+enum status parquet_column_fail(struct parquet_column *column, const char *cause);
+
+static inline bool parquet_column_has_more(const struct parquet_column *column)
+{
+    return column->page_left > 0 || column->chunk_left > 0;
+}
+
+/* Entries, in batch.c. */
+
+/* Takes from one to `count` entries. */
+enum status parquet_column_take(struct parquet_column *column, size_t count,
+                                struct parquet_batch *batch);
+/* For a column that was just opened and whose values are not needed: finds what damage it can. */
+enum status parquet_column_check(struct parquet_column *column, uint64_t row_count,
+                                 struct parquet_batch *spare);
+/* Fails unless every entry was taken, and the caller has no `unused_count` of them left. */
+enum status parquet_column_finish(struct parquet_column *column, size_t unused_count);

@@ -11,29 +11,17 @@ static inline unsigned bits_to_hold(uint32_t value)
 
 void runs_write(struct output *output, const uint32_t *values, size_t count, unsigned width_bits);
 
-/* Set the first two fields and zero the rest. Damage fails the cursor. */
+/* Set the first two fields and zero the rest. Damage fails the cursor, and yields zeros. */
 struct runs {
-    struct cursor cursor;
-    unsigned width_bits; /* at most 32 */
-    uint64_t left;       /* in this run */
+    struct cursor cursor; /* in a packed run, at the byte of the next value */
+    unsigned width_bits;  /* at most 32 */
+    uint64_t left;        /* in this run */
     bool is_packed;
-    uint64_t bits; /* the repeated value, or packed bits not yet used */
-    unsigned bit_count;
+    uint32_t repeated;
+    unsigned used_bits; /* of the cursor's byte */
 };
 
-void runs_start_next(struct runs *runs);
-
-static inline uint32_t runs_next(struct runs *runs)
-{
-    if (runs->left == 0)
-        runs_start_next(runs);
-    runs->left--;
-    if (!runs->is_packed)
-        return (uint32_t)runs->bits;
-    for (; runs->bit_count < runs->width_bits; runs->bit_count += 8)
-        runs->bits |= (uint64_t)cursor_u8(&runs->cursor) << runs->bit_count;
-    uint32_t value = (uint32_t)(runs->bits & ((1ULL << runs->width_bits) - 1));
-    runs->bits >>= runs->width_bits;
-    runs->bit_count -= runs->width_bits;
-    return value;
-}
+void runs_take(struct runs *runs, uint32_t *values, size_t count);
+/* For a width of one bit: lists the places of the ones among the next `count` values, counting from
+ * 0, and yields how many they are. */
+size_t runs_take_ones(struct runs *runs, uint16_t *places, size_t count);

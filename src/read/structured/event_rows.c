@@ -50,7 +50,7 @@ static enum status read_member(struct trace_builder *builder, struct event *even
     } else if (value.type == JSON_STRING) {
         struct slice text;
         TRY(json_text(builder->scratch, value, &text));
-        return trace_builder_set_text(builder, event, column, text, NULL);
+        return trace_builder_set_text(builder, event, column, text);
     }
     return FAIL(STATUS_INPUT, "an event's \"%s\" is of the wrong type or out of range",
                 column->name);

@@ -17,31 +17,36 @@ enum status trace_builder_init(struct trace_builder *builder, struct reading *re
 void trace_builder_start_event(struct trace_builder *builder, struct event *event)
 {
     *event = (struct event){.cpu = EVENT_CPU_UNKNOWN};
+    trace_builder_start_stack(builder, event);
+}
+
+void trace_builder_start_stack(struct trace_builder *builder, const struct event *event)
+{
     builder->depth = 0;
-    builder->is_in_kernel = false;
+    builder->is_in_kernel = event->stack_kind == STACK_KIND_KERNEL;
+}
+
+enum status trace_builder_learn_text(struct trace_builder *builder,
+                                     const struct event_column *column, struct slice text,
+                                     uint32_t *memo)
+{
+    uint32_t code = 0, id = 0;
+    if (column->kind != COLUMN_PROCESS_NAME)
+        code = column->kind == COLUMN_STACK_KIND ? stack_kind_find(text) : event_type_find(text);
+    if (column->kind == COLUMN_PROCESS_NAME || code == EVENT_FOREIGN)
+        TRY(profile_intern(builder->trace->profile, text, &id));
+    *memo = 1 + code + id;
+    return STATUS_OK;
 }
 
 enum status trace_builder_set_text(struct trace_builder *builder, struct event *event,
-                                   const struct event_column *column, struct slice text,
-                                   uint32_t *memo)
+                                   const struct event_column *column, struct slice text)
 {
-    struct profile *profile = builder->trace->profile;
-    uint32_t spare = 0;
-    memo = memo ? memo : &spare;
-    if (column->kind == COLUMN_PROCESS_NAME) {
-        if (*memo == 0)
-            TRY(profile_intern(profile, text, memo));
-        EVENT_SET(event, process_name, *memo);
-    } else if (column->kind == COLUMN_STACK_KIND) {
-        *memo = *memo ? *memo : stack_kind_find(text);
-        event->stack_kind = (uint8_t)*memo;
-        builder->is_in_kernel |= *memo == STACK_KIND_KERNEL && builder->depth == 0;
-    } else {
-        *memo = *memo ? *memo : event_type_find(text) + 1;
-        event->type = (uint8_t)(*memo - 1);
-        if (event->type == EVENT_FOREIGN)
-            TRY(profile_intern(profile, text, &event->foreign_type));
-    }
+    uint32_t memo;
+    TRY(trace_builder_learn_text(builder, column, text, &memo));
+    event_set_learned_text(event, column->kind, memo);
+    builder->is_in_kernel |= event->stack_kind == STACK_KIND_KERNEL && builder->depth == 0 &&
+                             column->kind == COLUMN_STACK_KIND;
     return STATUS_OK;
 }
 

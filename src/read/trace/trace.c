@@ -3,30 +3,24 @@
 
 #include <inttypes.h>
 
-#include "codec/parquet/reader.h"
 #include "io/shortage.h"
+#include "model/events_order.h"
 #include "read/maps.h"
-#include "read/trace/builder.h"
 #include "read/trace/probex.h"
+#include "read/trace/rows.h"
 
-/* An unfinished trace has one more column, and text in place of each list. */
-#define RAW_FRAMES_NAME "stack_frames"
-
-struct binding {
-    const struct event_column *column; /* null for the raw frames */
-    const struct parquet_leaf *leaf;
-    struct parquet_column values;
-};
-
+/* The stream of a file's events. */
 struct trace_reader {
-    struct reading *reading;
-    struct parquet_file file;
-    struct trace_builder builder;
-    struct binding bindings[EVENT_COLUMN_COUNT + 1];
-    size_t binding_count;
-    struct slice raw_frames; /* of the row being read */
-    bool has_maps, has_unnamed;
-    struct address_space space;
+    struct event_stream stream;
+    struct trace_table table;
+    struct corrections corrections;
+    struct source *source;
+    bool is_loaded;                 /* trace_read() is over */
+    struct fingerprint fingerprint; /* when the file is opened for each pass */
+    bool is_checked;                /* so `is_damaged` is final */
+    bool *is_damaged;               /* by row group */
+    enum order_effort effort;
+    const struct event_visitor *visitor; /* of the pass in hand */
 };
 
 /* Other tables are left alone, since a run's directory may hold some. */
@@ -44,161 +38,128 @@ bool trace_detect(const struct probe *probe)
     return is_trace;
 }
 
-static enum status bind_columns(struct trace_reader *reader)
-{
-    const struct parquet_leaf *leaf = parquet_find_leaf(&reader->file, RAW_FRAMES_NAME);
-    if (leaf)
-        reader->bindings[reader->binding_count++] = (struct binding){NULL, leaf};
-    for (size_t i = 0; i < EVENT_COLUMN_COUNT; i++) {
-        const struct event_column *column = &event_columns[i];
-        if ((leaf = parquet_find_leaf(&reader->file, column->name)))
-            reader->bindings[reader->binding_count++] = (struct binding){column, leaf};
-        else if (column_is_essential(column))
-            return FAIL(STATUS_INPUT, "there is no column '%s', so this is not an event trace",
-                        column->name);
-    }
-    return STATUS_OK;
-}
-
-static void note_absent_columns(const struct trace_reader *reader)
+static void note_absent_columns(const struct reading *reading, const struct parquet_file *file)
 {
     const char *first = NULL;
     unsigned count = 0;
     for (size_t i = 0; i < EVENT_COLUMN_COUNT; i++)
-        if (!parquet_find_leaf(&reader->file, event_columns[i].name) && count++ == 0)
+        if (!parquet_find_leaf(file, event_columns[i].name) && count++ == 0)
             first = event_columns[i].name;
     if (first)
-        note(reader->reading->options->diagnostics,
+        note(reading->options->diagnostics,
              "%s: lacks %u of a trace's columns, first '%s'; they are read as nulls",
-             reader->reading->source->path, count, first);
+             reading->source->path, count, first);
 }
 
-static enum status refuse_value(struct trace_reader *reader, const struct binding *binding,
-                                const char *fault)
+static enum status locate(const struct trace_reader *reader, enum status status)
 {
-    reader->file.fault_offset = binding->values.page_offset;
-    reader->file.is_refused = true;
-    return FAIL(STATUS_INPUT, "column '%.*s' holds %s in row %u; give it the type of the schema",
-                SLICE_FORMAT(binding->leaf->name), fault, reader->builder.trace->events.count + 1);
+    return status != STATUS_INPUT ? status
+                                  : FAIL(status, "%s: byte %" PRIu64 ": %s", reader->source->path,
+                                         reader->table.file.fault_offset, failure_message());
 }
 
-/* Frames separated by ';'. With --maps, the process's addresses are left to the symbolizer. */
-static enum status add_joined_frames(struct trace_reader *reader, struct event *event,
-                                     struct slice frames)
+static enum status check_group(struct trace_rows *rows, const struct parquet_group *group,
+                               uint64_t first_row)
 {
-    struct trace_builder *builder = &reader->builder;
-    for (struct slice name; slice_take_until(&frames, ';', &name);) {
-        uint64_t address;
-        uint32_t location;
-        bool is_raw =
-            !builder->is_in_kernel && slice_starts_with(name, "0x") && slice_to_hex(name, &address);
-        reader->has_unnamed |= is_raw && !reader->has_maps;
-        if (is_raw && reader->has_maps) {
-            bool is_caller = frames.length > 0 && !slice_starts_with(frames, STACK_MARK_KERNEL);
-            TRY(address_space_locate(&reader->space, address, is_caller, &location));
-            TRY(trace_builder_add_location(builder, event, location));
-        } else if (name.length > 0) {
-            TRY(trace_builder_add_frame(builder, event, name, NULL));
-        }
-    }
-    return STATUS_OK;
-}
-
-/* With both kinds of stack, probex keeps the user's only among the raw frames. */
-static enum status add_unfinished_stack(struct trace_reader *reader, struct event *event,
-                                        struct slice frames)
-{
-    bool is_kernel = event->stack_kind == STACK_KIND_KERNEL;
-    if (frames.length == 0 || (!is_kernel && slice_starts_with(frames, STACK_MARK_KERNEL)))
-        TRY(add_joined_frames(reader, event, reader->raw_frames));
-    return add_joined_frames(reader, event, frames);
-}
-
-static enum status read_list(struct trace_reader *reader, struct binding *binding,
-                             struct event *event, struct parquet_entry entry)
-{
-    /* A few bytes can repeat a mark billions of times, and marks add no depth. */
-    uint32_t items_left = 2 * STACK_DEPTH_MAX;
-    for (bool continues = true; continues;) {
-        if (entry.is_item)
-            TRY(trace_builder_add_frame(&reader->builder, event,
-                                        entry.is_null ? SLICE("?") : entry.text, entry.memo));
-        TRY(parquet_column_continues(&binding->values, &continues));
-        if (continues)
-            TRY(parquet_column_next(&binding->values, &entry));
-        if (continues && (!entry.is_item || --items_left == 0))
-            return refuse_value(reader, binding, "a malformed list");
-    }
-    return STATUS_OK;
-}
-
-static enum status read_cell(struct trace_reader *reader, struct binding *binding,
-                             struct event *event)
-{
-    const struct event_column *column = binding->column;
-    struct parquet_entry entry;
-    TRY(parquet_column_next(&binding->values, &entry));
-    bool is_stack = column && column->kind == COLUMN_STACK_TRACE;
-    bool is_integer = column && column_is_integer(column);
-    /* A column of nothing but nulls may be of any type. */
-    if (!entry.is_null && is_integer == (binding->leaf->physical == PHYSICAL_BYTE_ARRAY))
-        return refuse_value(reader, binding, is_integer ? "text" : "a number");
-    if (binding->leaf->item_level > 0)
-        return is_stack ? read_list(reader, binding, event, entry)
-                        : refuse_value(reader, binding, "a list");
-    if (is_stack)
-        return add_unfinished_stack(reader, event, entry.text);
-    if (!column)
-        reader->raw_frames = entry.text;
-    else if (entry.is_null)
-        return column_is_essential(column) ? refuse_value(reader, binding, "a null") : STATUS_OK;
-    else if (!is_integer)
-        return trace_builder_set_text(&reader->builder, event, column, entry.text, entry.memo);
-    else if (!event_set_integer(event, column, entry.integer, entry.is_negative))
-        return refuse_value(reader, binding, "a number out of range");
-    return STATUS_OK;
-}
-
-static enum status read_group(struct trace_reader *reader, struct arena *arena,
-                              const struct parquet_group *group)
-{
-    struct trace *trace = reader->builder.trace;
-    struct binding *end = reader->bindings + reader->binding_count;
-    for (struct binding *binding = reader->bindings; binding < end; binding++)
-        TRY(parquet_column_open(&binding->values, &reader->file, arena, group, binding->leaf));
-    for (uint64_t row = 0; row < group->row_count; row++) {
-        struct event event;
-        trace_builder_start_event(&reader->builder, &event);
-        for (struct binding *binding = reader->bindings; binding < end; binding++)
-            TRY(read_cell(reader, binding, &event));
-        TRY(ARRAY_PUSH(&trace->profile->arena, trace->events, event));
-    }
-    for (struct binding *binding = reader->bindings; binding < end; binding++)
-        TRY(parquet_column_finish(&binding->values));
+    struct event *events;
+    TRY(trace_rows_open(rows, group, first_row));
+    for (size_t count = 1; count > 0;)
+        TRY(trace_rows_next(rows, &events, &count));
     return STATUS_OK;
 }
 
 /* Row groups stand alone, so damage costs only its own. */
-static enum status read_groups(struct trace_reader *reader)
+static enum status find_damage(struct trace_reader *reader, bool needs_details)
 {
-    struct trace *trace = reader->builder.trace;
-    struct parquet_file *file = &reader->file;
-    ARRAY_EACH (group, file->groups) {
-        struct arena arena = {0};
-        uint32_t earlier = trace->events.count;
-        enum status status = group->row_count ? read_group(reader, &arena, group) : STATUS_OK;
-        arena_deinit(&arena);
-        bool is_last_hope = earlier == 0 && group == &file->groups.items[file->groups.count - 1];
+    SCRATCH_ARENA(scratch);
+    const struct parquet_file *file = &reader->table.file;
+    struct trace_rows *rows;
+    uint64_t sound_count = 0;
+    TRY(trace_rows_new(&scratch, &reader->table, needs_details, &rows));
+    for (uint32_t i = 0; i < file->groups.count; i++) {
+        const struct parquet_group *group = &file->groups.items[i];
+        enum status status = group->row_count ? check_group(rows, group, sound_count) : STATUS_OK;
+        bool is_last_hope = sound_count == 0 && i + 1 == file->groups.count;
         if (status != STATUS_INPUT || file->is_refused || is_last_hope) {
-            TRY(status);
+            TRY(locate(reader, status));
+            sound_count += group->row_count;
             continue;
         }
-        trace->events.count = earlier;
-        damage_at_byte(&reader->reading->source->damage, file->fault_offset,
+        reader->is_damaged[i] = true;
+        damage_at_byte(&reader->source->damage, file->fault_offset,
                        "%s; its group of %" PRIu64 " events is skipped", failure_message(),
                        group->row_count);
     }
+    if (reader->is_loaded)
+        damage_finish(&reader->source->damage);
     return STATUS_OK;
+}
+
+/* In the order of the file. */
+static enum status produce_events(void *context, const struct event_visitor *visitor)
+{
+    SCRATCH_ARENA(scratch);
+    struct trace_reader *reader = context;
+    const struct parquet_file *file = &reader->table.file;
+    struct trace_rows *rows;
+    uint64_t first_row = 0;
+    TRY(trace_rows_new(&scratch, &reader->table, visitor->needs_details, &rows));
+    for (uint32_t i = 0; i < file->groups.count; i++) {
+        const struct parquet_group *group = &file->groups.items[i];
+        if (reader->is_damaged[i] || group->row_count == 0)
+            continue;
+        TRY(locate(reader, trace_rows_open(rows, group, first_row)));
+        struct event *events;
+        size_t count;
+        for (uint64_t done = 0; done < group->row_count; done += count) {
+            TRY(locate(reader, trace_rows_next(rows, &events, &count)));
+            TRY(visitor->take(visitor->context, events, count));
+        }
+        first_row += group->row_count;
+    }
+    return STATUS_OK;
+}
+
+static enum status correct_events(void *context, struct event *events, size_t count)
+{
+    struct trace_reader *reader = context;
+    corrections_apply(&reader->corrections, events, count);
+    return reader->visitor->take(reader->visitor->context, events, count);
+}
+
+static enum status pass_over_input(struct trace_reader *reader, const struct event_visitor *visitor,
+                                   bool *is_void)
+{
+    struct event_visitor corrector = {correct_events, NULL, reader, visitor->needs_details};
+    reader->visitor = visitor;
+    corrections_rewind(&reader->corrections);
+    enum status status = events_order(produce_events, reader, &corrector, &reader->effort, is_void);
+    reader->visitor = NULL;
+    /* Even a visitor's failure may come from a group whose damage would have shown later. */
+    if (status == STATUS_INPUT && !reader->is_checked) {
+        TRY(find_damage(reader, visitor->needs_details));
+        reader->is_checked = *is_void = true;
+    }
+    reader->is_checked |= status == STATUS_OK;
+    return status;
+}
+
+/* A plain file is open only during a pass, so that any number of traces can be merged. */
+static enum status pass(struct event_stream *stream, const struct event_visitor *visitor,
+                        bool *is_void)
+{
+    struct trace_reader *reader = (struct trace_reader *)stream;
+    const char *path = reader->source->path;
+    if (!reader->fingerprint.is_file)
+        return pass_over_input(reader, visitor, is_void);
+    SCRATCH_INPUT(input);
+    TRY(fingerprint_verify(&reader->fingerprint, path, NULL, 0));
+    TRY(input_open(&input, path, NULL));
+    reader->table.file.input = &input;
+    enum status status = pass_over_input(reader, visitor, is_void);
+    reader->table.file.input = NULL;
+    TRY(fingerprint_verify(&reader->fingerprint, path, NULL, 0));
+    return status;
 }
 
 static uint64_t number_at_key(const struct parquet_file *file, const char *name)
@@ -207,44 +168,61 @@ static uint64_t number_at_key(const struct parquet_file *file, const char *name)
     return slice_to_decimal(parquet_find_key(file, name), &value) ? value : 0;
 }
 
-static enum status read_events(struct trace_reader *reader)
+static enum status read_footer(struct trace_reader *reader, struct reading *reading,
+                               struct arena *arena)
 {
-    const struct parquet_file *file = &reader->file;
-    struct trace *trace = reader->builder.trace;
-    TRY(parquet_open(&reader->file, reader->reading->scratch, reader->reading->input));
-    TRY(bind_columns(reader));
-    note_absent_columns(reader);
+    struct parquet_file *file = &reader->table.file;
+    struct trace *trace = reader->table.builder.trace;
+    TRY(parquet_open(file, arena, reading->input));
+    TRY(trace_table_require_columns(&reader->table));
+    note_absent_columns(reading, file);
     if (number_at_key(file, TRACE_KEY_FREQUENCY_UNKNOWN) == 0)
         trace->facts.sample_frequency_hz = number_at_key(file, TRACE_KEY_FREQUENCY);
     trace->facts.lost_events = number_at_key(file, TRACE_KEY_LOST_EVENTS);
     trace->facts.has_ptrace_cost =
         slice_is(parquet_find_key(file, TRACE_KEY_SYSCALL_TRACER), "ptrace");
     trace->profile->time_ns = (int64_t)(number_at_key(file, TRACE_KEY_START_TIME) & INT64_MAX);
-    TRY(read_groups(reader));
-    TRY(probex_correct(reader->reading, file, trace));
-    return trace_derive_samples(trace);
+    TRY(ARENA_NEW(arena, reader->is_damaged, file->groups.count));
+    return corrections_init(&reader->corrections, arena, file);
 }
 
+/* The events stay in the file unless the caller needs them all at once. With --maps, samples are
+ * not summed, since a structured.jsonl lends its stacks sample by sample. */
 enum status trace_read(struct reading *reading)
 {
-    struct trace_reader reader = {.reading = reading};
+    const struct read_options *options = reading->options;
     struct source *source = reading->source;
-    TRY(trace_builder_init(&reader.builder, reading));
-    struct trace *trace = reader.builder.trace;
-    reader.space = (struct address_space){.profile = trace->profile, .arena = reading->scratch};
-    if ((reader.has_maps = reading->options->maps_path != NULL))
-        TRY(maps_load(reading, reading->options->maps_path, &reader.space));
-    enum status status = read_events(&reader);
-    if (status == STATUS_INPUT)
-        return FAIL(status, "%s: byte %" PRIu64 ": %s", source->path, reader.file.fault_offset,
-                    failure_message());
-    TRY(status);
-    if (reader.has_unnamed)
-        note(reading->options->diagnostics,
+    bool stays = options->visits_events || (options->skips_times && !options->maps_path);
+    struct arena *arena = stays ? &reading->run->arena : reading->scratch;
+    struct trace_reader *reader;
+    TRY(ARENA_NEW(arena, reader, 1));
+    reader->stream.pass = pass;
+    reader->source = source;
+    struct trace_table *table = &reader->table;
+    TRY(trace_builder_init(&table->builder, reading));
+    table->builder.scratch = arena;
+    struct trace *trace = table->builder.trace;
+    trace->stream = &reader->stream;
+    table->space = (struct address_space){.profile = trace->profile, .arena = arena};
+    if ((table->has_maps = options->maps_path != NULL))
+        TRY(maps_load(reading, options->maps_path, &table->space));
+    TRY(locate(reader, read_footer(reader, reading, arena)));
+    TRY(corrections_survey(&reader->corrections, reading, &table->file, trace));
+    if (!stays)
+        TRY(trace_hold(trace));
+    if (!options->visits_events) {
+        TRY(stays ? trace_sum_samples(trace) : trace_derive_samples(trace));
+        source->profile = trace->profile;
+    }
+    if (table->has_unnamed)
+        note(options->diagnostics,
              "%s: the trace is unfinished, so its frames are addresses; --maps can name them",
              source->path);
     trace_warn_of_loss(trace, source);
-    source->profile = trace->profile;
     source->trace = trace;
+    reader->is_loaded = true;
+    if (!reading->input->is_decoded)
+        reader->fingerprint = reading->input->fingerprint;
+    reading->keeps_input = stays && !reader->fingerprint.is_file;
     return STATUS_OK;
 }

@@ -88,8 +88,8 @@ enum status timeline_put(const struct writing *writing, int64_t start_ns, struct
     }
     json_close(json, ']');
     if (writing->trace) {
-        struct event_summary summary;
-        TRY(events_summarize(&summary, arena, writing->trace));
+        SCRATCH_EVENT_SUMMARY(summary);
+        TRY(events_summarize(&summary, writing->trace, true));
         put_processes(&summary, json);
         /* A filter of stacks parts a switch out from its switch in. */
         if (!writing->query || filter_is_empty(&writing->query->filter))
