@@ -30,7 +30,10 @@ enum status percentiles_add(struct arena *arena, struct percentiles *set, uint64
     if (++set->count == 0)
         return FAIL(STATUS_LIMIT, "a count of calls outgrew 32 bits; give less input");
     if (number < set->small_limit) {
-        set->small_counts[number]++;
+        __builtin_prefetch(&set->small_counts[number]);
+        if (set->waiting != 0)
+            set->small_counts[set->waiting - 1]++;
+        set->waiting = (uint32_t)number + 1;
         return STATUS_OK;
     }
     TRY(ARRAY_PUSH(arena, set->large, number));
@@ -67,7 +70,7 @@ uint64_t percentiles_at(const struct percentiles *set, unsigned percent)
     uint32_t small_count = set->count - set->large.count, number = 0;
     if (rank >= small_count)
         return select_large(set, rank - small_count);
-    for (; rank >= set->small_counts[number]; number++)
-        rank -= set->small_counts[number];
-    return number;
+    for (uint64_t passed = 0;; number++)
+        if ((passed += set->small_counts[number] + (number + 1 == set->waiting)) > rank)
+            return number;
 }

@@ -8,6 +8,10 @@
 
 #define SCRATCH_NAME "the scratch file for sorting events"
 
+enum {
+    PREFETCH_DISTANCE = 16
+};
+
 struct key {
     uint64_t ts_ns;
     uint32_t slot; /* among `events` */
@@ -73,6 +77,17 @@ static enum status sort_held(struct sorter *sorter)
     return STATUS_OK;
 }
 
+/* The slots are scattered, and too many for the nearer caches. GCC drops a call of a function
+ * that only prefetches, unless it is inlined first. */
+static inline __attribute__((always_inline)) void prefetch_slot(const struct sorter *sorter, size_t position)
+{
+    const struct event *event =
+        &sorter->events.items[sorter->keys.items[MIN(position, sorter->keys.count - 1)].slot];
+    __builtin_prefetch(event);
+    __builtin_prefetch(&event->stack_id);
+    __builtin_prefetch(&event->known);
+}
+
 static enum status hand_on(struct sorter *sorter, struct event *events, size_t count)
 {
     sorter->handed_ns = events[count - 1].ts_ns;
@@ -86,8 +101,10 @@ static enum status release(struct sorter *sorter, uint32_t count)
     TRY(sort_held(sorter));
     for (size_t done = 0, length; done < count; done += length) {
         length = MIN(count - done, EVENT_BATCH_MAX);
-        for (size_t i = 0; i < length; i++)
+        for (size_t i = 0; i < length; i++) {
+            prefetch_slot(sorter, done + i + PREFETCH_DISTANCE);
             sorter->batch[i] = sorter->events.items[keys[done + i].slot];
+        }
         TRY(hand_on(sorter, sorter->batch, length));
     }
     sorter->held_count -= count;
@@ -122,6 +139,7 @@ static enum status hold(struct sorter *sorter, const struct event *event)
         TRY(ARRAY_PUSH(&sorter->arena, sorter->keys, (struct key){.slot = sorter->held_count}));
         TRY(ARRAY_PUSH(&sorter->arena, sorter->events, *event));
     }
+    prefetch_slot(sorter, sorter->held_count + PREFETCH_DISTANCE);
     struct key *key = &sorter->keys.items[sorter->held_count++];
     key->ts_ns = event->ts_ns;
     sorter->events.items[key->slot] = *event;

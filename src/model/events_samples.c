@@ -139,21 +139,47 @@ static void forget_sums(void *context)
     *summation = (struct summation){.derivation.profile = summation->derivation.profile};
 }
 
+static struct index_probe probe_origin(const struct event *event)
+{
+    return index_probe(hash_integer(((uint64_t)event->pid << 32 | event->stack) +
+                                    hash_integer((uint64_t)event->tgid << 32 | event->process_name)));
+}
+
+static enum status find_origin(struct summation *summation, const struct event *event, uint32_t *id)
+{
+    struct origin origin = {event->stack, event->pid, event->tgid, event->process_name};
+    struct index_probe probe = probe_origin(event);
+    while (index_next(&summation->index, &probe, id))
+        if (memcmp(&summation->origins.items[*id], &origin, sizeof origin) == 0)
+            return STATUS_OK;
+    *id = summation->origins.count;
+    TRY(ARRAY_PUSH(&summation->arena, summation->origins, origin));
+    return index_add(&summation->arena, &summation->index, probe, *id);
+}
+
+/* In steps, so that the cache misses of a batch overlap. */
 static enum status sum_events(void *context, struct event *events, size_t count)
 {
     struct summation *summation = context;
     struct arena *arena = &summation->arena;
-    for (const struct event *event = events; event < events + count; event++) {
-        struct origin origin = {event->stack, event->pid, event->tgid, event->process_name};
-        uint32_t kind, id;
-        TRY(count_type(&summation->derivation, arena, event, &kind));
-        TRY(INTERN(arena, &summation->index, summation->origins, &origin, sizeof origin, &id));
-        index_array *counts = &summation->counts[kind];
-        while (counts->count <= id)
-            TRY(ARRAY_PUSH(arena, *counts, 0));
-        if (++counts->items[id] == 0)
-            return FAIL(STATUS_LIMIT, "a count of events outgrew 32 bits; give less input");
+    uint32_t ids[EVENT_BATCH_MAX], kinds[EVENT_BATCH_MAX];
+    for (size_t i = 0; i < count; i++) {
+        const struct index *index = &summation->index;
+        if (index->capacity > 0)
+            __builtin_prefetch(
+                &index->slots[probe_origin(&events[i]).position & (index->capacity - 1)]);
     }
+    for (size_t i = 0; i < count; i++) {
+        TRY(count_type(&summation->derivation, arena, &events[i], &kinds[i]));
+        TRY(find_origin(summation, &events[i], &ids[i]));
+        index_array *counts = &summation->counts[kinds[i]];
+        while (counts->count <= ids[i])
+            TRY(ARRAY_PUSH(arena, *counts, 0));
+        __builtin_prefetch(&counts->items[ids[i]]);
+    }
+    for (size_t i = 0; i < count; i++)
+        if (++summation->counts[kinds[i]].items[ids[i]] == 0)
+            return FAIL(STATUS_LIMIT, "a count of events outgrew 32 bits; give less input");
     return STATUS_OK;
 }
 

@@ -60,3 +60,12 @@ print(json.dumps([table.select(["exit_code", "count", "ret"]).to_pydict(),
     }
     assert seen[1] == f"200@{rows[0]['ts_ns']}"
     assert read_events("v.parquet") == rows
+
+
+def test_a_reused_thread_id_gets_the_process_of_its_next_row():
+    def switch_in(at_us):
+        return event("sched_switch", at_us, 101, tgid=77, prev_pid=77, next_pid=101)
+
+    first, second = event("cpu_sample", 2, 101), event("cpu_sample", 4, 101, tgid=200)
+    theirs = write_as_probex([switch_in(1), first, switch_in(3), second, switch_in(5)])
+    assert [row["tgid"] for row in read_events(theirs)] == [100, 100, 200, 200, 200]

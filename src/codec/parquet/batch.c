@@ -1,17 +1,14 @@
 /* The entries of a column's pages, many at a time. */
 #include "codec/parquet/reader.h"
 
-enum {
-    BLOCK = 32 /* a loop of a fixed length is one that compilers turn into vector instructions */
-};
-
 static size_t count_at_least(const uint32_t *values, size_t count, uint32_t bound)
 {
     uint32_t found = 0;
-    size_t i = 0;
-    for (; i + BLOCK <= count; i += BLOCK)
-        for (size_t j = 0; j < BLOCK; j++)
-            found += values[i + j] >= bound;
+    /* At -O2, only a loop without a remainder becomes vector instructions. */
+    size_t i = 0, whole = count & ~(size_t)15;
+#pragma GCC unroll 4
+    for (; i < whole; i++)
+        found += values[i] >= bound;
     for (; i < count; i++)
         found += values[i] >= bound;
     return found;
