@@ -90,7 +90,7 @@ group = pq.ParquetFile("g.parquet").metadata.row_group(1)
 (chunk,) = (c for c in map(group.column, range(24)) if c.path_in_schema == "{column}")
 print(chunk.dictionary_page_offset + chunk.total_compressed_size)""")
     data = bytearray(Path("g.parquet").read_bytes())
-    data[end - 8 : end] = b"\xff" * 8
+    data[end - 60 : end] = b"\xff" * 60
     result = profctl("report", "-", "--events", *selection, stdin=bytes(data))
     rest = write_rows("rest.jsonl", story()[:100] + story()[200:])
     assert result.stdout == profctl("report", rest, "--events", *selection).stdout

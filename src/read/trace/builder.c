@@ -26,15 +26,14 @@ void trace_builder_start_stack(struct trace_builder *builder, const struct event
     builder->is_in_kernel = event->stack_kind == STACK_KIND_KERNEL;
 }
 
-enum status trace_builder_learn_text(struct trace_builder *builder,
-                                     const struct event_column *column, struct slice text,
-                                     uint32_t *memo)
+enum status event_learn_text(struct arena *arena, struct strings *strings,
+                             const struct event_column *column, struct slice text, uint32_t *memo)
 {
     uint32_t code = 0, id = 0;
     if (column->kind != COLUMN_PROCESS_NAME)
         code = column->kind == COLUMN_STACK_KIND ? stack_kind_find(text) : event_type_find(text);
     if (column->kind == COLUMN_PROCESS_NAME || code == EVENT_FOREIGN)
-        TRY(profile_intern(builder->trace->profile, text, &id));
+        TRY(strings_intern(arena, strings, text, &id));
     *memo = 1 + code + id;
     return STATUS_OK;
 }
@@ -42,8 +41,9 @@ enum status trace_builder_learn_text(struct trace_builder *builder,
 enum status trace_builder_set_text(struct trace_builder *builder, struct event *event,
                                    const struct event_column *column, struct slice text)
 {
+    struct profile *profile = builder->trace->profile;
     uint32_t memo;
-    TRY(trace_builder_learn_text(builder, column, text, &memo));
+    TRY(event_learn_text(&profile->arena, &profile->strings, column, text, &memo));
     event_set_learned_text(event, column->kind, memo);
     builder->is_in_kernel |= event->stack_kind == STACK_KIND_KERNEL && builder->depth == 0 &&
                              column->kind == COLUMN_STACK_KIND;

@@ -20,10 +20,10 @@ enum status trace_builder_init(struct trace_builder *builder, struct reading *re
 /* For any column of text but `stack_trace`. */
 enum status trace_builder_set_text(struct trace_builder *builder, struct event *event,
                                    const struct event_column *column, struct slice text);
-/* The same in two steps, for a text that many events have. `*memo` is never 0 afterwards. */
-enum status trace_builder_learn_text(struct trace_builder *builder,
-                                     const struct event_column *column, struct slice text,
-                                     uint32_t *memo);
+/* The same in two steps, for a text that many events have. The event gets an id in `strings`.
+ * `*memo` is never 0 afterwards. */
+enum status event_learn_text(struct arena *arena, struct strings *strings,
+                             const struct event_column *column, struct slice text, uint32_t *memo);
 
 static inline void event_set_learned_text(struct event *event, enum column_kind kind, uint32_t memo)
 {

@@ -26,6 +26,9 @@ struct trace_rows {
     size_t binding_count;
     struct frames_column raw_frames, stacks;
     uint64_t first_row, rows_left; /* the first of `events`, and those that follow in its group */
+    /* Texts wait here, so that the profile gets them row by row, whatever the size of a batch. */
+    struct strings texts;
+    index_array text_ids; /* in the profile */
     struct parquet_batch batch;
     struct event events[EVENT_BATCH_MAX];
 };
@@ -116,7 +119,7 @@ static enum status set_texts(struct trace_rows *rows, const struct event_column 
     for (size_t i = 0, count = batch->value_count; i < count; i++) {
         struct parquet_word *word = batch->words[i];
         if (word->memo == 0)
-            TRY(trace_builder_learn_text(&rows->table->builder, column, word->text, &word->memo));
+            TRY(event_learn_text(rows->arena, &rows->texts, column, word->text, &word->memo));
         event_set_learned_text(&events[batch->places[i]], kind, word->memo);
     }
     return STATUS_OK;
@@ -232,12 +235,28 @@ static enum status read_list(struct trace_rows *rows, struct event *event)
     }
 }
 
-static enum status read_stacks(struct trace_rows *rows, size_t count)
+static inline enum status adopt_text(struct trace_rows *rows, uint32_t *id)
+{
+    uint32_t *adopted = &rows->text_ids.items[*id];
+    if (*id != 0 && *adopted == 0)
+        TRY(profile_intern(rows->table->builder.trace->profile, strings_text(&rows->texts, *id),
+                           adopted));
+    *id = *adopted;
+    return STATUS_OK;
+}
+
+/* Gives the profile each row's texts and stack. */
+static enum status finish_events(struct trace_rows *rows, size_t count)
 {
     const struct binding *stacks = &rows->stacks.binding;
-    if (stacks->is_skipped && rows->raw_frames.binding.is_skipped)
-        return STATUS_OK;
+    bool has_frames = !stacks->is_skipped || !rows->raw_frames.binding.is_skipped;
+    while (rows->text_ids.count <= rows->texts.texts.count)
+        TRY(ARRAY_PUSH(rows->arena, rows->text_ids, 0));
     for (struct event *event = rows->events; event < rows->events + count; event++) {
+        TRY(event->type == EVENT_FOREIGN ? adopt_text(rows, &event->foreign_type) : STATUS_OK);
+        TRY(adopt_text(rows, &event->process_name));
+        if (!has_frames)
+            continue;
         struct slice raw_frames;
         TRY(take_joined_frames(rows, &rows->raw_frames, event, &raw_frames));
         trace_builder_start_stack(&rows->table->builder, event);
@@ -294,7 +313,7 @@ enum status trace_rows_next(struct trace_rows *rows, struct event **events, size
     for (size_t i = 0; i < rows->binding_count; i++)
         if (!rows->bindings[i].is_skipped)
             TRY(read_column(rows, &rows->bindings[i], length));
-    TRY(read_stacks(rows, length));
+    TRY(finish_events(rows, length));
     rows->first_row += length;
     if ((rows->rows_left -= length) > 0)
         return STATUS_OK;
