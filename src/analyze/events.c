@@ -160,8 +160,7 @@ static enum status see_call(struct summarizer *summarizer, struct traced_process
     struct event_summary *summary = summarizer->summary;
     enum traced_call call = (enum traced_call)((exit->type - EVENT_FIRST_SYSCALL) / 2);
     bool is_error = exit->ret < 0 && exit->ret >= -ERRNO_MAX;
-    TRY(add_latency(&summary->arena, &summary->calls[call], exit->ts_ns - enter->ts_ns,
-                    is_error));
+    TRY(add_latency(&summary->arena, &summary->calls[call], exit->ts_ns - enter->ts_ns, is_error));
     if (is_error || !EVENT_HAS(exit, ret))
         return STATUS_OK;
     enum call_flow flow = traced_call_flow(call);
@@ -182,13 +181,14 @@ static enum status see_syscall(struct summarizer *summarizer, struct thread_stat
     struct call_entry *enter = &thread->entered;
     summary->unpaired_events++;
     if ((event->type - EVENT_FIRST_SYSCALL) % 2 == 0) {
-        *enter = (struct call_entry){.ts_ns = event->ts_ns,
-                                     .fd = event->fd,
-                                     .count = event->count,
-                                     .tgid = event->tgid,
-                                     .exit_type = event->type + 1,
-                                     .has_fd = EVENT_HAS(event, fd),
-                                     .is_address_zero = EVENT_HAS(event, address) & !event->address};
+        *enter =
+            (struct call_entry){.ts_ns = event->ts_ns,
+                                .fd = event->fd,
+                                .count = event->count,
+                                .tgid = event->tgid,
+                                .exit_type = event->type + 1,
+                                .has_fd = EVENT_HAS(event, fd),
+                                .is_address_zero = EVENT_HAS(event, address) & !event->address};
         return STATUS_OK;
     }
     bool is_pair = enter->exit_type == event->type;

@@ -84,7 +84,7 @@ struct event_summary {
     ARRAY(struct descriptor_traffic) descriptors; /* the busiest first */
     struct mapped_memory memory;
     struct off_cpu off_cpu;
-    ARRAY(struct wait) waits; /* only when asked for */
+    ARRAY(struct wait) waits;  /* only when asked for */
     uint64_t unfinished_waits; /* switches out whose end is not in the trace */
 };
 

@@ -98,7 +98,8 @@ struct family {
     bool is_listed;
 };
 
-static enum status list_descendants(struct event_summary *summary, struct family *families, uint32_t root)
+static enum status list_descendants(struct event_summary *summary, struct family *families,
+                                    uint32_t root)
 {
     struct traced_process *processes = summary->processes.items;
     processes[root].parent = NO_PROCESS;

@@ -40,7 +40,7 @@ enum status percentiles_add(struct arena *arena, struct percentiles *set, uint64
     /* The counts never take more room than the list that they may replace. */
     uint32_t limit = MAX(2 * set->small_limit, SMALL_LIMIT_MIN);
     return limit <= SMALL_LIMIT_MAX && set->large.count >= limit / 2 ? widen(arena, set, limit)
-                                                                       : STATUS_OK;
+                                                                     : STATUS_OK;
 }
 
 /* Finds the number that has `rank` others before it, a digit at a time from the highest. */

@@ -9,7 +9,7 @@ struct percentiles {
     uint32_t count;
     uint32_t small_limit;
     uint32_t *small_counts; /* by number, below `small_limit` */
-    uint32_t waiting; /* 1 + a number that is counted once its count is in the cache; or 0 */
+    uint32_t waiting;       /* 1 + a number that is counted once its count is in the cache; or 0 */
     ARRAY(uint64_t) large;
 };
 

@@ -27,9 +27,10 @@ struct answer {
     const struct profile *profile; /* null when the run has none */
     uint32_t sample_type;          /* a position */
     struct totals totals;
-    const struct trace *trace; /* after query_trace() or query_events(); null when the run has none */
-    struct profile *editable;  /* `profile`, once that is the answer's own */
-    struct run owner;          /* of the copies */
+    const struct trace
+        *trace; /* after query_trace() or query_events(); null when the run has none */
+    struct profile *editable; /* `profile`, once that is the answer's own */
+    struct run owner;         /* of the copies */
 };
 
 void answer_deinit(struct answer *answer);

@@ -116,8 +116,8 @@ struct trace {
     struct trace_facts facts;
     ARRAY(struct event) events;
     struct event_stream *stream; /* or null; it has the events instead: see model/events_stream.h */
-    int64_t skipped_ns;       /* how much of the recording's start a selection left out */
-    bool has_derived_samples; /* the profile's samples are the events, one for one */
+    int64_t skipped_ns;          /* how much of the recording's start a selection left out */
+    bool has_derived_samples;    /* the profile's samples are the events, one for one */
 };
 
 /* An empty trace that lives as long as `profile`. */

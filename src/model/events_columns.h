@@ -79,7 +79,8 @@ bool event_get_text(const struct profile *profile, const struct event *event,
 /* False when the value does not fit the column. */
 bool event_set_integer(struct event *event, const struct event_column *column, uint64_t value,
                        bool is_negative);
-/* Gives `values[i]` to the event at `places[i]`. Yields `count`, or the first i that does not fit. */
+/* Gives `values[i]` to the event at `places[i]`. Yields `count`, or the first i that does not fit.
+ */
 size_t events_set_integers(struct event *events, const struct event_column *column,
                            const uint16_t *places, const uint64_t *values, size_t count,
                            bool are_signed);

@@ -79,7 +79,8 @@ static enum status sort_held(struct sorter *sorter)
 
 /* The slots are scattered, and too many for the nearer caches. GCC drops a call of a function
  * that only prefetches, unless it is inlined first. */
-static inline __attribute__((always_inline)) void prefetch_slot(const struct sorter *sorter, size_t position)
+static inline __attribute__((always_inline)) void prefetch_slot(const struct sorter *sorter,
+                                                                size_t position)
 {
     const struct event *event =
         &sorter->events.items[sorter->keys.items[MIN(position, sorter->keys.count - 1)].slot];
@@ -255,10 +256,9 @@ enum status events_order(event_producer *produce, void *context,
 {
     struct sorter sorter = {visitor, .effort = *effort,
                             .capacity = *effort == ORDER_NEAR ? 32 * 1024 : 256 * 1024};
-    enum status status =
-        produce(context, &(struct event_visitor){*effort == ORDER_AS_GIVEN ? take_as_given
-                                                                           : take_and_hold,
-                                                 NULL, &sorter, visitor->needs_details});
+    enum status status = produce(
+        context, &(struct event_visitor){*effort == ORDER_AS_GIVEN ? take_as_given : take_and_hold,
+                                         NULL, &sorter, visitor->needs_details});
     if (status == STATUS_OK)
         status = finish(&sorter);
     if (sorter.is_overtaken) {

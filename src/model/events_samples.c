@@ -141,8 +141,9 @@ static void forget_sums(void *context)
 
 static struct index_probe probe_origin(const struct event *event)
 {
-    return index_probe(hash_integer(((uint64_t)event->pid << 32 | event->stack) +
-                                    hash_integer((uint64_t)event->tgid << 32 | event->process_name)));
+    return index_probe(
+        hash_integer(((uint64_t)event->pid << 32 | event->stack) +
+                     hash_integer((uint64_t)event->tgid << 32 | event->process_name)));
 }
 
 static enum status find_origin(struct summation *summation, const struct event *event, uint32_t *id)

@@ -83,10 +83,11 @@ static enum status add_latencies(struct grid *grid, const char *name,
         TRY(grid_format(grid, "count\terrors\ttotal\tp50\tp95\tp99\tmax\tname"));
     if (latencies->ns.count == 0)
         return STATUS_OK;
-    return grid_format(grid, "%u\t%" PRIu64 "\t%s\t%s\t%s\t%s\t%s\t%s", latencies->ns.count,
-                       latencies->errors, TIME(latencies->total_ns),
-                       TIME(percentiles_at(&latencies->ns, 50)), TIME(percentiles_at(&latencies->ns, 95)),
-                       TIME(percentiles_at(&latencies->ns, 99)), TIME(percentiles_at(&latencies->ns, 100)), name);
+    return grid_format(
+        grid, "%u\t%" PRIu64 "\t%s\t%s\t%s\t%s\t%s\t%s", latencies->ns.count, latencies->errors,
+        TIME(latencies->total_ns), TIME(percentiles_at(&latencies->ns, 50)),
+        TIME(percentiles_at(&latencies->ns, 95)), TIME(percentiles_at(&latencies->ns, 99)),
+        TIME(percentiles_at(&latencies->ns, 100)), name);
 }
 
 static enum status put_calls(const struct page *page)

@@ -57,7 +57,10 @@ def test_rows_in_any_order_pair_up_in_bounded_memory(order, memory):
 def test_large_traces_merge_and_make_a_table_in_bounded_memory(monkeypatch):
     halves = {"a": "pid < 4", "b": "pid >= 4"}
     expected = write_calls(
-        **{name: f"from events where {pids} order by ts_ns, position" for name, pids in halves.items()}
+        **{
+            name: f"from events where {pids} order by ts_ns, position"
+            for name, pids in halves.items()
+        }
     )
     assert reads_of("a.parquet", "b.parquet", "--max-memory=64M") == expected
     rows = report_rows("a.parquet", "b.parquet", "--max-memory=24M")
@@ -81,7 +84,9 @@ def test_more_traces_than_descriptors():
 @pytest.mark.parametrize("selection", [[], ["--where=thread!=gzip", "--since=+1us"]])
 @pytest.mark.parametrize("has_checksums", [False, True])
 @pytest.mark.parametrize("column", ["ts_ns", "stack_trace.list.element"])
-def test_damage_costs_its_group_even_in_a_column_that_is_not_shown(column, has_checksums, selection):
+def test_damage_costs_its_group_even_in_a_column_that_is_not_shown(
+    column, has_checksums, selection
+):
     write_trace("t.parquet", story())
     end = pyarrow(f"""
 pq.write_table(pq.read_table("t.parquet"), "g.parquet", row_group_size=100, compression="none",

@@ -16,8 +16,8 @@ static void fill_patterns(char *bytes, size_t count, uint64_t *state)
         size_t period = next_random(state) % 24, length = next_random(state) % 150;
         period = period > 20 ? next_random(state) % (at + 1) : period;
         for (; length > 0 && at < count; length--, at++)
-            bytes[at] = (char)(period == 0 || period > at ? (char)next_random(state)
-                                                          : bytes[at - period]);
+            bytes[at] =
+                (char)(period == 0 || period > at ? (char)next_random(state) : bytes[at - period]);
     }
 }
 
