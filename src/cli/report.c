@@ -167,9 +167,6 @@ static enum status run(struct invocation *invocation)
     options.skips_times = !view.shows_labels && !selection_has_times(&query->selection);
     options.wants_events |= view.show == show_events;
     options.visits_events = view.show == show_events;
-    /* --tags lists equal values in the order of their first samples. */
-    options.skips_times = view.show != show_in_file && view.show != show_tags &&
-                          !selection_has_times(&query->selection);
     options.symbolize.is_disabled |= view.show == show_events;
     options.symbolize.skips_frames = !view.needs_frames && filter_is_empty(&query->filter) &&
                                      !naming.splits_inlines && naming.grouping != BY_LINE &&

@@ -32,8 +32,6 @@ struct read_options {
     /* The caller uses events only through trace_visit(), and no profile of them. A reader may leave
      * them in the file, whose damage then shows at the first visit. */
     bool visits_events;
-    /* The caller needs no samples with times and no events in memory, so a reader may sum them. */
-    bool skips_times;
     /* What the caller will select, so that a reader may skip the rest; null for all. */
     const struct selection *selection;
     struct symbolize_options symbolize;

@@ -21,6 +21,8 @@ EXACT = [
     "report new.pb.gz -o out.html",
     "report store --json",
     "report trace.parquet --events",
+    "report trace.parquet trace.parquet --events --where pid!=1",
+    "report trace.parquet",
     "report catch2.xml new.pb.gz -o out.csv",
     "report rows.jsonl.zst",
     "report utf16.folded.gz",
