@@ -71,21 +71,22 @@ bool slice_take_decimal(struct slice *text, uint64_t *value)
     return true;
 }
 
-bool slice_take_hex(struct slice *text, uint64_t *value)
+static inline bool take_hex(struct slice *text, uint64_t *value)
 {
+    /* Each digit's value, plus one. Digits and letters alternate at random in an address. */
+    static const uint8_t values[256] = {
+        ['0'] = 1, 2,  3,  4,  5,  6,          7,  8,  9,  10, ['A'] = 11,
+        12,        13, 14, 15, 16, ['a'] = 11, 12, 13, 14, 15, 16};
     struct slice rest = *text;
     if (!slice_take(&rest, "0x"))
         slice_take(&rest, "0X");
     uint64_t sum = 0;
     size_t length = 0;
-    /* Digits and letters alternate at random in an address, so nothing branches on which it is. */
-    for (; length < rest.length; length++) {
-        unsigned c = (uint8_t)rest.data[length];
-        if ((c - '0' < 10) + ((c | 0x20) - 'a' < 6) == 0)
-            break;
+    for (unsigned digit; length < rest.length && (digit = values[(uint8_t)rest.data[length]]);
+         length++) {
         if (sum >> 60)
             return false;
-        sum = sum << 4 | ((c & 15) + 9 * (c >> 6));
+        sum = sum << 4 | (digit - 1);
     }
     if (length == 0)
         return false;
@@ -149,6 +150,11 @@ static uint64_t eight_hex_digits(const char *text, bool *is_valid)
     return (word | word >> 16) & UINT32_MAX;
 }
 
+bool slice_take_hex(struct slice *text, uint64_t *value)
+{
+    return take_hex(text, value);
+}
+
 bool slice_to_hex(struct slice text, uint64_t *value)
 {
     /* An address has 8 to 16 digits, which two words cover. */
@@ -163,7 +169,7 @@ bool slice_to_hex(struct slice text, uint64_t *value)
             return true;
         }
     }
-    return slice_take_hex(&text, value) && text.length == 0;
+    return take_hex(&text, value) && text.length == 0;
 }
 
 bool slice_to_double(struct slice text, double *value)

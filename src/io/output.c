@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "base/utf8.h"
+#include "base/vector.h"
 #include "io/file.h"
 
 enum {
@@ -151,8 +152,27 @@ enum status output_contents(struct output *output, struct slice *contents)
     return STATUS_OK;
 }
 
+/* A number below 100,000,000 as eight bytes, each the value of a digit, the first digit lowest.
+ * Each step halves all parts at once, dividing by multiplication. */
+static uint64_t spread_digits(uint32_t value)
+{
+    uint64_t fours = value / 10000 | (uint64_t)(value % 10000) << 32;
+    uint64_t hundreds = fours * 10486 >> 20 & 0x0000007f0000007f;
+    uint64_t pairs = hundreds | (fours - 100 * hundreds) << 16;
+    uint64_t tens = pairs * 103 >> 10 & 0x000f000f000f000f;
+    return tens | (pairs - 10 * tens) << 8;
+}
+
 void output_unsigned(struct output *output, uint64_t value)
 {
+    if (value < 100000000 && sizeof(uint64_t) < output->capacity_bytes - output->length) {
+        uint64_t spread = spread_digits((uint32_t)value);
+        unsigned zeros = (unsigned)__builtin_ctzll(spread | 1ULL << 56) / 8;
+        spread = (spread | UINT64_MAX / 255 * '0') >> 8 * zeros;
+        memcpy(output->buffer + output->length, &spread, sizeof spread);
+        output->length += sizeof spread - zeros;
+        return;
+    }
     size_t length = 1;
     for (uint64_t bound = 10; length < 20 && value >= bound; bound *= 10)
         length++;
@@ -208,15 +228,28 @@ static size_t printable_length(struct slice text)
     return length == 2 && lead == 0xc2 && (uint8_t)text.data[1] < 0xa0 ? 0 : length;
 }
 
-/* Whether 8 bytes or more are all printable ASCII, as nearly every name is. */
-static bool is_plain_ascii(struct slice text)
+/* Copies 8 bytes or more, and tells whether they are all printable ASCII, as nearly every name is.
+ */
+static bool copy_plain_ascii(char *to, struct slice text)
 {
+#ifdef HAS_VECTORS
+    if (text.length >= VECTOR_BYTES) {
+        vector marks = {0};
+        for (size_t at = 0; at < text.length; at += VECTOR_BYTES) {
+            size_t offset = MIN(at, text.length - VECTOR_BYTES);
+            vector bytes = vector_load(text.data + offset);
+            memcpy(to + offset, &bytes, sizeof bytes);
+            marks |= (bytes < ' ') | (bytes == 0x7f);
+        }
+        return vector_mask(marks) == 0;
+    }
+#endif
     const uint64_t ones = UINT64_MAX / 255;
     uint64_t word, marks = 0;
-    if (text.length < sizeof word)
-        return false;
     for (size_t at = 0; at < text.length; at += sizeof word) {
-        memcpy(&word, text.data + MIN(at, text.length - sizeof word), sizeof word);
+        size_t offset = MIN(at, text.length - sizeof word);
+        memcpy(&word, text.data + offset, sizeof word);
+        memcpy(to + offset, &word, sizeof word);
         marks |= word | (word + ones) | (word - ' ' * ones);
     }
     return (marks & 0x80 * ones) == 0;
@@ -224,8 +257,9 @@ static bool is_plain_ascii(struct slice text)
 
 void output_printable(struct output *output, struct slice text)
 {
-    if (is_plain_ascii(text)) {
-        output_slice(output, text);
+    if (text.length >= sizeof(uint64_t) && text.length < output->capacity_bytes - output->length &&
+        copy_plain_ascii(output->buffer + output->length, text)) {
+        output->length += text.length;
         return;
     }
     while (text.length > 0) {
