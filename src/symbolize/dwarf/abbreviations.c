@@ -1,7 +1,7 @@
 /* Abbreviation tables, digested so that most entries are skipped by one addition. */
 #include "symbolize/dwarf/unit.h"
 
-size_t form_integer_bytes(const struct unit *unit, uint16_t form)
+static inline size_t integer_bytes(const struct unit *unit, uint16_t form)
 {
     enum {
         ADDRESS = 9,
@@ -40,6 +40,11 @@ size_t form_integer_bytes(const struct unit *unit, uint16_t form)
     if (sizes[form] == ADDRESS || (form == DW_FORM_ref_addr && unit->version == 2))
         return unit->address_bytes;
     return sizes[form] == OFFSET ? unit->offset_bytes : sizes[form];
+}
+
+size_t form_integer_bytes(const struct unit *unit, uint16_t form)
+{
+    return integer_bytes(unit, form);
 }
 
 static uint8_t field_for(uint64_t attribute)
@@ -96,12 +101,13 @@ static enum status read_specs(struct arena *arena, struct unit *unit, struct cur
             break;
         if (spec.form == DW_FORM_implicit_const)
             spec.constant = (int32_t)cursor_sleb(cursor);
-        spec.integer_bytes = (uint8_t)form_integer_bytes(unit, spec.form);
+        spec.integer_bytes = (uint8_t)integer_bytes(unit, spec.form);
         bool is_empty = spec.form == DW_FORM_implicit_const || spec.form == DW_FORM_flag_present;
         /* Without these, the work on an entry is bounded by its size. */
         if (is_empty && (spec.field == FIELD_IGNORED || abbreviation->fields >> spec.field & 1))
             continue;
-        is_fixed &= is_empty || spec.integer_bytes > 0;
+        spec.is_variable = !is_empty && spec.integer_bytes == 0;
+        is_fixed &= !spec.is_variable;
         abbreviation->entry_bytes += spec.integer_bytes;
         abbreviation->fields |= 1U << spec.field;
         abbreviation->spec_count++;

@@ -110,61 +110,34 @@ static void drop_partial_index(struct unit_slot *slot)
         *slot = (struct unit_slot){.offset = slot->offset};
 }
 
-static enum status sort_distinct(struct arena *arena, const uint64_t *addresses, size_t count,
-                                 address_array *sorted)
-{
-    TRY(ARRAY_RESERVE(arena, *sorted, count));
-    memcpy(sorted->items, addresses, count * sizeof *addresses);
-    TRY(sort_by_key(arena, sorted->items, count, sizeof *addresses));
-    for (size_t i = 0; i < count; i++)
-        if (i == 0 || sorted->items[i] != sorted->items[sorted->count - 1])
-            sorted->items[sorted->count++] = sorted->items[i];
-    return STATUS_OK;
-}
-
-/* Yields, for each unit, those of the sorted addresses that it holds. */
-static enum status share_out(struct arena *arena, const struct dwarf *dwarf,
-                             const address_array *sorted, address_array **asked)
-{
-    TRY(ARENA_NEW(arena, *asked, dwarf->units.count));
-    uint32_t next = 0;
-    ARRAY_EACH (span, dwarf->unit_spans) {
-        while (next < sorted->count && sorted->items[next] < span->start)
-            next++;
-        uint32_t first = next;
-        while (next < sorted->count && sorted->items[next] < span->end)
-            next++;
-        if (next == first || ~span->id >= dwarf->units.count)
-            continue;
-        address_array *own = &(*asked)[~span->id];
-        TRY(ARRAY_RESERVE(arena, *own, next - first));
-        memcpy(own->items + own->count, sorted->items + first, (next - first) * sizeof *own->items);
-        own->count += next - first;
-    }
-    return STATUS_OK;
-}
-
-static enum status prepare_partly(struct dwarf *dwarf, const uint64_t *addresses, size_t count,
-                                  bool is_last)
+static enum status index_partly(struct dwarf *dwarf, const address_array *sorted, bool is_last)
 {
     SCRATCH_ARENA(scratch);
-    address_array sorted = {0}, *asked;
-    TRY(sort_distinct(&scratch, addresses, count, &sorted));
+    address_array *asked;
     TRY(load_files(dwarf));
     if (is_last && dwarf->packed_info_bytes > 0 && !dwarf->has_info) {
-        enum status status = index_passing_units(dwarf, &sorted);
+        enum status status = index_passing_units(dwarf, sorted);
         if (status == STATUS_OK)
             return STATUS_OK;
         dwarf->units.count = dwarf->unit_spans.count = 0;
         TRY(status == STATUS_INPUT ? STATUS_OK : status);
     }
     TRY(know_units(dwarf));
-    TRY(share_out(&scratch, dwarf, &sorted, &asked));
-    arena_release(&scratch, sorted.items, sorted.capacity * sizeof *sorted.items);
+    TRY(asked_share_out(&scratch, dwarf, sorted, &asked));
     for (uint32_t i = 0; i < dwarf->units.count; i++)
         if (asked[i].count > 0)
             want_unit(&dwarf->units.items[i]);
     return index_wanted(dwarf, asked);
+}
+
+static enum status prepare_partly(struct dwarf *dwarf, const uint64_t *addresses, size_t count,
+                                  bool is_last)
+{
+    SCRATCH_ARENA(scratch);
+    struct asked_batch batch;
+    TRY(asked_sort(&scratch, addresses, count, &batch));
+    TRY(index_partly(dwarf, &batch.distinct, is_last));
+    return asked_note_rows(&scratch, dwarf, &batch);
 }
 
 enum status dwarf_prepare(struct dwarf *dwarf, const uint64_t *addresses, size_t count,
@@ -206,13 +179,11 @@ static inline enum status start_query(struct dwarf *dwarf, struct unit_slot *slo
     return STATUS_OK;
 }
 
-enum status dwarf_expect(struct dwarf *dwarf, const uint64_t *addresses, size_t count)
+static enum status search_rows(struct dwarf *dwarf, const uint64_t *addresses, size_t count,
+                               struct index_query *queries)
 {
-    struct index_query *queries = dwarf->expected;
     struct unit_slot *slots[DWARF_EXPECTED_MAX];
     bool is_partial[DWARF_EXPECTED_MAX];
-    dwarf->next_expected = dwarf->expected_count = 0;
-    count = MIN(count, DWARF_EXPECTED_MAX);
     TRY(know_units(dwarf));
     for (size_t i = 0; i < count; i++)
         slots[i] = find_unit(dwarf, addresses[i]);
@@ -228,6 +199,17 @@ enum status dwarf_expect(struct dwarf *dwarf, const uint64_t *addresses, size_t 
         TRY(start_query(dwarf, slots[i], addresses[i], &queries[i]));
         index_find_rows(&queries[i], 1);
     }
+    return STATUS_OK;
+}
+
+enum status dwarf_expect(struct dwarf *dwarf, const uint64_t *addresses, size_t count)
+{
+    dwarf->next_expected = dwarf->expected_count = 0;
+    count = MIN(count, DWARF_EXPECTED_MAX);
+    if (!asked_recall_rows(dwarf, addresses, count, dwarf->expected))
+        TRY(search_rows(dwarf, addresses, count, dwarf->expected));
+    if (count > 1)
+        index_fetch_frames(dwarf->expected, count);
     dwarf->expected_count = count;
     return STATUS_OK;
 }

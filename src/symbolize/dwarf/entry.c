@@ -66,11 +66,38 @@ struct attribute read_attribute(const struct unit *unit, struct cursor *cursor, 
     return attribute;
 }
 
+/* Reads attributes up to the first whose size varies, and yields their number. The cursor is
+ * little-endian, and has eight bytes for each. */
+static inline uint32_t read_plain_attributes(const struct attribute_spec *specs, uint32_t count,
+                                             struct cursor *cursor, struct entry *entry)
+{
+    static const uint64_t masks[] = {0,          0xff,         0xffff,         0xffffff,
+                                     0xffffffff, 0xffffffffff, 0xffffffffffff, 0xffffffffffffff,
+                                     UINT64_MAX};
+    const uint8_t *at = cursor->at;
+    uint32_t i = 0;
+    for (; i < count && !specs[i].is_variable; i++) {
+        uint64_t word;
+        memcpy(&word, at, sizeof word);
+        at += specs[i].integer_bytes;
+        entry->forms[specs[i].field] = specs[i].form;
+        entry->values[specs[i].field] =
+            (word & masks[specs[i].integer_bytes]) | (uint64_t)specs[i].constant;
+    }
+    cursor->at = at;
+    return i;
+}
+
 void read_entry(const struct unit *unit, const struct abbreviation *abbreviation,
                 struct cursor *cursor, struct entry *entry)
 {
     entry->fields = abbreviation->fields;
-    for (uint32_t i = 0; i < abbreviation->spec_count; i++) {
+    uint32_t i = 0;
+    if (abbreviation->spec_count > 0 && !cursor->is_big_endian &&
+        cursor_left(cursor) / sizeof(uint64_t) >= abbreviation->spec_count)
+        i = read_plain_attributes(unit->abbreviations.specs.items + abbreviation->first_spec,
+                                  abbreviation->spec_count, cursor, entry);
+    for (; i < abbreviation->spec_count; i++) {
         struct attribute_spec spec = unit->abbreviations.specs.items[abbreviation->first_spec + i];
         struct attribute attribute = {spec.form, (uint64_t)spec.constant};
         if (spec.integer_bytes > 0)

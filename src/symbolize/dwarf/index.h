@@ -118,7 +118,10 @@ struct index_query {
     bool is_exact;                    /* the row starts at the address */
 };
 
-/* At most DWARF_EXPECTED_MAX. */
+/* Answers a query whose row is known by its position. */
+void index_take_row(struct index_query *query, const struct index_header *index, uint32_t row);
+/* These two take at most DWARF_EXPECTED_MAX. The second only brings memory closer. */
 void index_find_rows(struct index_query *queries, size_t count);
+void index_fetch_frames(const struct index_query *queries, size_t count);
 enum status index_add_frames(struct arena *arena, const struct index_query *query,
                              source_frame_array *frames, struct dwarf_details *details);

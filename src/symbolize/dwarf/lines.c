@@ -2,7 +2,7 @@
 #include "symbolize/dwarf/unit.h"
 
 enum {
-    USUAL_ROW_MAX_BYTES = 12
+    USUAL_ROW_MAX_BYTES = 13
 };
 
 struct sequence {
@@ -28,6 +28,7 @@ struct program {
     struct step steps[256]; /* by opcode */
     const address_array *asked;
     uint32_t passed_count; /* of `asked`: those before the latest row */
+    uint64_t needed;       /* the first address that needs the latest row, or a later one */
     uint32_t first_row;    /* these two are of the sequence under way */
     uint64_t start;
     ARRAY(struct sequence) sequences;
@@ -119,44 +120,35 @@ static enum status read_header(struct program *program, struct cursor *code)
     return damage_status(&header);
 }
 
-/* Makes `row` the latest of the table, and yields the first address from it on that is needed. */
-static inline enum status append_row(struct program *program, struct line_row row, uint64_t *needed)
+/* The first address from `address` on that needs its row. They come in order within a sequence. */
+static inline uint64_t next_needed(struct program *program, uint64_t address)
 {
     const address_array *asked = program->asked;
-    if (program->table->rows.count == program->first_row) {
-        program->start = row.address;
-        program->passed_count =
-            asked && row.address > 0 ? (uint32_t)ARRAY_COUNT_UP_TO(*asked, row.address - 1) : 0;
-    }
-    *needed = row.address;
-    if (asked) {
-        uint32_t passed = program->passed_count;
-        while (passed < asked->count && asked->items[passed] < row.address)
-            passed++;
-        program->passed_count = passed;
-        *needed = passed < asked->count ? asked->items[passed] : UINT64_MAX;
-    }
-    return ARRAY_PUSH(program->arena, program->table->rows, row);
+    if (!asked)
+        return address;
+    uint32_t passed = program->passed_count;
+    while (passed < asked->count && asked->items[passed] < address)
+        passed++;
+    program->passed_count = passed;
+    return passed < asked->count ? asked->items[passed] : UINT64_MAX;
 }
 
-/* The latest row of the sequence under way. */
-struct latest_row {
-    struct line_row *row; /* null for none */
-    uint64_t needed;
-};
-
 /* A row replaces one that holds no needed address, so of several at one address the last holds. */
-static inline enum status add_row(struct program *program, struct latest_row *latest,
-                                  struct line_row row)
+static inline enum status add_row(struct program *program, struct line_row row)
 {
-    if (latest->row && row.address <= latest->needed) {
-        if (row.address >= latest->row->address)
-            *latest->row = row;
+    line_row_array *rows = &program->table->rows;
+    if (rows->count == program->first_row) {
+        program->start = row.address;
+        if (program->asked)
+            program->passed_count =
+                row.address > 0 ? (uint32_t)ARRAY_COUNT_UP_TO(*program->asked, row.address - 1) : 0;
+    } else if (row.address <= program->needed) {
+        if (row.address >= rows->items[rows->count - 1].address)
+            rows->items[rows->count - 1] = row;
         return STATUS_OK;
     }
-    TRY(append_row(program, row, &latest->needed));
-    latest->row = &program->table->rows.items[program->table->rows.count - 1];
-    return STATUS_OK;
+    program->needed = next_needed(program, row.address);
+    return ARRAY_PUSH(program->arena, *rows, row);
 }
 
 /* Where sequences overlap, as after code folding, the first wins. */
@@ -183,7 +175,7 @@ static enum status end_sequence(struct program *program, uint64_t end)
 static const struct line_row initial_row = {.file = 1, .line = 1};
 
 static inline enum status run_extended(struct program *program, struct cursor operands,
-                                       struct line_row *row, struct latest_row *latest)
+                                       struct line_row *row)
 {
     uint8_t opcode = cursor_u8(&operands);
     if (opcode == DW_LNE_set_discriminator) {
@@ -193,22 +185,25 @@ static inline enum status run_extended(struct program *program, struct cursor op
     } else if (opcode == DW_LNE_end_sequence) {
         TRY(end_sequence(program, row->address));
         *row = initial_row;
-        latest->row = NULL;
     }
     return STATUS_OK;
 }
 
 /* Assemblers spell nearly every row the same way: a few opcodes with short operands, in a fixed
- * order, then a special one. This runs such rows, up to the first that does not replace `*latest`,
- * or to any other opcode. Which opcodes come cannot be predicted, so most take no branch. */
-static void run_usual_rows(const struct program *program, struct cursor *code,
-                           struct line_row *state, struct latest_row latest)
+ * order, then a special one. This runs such rows, as add_row() would, up to any other opcode or
+ * until the table is full. Which opcodes come cannot be predicted, so some take no branch. */
+static void run_usual_rows(struct program *program, struct cursor *code, struct line_row *state)
 {
+    line_row_array *rows = &program->table->rows;
+    struct line_row *latest = &rows->items[rows->count - 1];
+    const struct line_row *limit = &rows->items[rows->capacity - 1];
+    const bool needs_all = !program->asked;
+    uint64_t needed = program->needed;
     const uint8_t *at = code->at, *last = code->end - USUAL_ROW_MAX_BYTES;
     uint64_t address = state->address;
     uint32_t file = state->file, line = state->line, column = state->column;
     uint32_t discriminator = state->discriminator;
-    while (at <= last) {
+    while (at <= last && latest < limit) {
         uint64_t word;
         if (at[0] == DW_LNS_set_file && at[1] < 0x80) {
             file = at[1];
@@ -227,35 +222,49 @@ static void run_usual_rows(const struct program *program, struct cursor *code,
             line += (at[1] ^ 0x40U) - 0x40;
             at += 2;
         }
+        if (*at == DW_LNS_const_add_pc) {
+            address += program->steps[255].address;
+            at++;
+        }
         struct step step = program->steps[*at];
-        if (!step.adds_row || address + step.address > latest.needed)
+        if (!step.adds_row)
             break;
         at++;
         address += step.address;
         line += step.line;
-        *latest.row = (struct line_row){address, file, line, column, discriminator};
+        if (needs_all) {
+            latest += address > needed;
+            needed = address;
+        } else if (address > needed) {
+            latest++;
+            needed = next_needed(program, address);
+        }
+        *latest = (struct line_row){address, file, line, column, discriminator};
         discriminator = 0;
     }
     code->at = at;
+    rows->count = (uint32_t)(latest - rows->items) + 1;
+    program->needed = needed;
     *state = (struct line_row){address, file, line, column, discriminator};
 }
 
 static enum status run_program(struct program *program, struct cursor code)
 {
     struct line_row row = initial_row;
-    struct latest_row latest = {0};
-    bool is_usual = program->opcode_base > DW_LNS_negate_stmt;
+    const line_row_array *rows = &program->table->rows;
+    bool is_usual = program->opcode_base > DW_LNS_const_add_pc;
     while (cursor_left(&code) > 0) {
-        if (is_usual && cursor_left(&code) >= USUAL_ROW_MAX_BYTES && latest.row &&
-            row.address >= latest.row->address && row.address <= INT64_MAX)
-            run_usual_rows(program, &code, &row, latest);
+        if (is_usual && cursor_left(&code) >= USUAL_ROW_MAX_BYTES &&
+            rows->count > program->first_row &&
+            row.address >= rows->items[rows->count - 1].address && row.address <= INT64_MAX)
+            run_usual_rows(program, &code, &row);
         if (cursor_left(&code) == 0)
             break;
         uint8_t opcode = cursor_u8(&code);
         if (program->steps[opcode].adds_row) {
             row.address += program->steps[opcode].address;
             row.line += program->steps[opcode].line;
-            TRY(add_row(program, &latest, row));
+            TRY(add_row(program, row));
             row.discriminator = 0;
         } else if (opcode == DW_LNS_set_column) {
             row.column = (uint32_t)cursor_uleb(&code);
@@ -264,7 +273,7 @@ static enum status run_program(struct program *program, struct cursor code)
         } else if (opcode == DW_LNS_advance_line) {
             row.line += (uint32_t)cursor_sleb(&code);
         } else if (opcode == 0) {
-            TRY(run_extended(program, cursor_part(&code, cursor_uleb(&code)), &row, &latest));
+            TRY(run_extended(program, cursor_part(&code, cursor_uleb(&code)), &row));
         } else if (opcode == DW_LNS_set_file) {
             row.file = (uint32_t)cursor_uleb(&code);
         } else if (opcode == DW_LNS_const_add_pc) {

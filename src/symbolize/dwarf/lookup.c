@@ -29,13 +29,9 @@ static inline struct slice text_of(const struct view *view, struct index_text te
     return (struct slice){view->text + text.offset, text.length};
 }
 
-static inline struct source_frame frame_at(const struct view *view, struct index_place place)
+static inline struct slice file_of(const struct view *view, uint32_t file)
 {
-    bool has_file = place.file - 1 < view->header->file_count;
-    return (struct source_frame){.file = has_file ? text_of(view, view->files[place.file - 1])
-                                                  : SLICE(""),
-                                 .line = (int32_t)place.line,
-                                 .column = (int32_t)place.column};
+    return file - 1 < view->header->file_count ? text_of(view, view->files[file - 1]) : SLICE("");
 }
 
 static inline void prefetch(const void *memory)
@@ -92,17 +88,28 @@ static size_t fetch_frames(struct coming_frame *frames, size_t count)
     return callers;
 }
 
-static void fetch_ahead(const struct view *views, const struct index_query *queries, size_t count)
+void index_fetch_frames(const struct index_query *queries, size_t count)
 {
+    struct view views[DWARF_EXPECTED_MAX];
     struct coming_frame frames[DWARF_EXPECTED_MAX];
     size_t left = 0;
     for (size_t i = 0; i < count; i++) {
         const struct index_row *row = queries[i].row;
-        if (row && row->scope - 1 < views[i].header->scope_count)
-            frames[left++] = (struct coming_frame){&views[i], row->scope - 1, row->place.file};
+        if (!row || row->scope - 1 >= queries[i].index->scope_count)
+            continue;
+        views[i] = view_of(queries[i].index);
+        frames[left++] = (struct coming_frame){&views[i], row->scope - 1, row->place.file};
     }
     while (left > 0)
         left = fetch_frames(frames, left);
+}
+
+void index_take_row(struct index_query *query, const struct index_header *index, uint32_t row)
+{
+    query->index = index;
+    query->row = row < index->row_count ? &view_of(index).rows[row] : NULL;
+    if (query->row)
+        prefetch_ends(query->row, sizeof *query->row);
 }
 
 /* A search waits for memory at each step, so all go in step and wait together. */
@@ -139,8 +146,6 @@ void index_find_rows(struct index_query *queries, size_t count)
         if (has_row)
             prefetch_ends(queries[i].row, sizeof *queries[i].row);
     }
-    if (count > 1)
-        fetch_ahead(views, queries, count);
 }
 
 enum status index_add_frames(struct arena *arena, const struct index_query *query,
@@ -153,15 +158,21 @@ enum status index_add_frames(struct arena *arena, const struct index_query *quer
     struct view view = view_of(index);
     details->discriminator = row->discriminator;
     if (row->scope == 0)
-        return ARRAY_PUSH(arena, *frames, frame_at(&view, row->place));
+        return ARRAY_PUSH(arena, *frames,
+                          (struct source_frame){.file = file_of(&view, row->place.file),
+                                                .line = (int32_t)row->place.line,
+                                                .column = (int32_t)row->place.column});
     struct index_place place = row->place;
     for (uint32_t id = row->scope - 1, bound = index->scope_count; id < bound;) {
         const struct index_scope *scope = &view.scopes[id];
         if (scope->function >= index->function_count)
             break;
         const struct index_function *function = &view.functions[scope->function];
-        TRY(ARRAY_PUSH(arena, *frames, frame_at(&view, place)));
-        struct source_frame *frame = &frames->items[frames->count - 1];
+        TRY(ARRAY_RESERVE(arena, *frames, 1));
+        struct source_frame *frame = &frames->items[frames->count++];
+        frame->file = file_of(&view, place.file);
+        frame->line = (int32_t)place.line;
+        frame->column = (int32_t)place.column;
         frame->function = text_of(&view, function->name);
         frame->linkage_name = text_of(&view, function->linkage_name);
         frame->start_line = (int32_t)function->start_line;

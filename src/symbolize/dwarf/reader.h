@@ -21,6 +21,14 @@ struct unit_slot {
     bool is_partial;
 };
 
+#define NO_UNIT UINT32_MAX
+
+/* Where the answer for an address lies in its unit's partial index. */
+struct noted_row {
+    uint64_t address;
+    uint32_t unit, row;
+};
+
 struct dwarf {
     struct arena *arena;
     struct dwarf_source source;
@@ -30,10 +38,35 @@ struct dwarf {
     struct dwarf_sections package;
     ARRAY(struct unit_slot) units;
     span_array unit_spans; /* under the complement of a unit's position, so that the first wins */
+    ARRAY(struct noted_row) noted; /* for the batch that got partial indexes, in its order */
+    uint32_t recalled_count;
     struct dwarf_details details;
     struct index_query expected[DWARF_EXPECTED_MAX];
     size_t expected_count, next_expected;
 };
+
+/* asked.c */
+struct asked_address {
+    uint64_t address;
+    uint64_t position; /* in the batch */
+};
+
+/* Both are sorted. */
+struct asked_batch {
+    ARRAY(struct asked_address) all;
+    address_array distinct;
+};
+
+enum status asked_sort(struct arena *scratch, const uint64_t *addresses, size_t count,
+                       struct asked_batch *batch);
+/* Yields, for each unit, those of the sorted addresses that it holds. */
+enum status asked_share_out(struct arena *arena, const struct dwarf *dwarf,
+                            const address_array *sorted, address_array **asked);
+enum status asked_note_rows(struct arena *scratch, struct dwarf *dwarf,
+                            const struct asked_batch *batch);
+/* Answers `queries` when these are the next addresses of the batch. */
+bool asked_recall_rows(struct dwarf *dwarf, const uint64_t *addresses, size_t count,
+                       struct index_query *queries);
 
 /* indexing.c. `asked` has the addresses of each unit, or is null for whole indexes. */
 enum status index_wanted_units(struct dwarf *dwarf, const address_array *asked);

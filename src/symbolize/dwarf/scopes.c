@@ -186,9 +186,18 @@ static enum status keep_asked_scopes(struct index_draft *draft, const struct uni
 {
     struct met_scope *met = draft->met.items;
     uint32_t kept = 0;
+    /* The next span often lies between the same two asked addresses as the one before. */
+    uint64_t gap_start = 0, gap_end = 0;
     ARRAY_EACH (span, draft->scope_spans) {
-        if (!is_asked_for(draft, *span))
+        if (span->start >= gap_start && span->end <= gap_end)
             continue;
+        if (draft->asked) {
+            size_t after = ARRAY_COUNT_UP_TO(*draft->asked, span->end - 1);
+            gap_start = after > 0 ? draft->asked->items[after - 1] + 1 : 0;
+            gap_end = after < draft->asked->count ? draft->asked->items[after] : UINT64_MAX;
+            if (span->start >= gap_start)
+                continue;
+        }
         draft->scope_spans.items[kept++] = *span;
         for (uint32_t id = span->id + 1; id != 0 && !met[id - 1].is_kept; id = met[id - 1].caller)
             met[id - 1].is_kept = true;

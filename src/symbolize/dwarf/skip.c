@@ -57,8 +57,7 @@ void skip_plan_add(struct skip_plan *plan, const struct unit *unit,
         if ((total_bytes += spec.integer_bytes) > FIXED_MAX_BYTES)
             return;
         *fixed_bytes = (uint8_t)(*fixed_bytes + spec.integer_bytes);
-        if (spec.integer_bytes > 0 || spec.form == DW_FORM_implicit_const ||
-            spec.form == DW_FORM_flag_present)
+        if (!spec.is_variable)
             continue;
         if (parts == SKIPPED_PARTS_MAX || kind_of(spec.form) == PART_NONE)
             return;

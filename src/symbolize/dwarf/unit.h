@@ -42,6 +42,7 @@ struct attribute_spec {
     uint16_t form;
     uint8_t field;
     uint8_t integer_bytes; /* 0 unless the form is an integer of a fixed size */
+    bool is_variable;      /* in size */
     int32_t constant;      /* for DW_FORM_implicit_const */
 };
 
