@@ -6,6 +6,7 @@
 
 enum {
     INSERTED_ROWS_MAX = 100,
+    FETCHED_SAMPLES = 16,
     FETCHED_NODES = 40
 };
 
@@ -13,7 +14,7 @@ enum {
 struct tally {
     uint64_t cum;   /* it wraps around while the entity is on the stack */
     uint32_t depth; /* how often the entity is on the current stack */
-    uint32_t appearance;
+    uint32_t tail;  /* the last node of the latest tail that it was counted in */
 };
 
 /* Each node of the stack tree has a list of its samples' sum, and of its children but the one that
@@ -33,6 +34,7 @@ struct counter {
     struct naming naming;
     struct tally *tallies;   /* by entity */
     int64_t *flats;          /* by entity */
+    uint32_t *appearances;   /* by entity */
     uint32_t *lists;         /* by node; 0 ends a list */
     uint32_t *sole_entities; /* by location: a short cut for one with no inlined frame, or 0 */
     ARRAY(struct attachment) attachments;
@@ -55,11 +57,14 @@ static enum status count_flat(struct counter *counter, struct arena *arena)
     const struct profile *profile = counter->profile;
     for (uint32_t i = profile->samples.count; i-- > 0;) {
         uint32_t stack = profile->samples.items[i].stack;
+        uint32_t coming = profile->samples.items[i - MIN(i, FETCHED_SAMPLES)].stack;
+        __builtin_prefetch(&profile->stacks.items[coming]);
+        __builtin_prefetch(&counter->lists[coming]);
         uint32_t location = profile->stacks.items[stack].location;
         uint32_t leaf = counter->naming.ids.items[counter->naming.first[location]];
         int64_t value = profile_values(profile, i)[counter->sample_type];
         counter->flats[leaf] += value;
-        counter->tallies[leaf].appearance = i;
+        counter->appearances[leaf] = i;
         if (stack == 0)
             counter->tallies[leaf].cum += (uint64_t)value;
         if (stack == 0 || value == 0)
@@ -94,13 +99,47 @@ static inline void visit(struct counter *counter, uint32_t node, bool is_enterin
         pass(&counter->tallies[naming->ids.items[i]], counter->passed, is_entering);
 }
 
-/* Enters each child that directly follows its parent, and yields the last. */
+static inline void add_once(struct tally *tally, uint32_t tail, uint64_t value)
+{
+    tally->cum += value & -(uint64_t)((tally->depth == 0) & (tally->tail != tail));
+    tally->tail = tail;
+}
+
+/* A tail is a chain of nodes without branches, of which only the last has samples. Most nodes lie
+ * in one, where a single visit does for entering and leaving. */
+static void count_tail(struct counter *counter, uint32_t first, uint32_t last)
+{
+    const struct stack_node *nodes = counter->profile->stacks.items;
+    const struct naming *naming = &counter->naming;
+    const uint32_t *sole_entities = counter->sole_entities;
+    struct tally *tallies = counter->tallies;
+    uint64_t value = (uint64_t)counter->attachments.items[counter->lists[last]].value;
+    for (uint32_t node = first; node <= last; node++) {
+        uint32_t location = nodes[node].location, sole = sole_entities[location];
+        if (sole != 0)
+            add_once(&tallies[sole], last, value);
+        else
+            for (uint32_t i = naming->first[location]; i < naming->first[location + 1]; i++)
+                add_once(&tallies[naming->ids.items[i]], last, value);
+    }
+    counter->passed += value;
+}
+
+/* Goes on from an entered node through each child that directly follows its parent. Counts their
+ * tail, enters the others, and yields the last that is entered. */
 static uint32_t descend(struct counter *counter, uint32_t node)
 {
-    const struct profile *profile = counter->profile;
-    while (node + 1 < profile->stacks.count && profile->stacks.items[node + 1].parent == node)
+    const struct stack_node *nodes = counter->profile->stacks.items;
+    uint32_t last = node, entered = node, count = counter->profile->stacks.count;
+    for (; last + 1 < count && nodes[last + 1].parent == last; last++)
+        entered = counter->lists[last] != 0 ? last : entered;
+    if (counter->attachments.items[counter->lists[last]].child != 0)
+        entered = last;
+    while (node < entered)
         visit(counter, ++node, true);
-    return node;
+    if (entered < last)
+        count_tail(counter, entered + 1, last);
+    return entered;
 }
 
 /* Siblings lie far apart, and waiting for each would take longer than counting it. */
@@ -153,8 +192,8 @@ static enum status count_values(struct counter *counter, struct arena *arena)
     TRY(ARENA_NEW(arena, counter->flats, count));
     TRY(ARENA_NEW(arena, counter->lists, node_count));
     TRY(ARRAY_PUSH(arena, counter->attachments, (struct attachment){0}));
-    for (uint32_t i = 0; i < count; i++)
-        counter->tallies[i].appearance = UINT32_MAX;
+    TRY(ARENA_NEW(arena, counter->appearances, count));
+    memset(counter->appearances, 0xff, count * sizeof *counter->appearances);
     TRY(count_flat(counter, arena));
     TRY(count_cumulative(counter, arena));
     arena_release(arena, counter->lists, node_count * sizeof *counter->lists);
@@ -168,7 +207,7 @@ static struct table_row row_of(const struct counter *counter, uint32_t entity,
     struct table_row row = {.entity = counter->naming.entities.items[entity],
                             .flat = counter->flats[entity],
                             .cum = (int64_t)counter->tallies[entity].cum,
-                            .appearance = counter->tallies[entity].appearance,
+                            .appearance = counter->appearances[entity],
                             .entity_id = entity};
     if (grouping == BY_LINE) {
         const struct frame *frame = &profile->frames.items[row.entity.frame];
