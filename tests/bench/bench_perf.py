@@ -55,7 +55,7 @@ def run(results: Results) -> None:
     record("small.data", "dwarf", 4000, 10_000, ["./bare", "calls"])
     # The small program has a few hundred addresses, so there both sides mostly read files.
     for what, name, ours, theirs, runs, target in (
-        ("100,000 call chains", "chains.data", "", "-g none", 5, 3),
+        ("100,000 call chains", "chains.data", "", "-g none", 5, 10),
         ("copied stacks of CPython", "python.data", "", "--no-inline", 3, 3),
         ("the same with inlined frames", "python.data", "--inline", "--inline", 1, 15),
         ("copied stacks of a small program", "small.data", "", "--no-inline", 3, 3),

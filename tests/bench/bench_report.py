@@ -17,7 +17,7 @@ def run(results: Results) -> None:
     )
     peer, ours = costs["pprof -top"], costs["profctl report"]
     name = profile.name
-    results.add(f"report {name}: pprof -top", peer.cpu_seconds / ours.cpu_seconds, at_least=10)
+    results.add(f"report {name}: pprof -top", peer.cpu_seconds / ours.cpu_seconds, at_least=20)
     results.add(f"report {name}: memory of pprof's", ours.peak_bytes / peer.peak_bytes, at_most=0.5)
     peer, ours = costs["pprof -top -hide"], costs["profctl report --hide"]
     results.add(f"report {name} --hide: pprof -top -hide", peer.cpu_seconds / ours.cpu_seconds)

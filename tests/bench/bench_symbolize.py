@@ -40,7 +40,7 @@ def agreement(results: Results, name: str, binary: str) -> None:
     differing = differences(addresses, frames, llvm_frames(tool(LLVM), binary, addresses))
     print(f"  {name}: {len(differing)} of {MANY} differ", *differing[:3])
     share = 100 * (1 - len(differing) / MANY)
-    results.add(f"symbolize {name}: agreement with llvm-symbolizer", share, "%", at_least=99.99)
+    results.add(f"symbolize {name}: agreement with llvm-symbolizer", share, "%", at_least=100)
 
 
 def uncached(results: Results, name: str, binary: str, count: int, target: int | None) -> None:
@@ -84,11 +84,11 @@ def under_perf(results: Results) -> None:
 
 
 def run(results: Results) -> None:
-    for name, binary in (("Python", PYTHON), ("libc", LIBC)):
+    for name, binary, few, many in (("Python", PYTHON, 8, 20), ("libc", LIBC, 4, 8)):
         debug_file(binary)
         agreement(results, name, binary)
-        uncached(results, name, binary, 1000, 4)
-        uncached(results, name, binary, MANY, 8)
+        uncached(results, name, binary, 1000, few)
+        uncached(results, name, binary, MANY, many)
         cached(results, name, binary)
     under_perf(results)
     if not Path(LIBJVM).exists():
@@ -96,4 +96,4 @@ def run(results: Results) -> None:
     debug_file(LIBJVM)
     agreement(results, "libjvm", LIBJVM)
     uncached(results, "libjvm", LIBJVM, 1000, 4)
-    uncached(results, "libjvm", LIBJVM, MANY, 4)
+    uncached(results, "libjvm", LIBJVM, MANY, 10)
