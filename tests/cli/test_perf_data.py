@@ -187,6 +187,19 @@ def test_fork_copies_mappings_and_exec_drops_them(tmp_path):
     assert labels == {1: ("8", "8", "app"), 2: ("7", "9", "app"), 4: ("8", "8", "child")}
 
 
+def test_a_repeated_chain_follows_the_mappings_of_its_moment(tmp_path):
+    recording = two_objects()
+    # The long chains overflow the memory of recent ones, twice.
+    for i in range(3000):
+        recording.sample(10 + i, 7, 0x1100, 0x2100)
+        recording.sample(10 + i, 7, 0x2000 + i % 1500, *[0x1200] * 100, period=2)
+    recording.mmap(4000, 7, 0x1000, 0x1000, "/gone/later")
+    recording.sample(4001, 7, 0x1100, 0x2100, period=5)
+    recording.sample(4002, 8, 0x1100, 0x2100, period=7)
+    path = recording.save(tmp_path / "perf.data")
+    assert by_object(path) == {"a": 3000, "b c": 6000, "later": 5, "?": 7}
+
+
 def test_samples_are_selected_by_time_and_label(tmp_path):
     recording = two_objects()
     for second in range(4):

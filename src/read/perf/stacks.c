@@ -255,14 +255,16 @@ static enum status intern_frames(struct stacks *stacks, uint32_t *stack)
     return STATUS_OK;
 }
 
-enum status stacks_add(struct stacks *stacks, const struct perf_event_attr *attr,
-                       const struct perf_sample *sample, const struct process *process,
-                       uint32_t *stack, uint32_t *kernel_depth)
+/* `*is_chain_alone` becomes false when the stack, or a count, depends on more than the chain. */
+static enum status build_stack(struct stacks *stacks, const struct perf_event_attr *attr,
+                               const struct perf_sample *sample, const struct process *process,
+                               uint32_t *stack, uint32_t *kernel_depth, bool *is_chain_alone)
 {
     const struct process *space = space_of(stacks, sample, process);
     stacks->frames.count = stacks->unwound.count = *kernel_depth = 0;
     stacks->is_cut = false;
     TRY(add_callchain(stacks, sample, process, kernel_depth));
+    *is_chain_alone &= stacks->frames.count > 0 && !stacks->is_cut;
     stacks->is_cut |= stacks->frames.count ==
                       (attr->sample_max_stack ? attr->sample_max_stack : DEFAULT_CHAIN_FRAMES_MAX);
     if (stacks->frames.count == 0 && space != process && sample->ip != 0) {
@@ -293,4 +295,31 @@ enum status stacks_add(struct stacks *stacks, const struct perf_event_attr *attr
         TRY(ARRAY_PUSH(stacks->tasks->arena, stacks->frames, root));
     }
     return intern_frames(stacks, stack);
+}
+
+enum status stacks_add(struct stacks *stacks, const struct perf_event_attr *attr,
+                       const struct perf_sample *sample, const struct process *process,
+                       uint32_t *stack, uint32_t *kernel_depth)
+{
+    struct arena *arena = stacks->tasks->arena;
+    struct chain_setting setting = {process->generation, stacks->tasks->kernel.generation,
+                                    sample->misc & PERF_RECORD_MISC_CPUMODE_MASK,
+                                    attr->sample_max_stack};
+    struct known_chain *place = NULL;
+    bool is_known = false;
+    bool is_chain_alone =
+        sample->callchain.length > 0 && sample->calls.length == 0 && sample->registers.length == 0;
+    if (is_chain_alone)
+        TRY(chains_find(arena, &stacks->chains, sample->callchain, setting, &place, &is_known));
+    if (is_known) {
+        *stack = place->stack;
+        *kernel_depth = place->kernel_depth;
+        return STATUS_OK;
+    }
+    TRY(build_stack(stacks, attr, sample, process, stack, kernel_depth, &is_chain_alone));
+    if (!is_chain_alone)
+        return STATUS_OK;
+    return chains_keep(
+        arena, &stacks->chains, sample->callchain,
+        (struct known_chain){setting, .stack = *stack, .kernel_depth = *kernel_depth}, place);
 }

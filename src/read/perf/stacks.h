@@ -1,6 +1,7 @@
 /* A sample's stack: the kernel's call chain, then the user's chain, calls or unwound copy. */
 #pragma once
 
+#include "read/perf/chains.h"
 #include "read/perf/records.h"
 #include "read/perf/tasks.h"
 #include "symbolize/unwind/images.h"
@@ -38,6 +39,7 @@ struct stacks {
     bool is_cut;                    /* that stack has outer frames that cannot be found */
     /* The stack before, root first: the next often starts with the same nodes. */
     ARRAY(struct stack_node) previous; /* `parent` holds the node itself */
+    struct chain_memory chains;
     uint64_t copied_count, short_count, lost_count;
     uint64_t foreign_count;  /* copies from a machine that we cannot unwind */
     uint64_t deferred_count; /* chains whose user half came in a record of its own */
