@@ -4,7 +4,7 @@
 
 #include "read/pprof/decoder.h"
 
-static bool has_known_shape(struct wire_field field)
+static inline bool has_known_shape(struct wire_field field)
 {
     bool is_message = field.number <= FIELD_STRING || field.number == FIELD_PERIOD_TYPE;
     return field.number >= 1 && field.number <= FIELD_LAST &&
@@ -47,17 +47,19 @@ static enum status split_fields(struct decoder *decoder)
 {
     struct cursor cursor = cursor_over(decoder->bytes);
     while (cursor_left(&cursor) > 0) {
-        struct cursor start = cursor;
+        const uint8_t *start = cursor.at;
         struct wire_field field = wire_take_field(&cursor);
         if (cursor.failed || (field.number <= FIELD_LAST && !has_known_shape(field))) {
-            start.failed = true;
-            return cursor_check(&start, decoder->reading->source->path, "a pprof record");
+            struct cursor place = {cursor.start, start, start, .failed = true};
+            return cursor_check(&place, decoder->reading->source->path, "a pprof record");
         }
         if (field.number <= FIELD_STRING) {
             TRY(ARRAY_PUSH(decoder->scratch, decoder->records[field.number], field.payload));
         } else if (field.number <= FIELD_LAST ||
                    (field.number == FIELD_HEAP_CURVE && field.payload.length > 0)) {
-            TRY(ARRAY_PUSH(decoder->scratch, decoder->header, field));
+            TRY(ARRAY_PUSH(
+                decoder->scratch, decoder->header,
+                (struct wire_field){field.number, field.type, field.value, field.payload}));
         }
     }
     return STATUS_OK;

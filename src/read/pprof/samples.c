@@ -13,6 +13,10 @@ enum sample_field {
 static inline enum status find_location(const struct decoder *decoder, uint64_t id,
                                         uint32_t *location)
 {
+    /* Locations keep their order, so ids that count from 1 are the model's. */
+    *location = (uint32_t)id;
+    if (id - 1 < decoder->locations.dense.count && decoder->locations.sparse.count == 0)
+        return STATUS_OK;
     if (id_find(&decoder->locations, id, location))
         return STATUS_OK;
     return FAIL(STATUS_INPUT, "refers to location %" PRIu64 ", which is missing", id);
@@ -77,11 +81,12 @@ static enum status split_sample(struct decoder *decoder, struct slice record)
         if (cursor.failed || (field.number == SAMPLE_LABEL && field.type != WIRE_BYTES))
             return wire_fail();
         if (field.number == SAMPLE_LOCATION)
-            TRY(wire_take_numbers(decoder->scratch, field, &decoder->location_ids));
+            TRY(wire_take_numbers(decoder->scratch, field.type, field.payload,
+                                  &decoder->location_ids));
         else if (field.number == SAMPLE_VALUE)
-            TRY(wire_take_numbers(decoder->scratch, field, &decoder->values));
+            TRY(wire_take_numbers(decoder->scratch, field.type, field.payload, &decoder->values));
         else if (field.number == SAMPLE_TIME)
-            TRY(wire_take_numbers(decoder->scratch, field, &decoder->times));
+            TRY(wire_take_numbers(decoder->scratch, field.type, field.payload, &decoder->times));
         else if (field.number == SAMPLE_LABEL)
             TRY(ARRAY_PUSH(decoder->scratch, decoder->nested, field.payload));
     }

@@ -188,9 +188,9 @@ enum status pprof_add_header(struct decoder *decoder)
         if (field->number == FIELD_PERIOD_TYPE)
             TRY(read_value_type(decoder, field->payload, &profile->period_type));
         else if (field->number == FIELD_COMMENT)
-            TRY(wire_take_numbers(decoder->scratch, *field, &comments));
+            TRY(wire_take_numbers(decoder->scratch, field->type, field->payload, &comments));
         else if (field->number == FIELD_HEAP_CURVE)
-            TRY(wire_take_numbers(decoder->scratch, *field, &curve));
+            TRY(wire_take_numbers(decoder->scratch, field->type, field->payload, &curve));
         else
             fields[field->number] = field->value;
     }
