@@ -131,8 +131,10 @@ static uint32_t descend(struct counter *counter, uint32_t node)
 {
     const struct stack_node *nodes = counter->profile->stacks.items;
     uint32_t last = node, entered = node, count = counter->profile->stacks.count;
-    for (; last + 1 < count && nodes[last + 1].parent == last; last++)
+    for (; last + 1 < count && nodes[last + 1].parent == last; last++) {
         entered = counter->lists[last] != 0 ? last : entered;
+        __builtin_prefetch(&counter->tallies[counter->sole_entities[nodes[last + 1].location]]);
+    }
     if (counter->attachments.items[counter->lists[last]].child != 0)
         entered = last;
     while (node < entered)
@@ -238,27 +240,50 @@ static int compare_by_cum(const void *a_row, const void *b_row)
     return order ? order : compare_by_flat(a, b);
 }
 
-/* A few leading rows are found by insertion, which nearly every row fails at one comparison. */
-static void sort_rows(struct table *table, uint64_t limit,
-                      int (*compare)(const void *, const void *))
+typedef int row_order(const void *a_row, const void *b_row);
+
+/* Puts `*row` among the `count` leading rows if it belongs there, which nearly every row fails at
+ * one comparison. `*row` becomes the one that has no place. */
+static void offer_row(struct table_row *rows, uint64_t count, row_order *compare,
+                      struct table_row *row)
 {
-    struct table_row *rows = table->rows.items;
-    if (limit == 0 || limit > INSERTED_ROWS_MAX || limit >= table->rows.count) {
-        ARRAY_SORT(table->rows, compare);
+    uint64_t place = count;
+    while (place > 0 && compare(row, &rows[place - 1]) < 0)
+        place--;
+    if (place == count)
         return;
-    }
-    qsort(rows, limit, sizeof *rows, compare);
-    for (uint64_t i = limit; i < table->rows.count; i++) {
-        uint64_t place = limit;
-        while (place > 0 && compare(&rows[i], &rows[place - 1]) < 0)
-            place--;
-        if (place == limit)
+    struct table_row last = rows[count - 1];
+    memmove(rows + place + 1, rows + place, (count - 1 - place) * sizeof *rows);
+    rows[place] = *row;
+    *row = last;
+}
+
+static enum status add_rows(struct table *table, struct arena *arena, const struct counter *counter,
+                            const struct table_options *options)
+{
+    row_order *compare = table->is_histogram     ? compare_by_appearance
+                         : options->sorts_by_cum ? compare_by_cum
+                                                 : compare_by_flat;
+    uint64_t leading =
+        options->sorted_count - 1 < INSERTED_ROWS_MAX ? options->sorted_count : UINT64_MAX;
+    if (leading == UINT64_MAX)
+        TRY(ARRAY_RESERVE(arena, table->rows, counter->naming.entities.count));
+    for (uint32_t entity = 0; entity < counter->naming.entities.count; entity++) {
+        struct table_row row = row_of(counter, entity, options->naming.grouping);
+        table->unresolved += row.entity.is_unresolved ? row.flat : 0;
+        if (row.flat == 0 && row.cum == 0)
             continue;
-        struct table_row row = rows[i];
-        rows[i] = rows[limit - 1];
-        memmove(rows + place + 1, rows + place, (limit - 1 - place) * sizeof *rows);
-        rows[place] = row;
+        bool is_surplus = ++table->row_count > leading;
+        if (is_surplus)
+            offer_row(table->rows.items, leading, compare, &row);
+        if (!is_surplus || row.flat != 0 || options->naming.splits_objects)
+            TRY(ARRAY_PUSH(arena, table->rows, row));
+        if (table->row_count == leading)
+            ARRAY_SORT(table->rows, compare);
     }
+    if (table->row_count < leading)
+        ARRAY_SORT(table->rows, compare);
+    return STATUS_OK;
 }
 
 enum status table_build(struct table *table, struct arena *arena, const struct profile *profile,
@@ -275,18 +300,7 @@ enum status table_build(struct table *table, struct arena *arena, const struct p
     if (table->is_histogram)
         table->total = profile->declared_total;
     table->is_histogram &= options->naming.grouping == BY_FUNCTION;
-    TRY(ARRAY_RESERVE(arena, table->rows, counter.naming.entities.count));
-    for (uint32_t entity = 0; entity < counter.naming.entities.count; entity++) {
-        struct table_row row = row_of(&counter, entity, options->naming.grouping);
-        table->unresolved += row.entity.is_unresolved ? row.flat : 0;
-        if (row.flat != 0 || row.cum != 0)
-            TRY(ARRAY_PUSH(arena, table->rows, row));
-    }
-    sort_rows(table, options->sorted_count,
-              table->is_histogram     ? compare_by_appearance
-              : options->sorts_by_cum ? compare_by_cum
-                                      : compare_by_flat);
-    return STATUS_OK;
+    return add_rows(table, arena, &counter, options);
 }
 
 static int compare_by_name_then_weight(const void *a_row, const void *b_row)

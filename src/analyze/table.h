@@ -8,7 +8,9 @@ struct table_options {
     struct naming_options naming;
     uint32_t sample_type; /* a position */
     bool sorts_by_cum;
-    uint64_t sorted_count; /* how many leading rows must be in order; 0 for all */
+    /* How many leading rows must be in order; 0 for all. Of the others, those without a flat value
+     * may be left out, unless objects are split. */
+    uint64_t sorted_count;
 };
 
 struct table_row {
@@ -34,6 +36,7 @@ struct table {
     bool is_histogram; /* to be shown in a histogram's own text */
     int64_t total;
     int64_t unresolved;                /* the flat value of rows without a name */
+    uint32_t row_count;                /* with those that were left out */
     ARRAY(struct table_row) rows;      /* largest first */
     ARRAY(struct category) categories; /* largest first */
 };

@@ -33,7 +33,7 @@ static void put_histogram(const struct view *view, const struct table *table)
 
 static void put_columns(const struct view *view, const struct table *table)
 {
-    view_put_heading(view, table->rows.count);
+    view_put_heading(view, table->row_count);
     view_put_column_names(view, "name");
     for (uint32_t i = 0; i < view_row_count(view, table->rows.count); i++) {
         const struct table_row *row = &table->rows.items[i];
