@@ -192,7 +192,8 @@ enum status trace_read(struct reading *reading)
 {
     const struct read_options *options = reading->options;
     struct source *source = reading->source;
-    bool stays = options->visits_events || (options->skips_times && !options->wants_events && !options->maps_path);
+    bool stays = options->visits_events ||
+                 (options->skips_times && !options->wants_events && !options->maps_path);
     struct arena *arena = stays ? &reading->run->arena : reading->scratch;
     struct trace_reader *reader;
     TRY(ARENA_NEW(arena, reader, 1));
