@@ -6,7 +6,7 @@
 #include <string.h>
 
 static const struct library_description descriptions[LIBRARY_COUNT] = {
-    [LIBRARY_SNAPPY] = {"snappy", "writing Parquet", {"libsnappy.so.1"}, "libsnappy1v5"},
+    [LIBRARY_SNAPPY] = {"snappy", "Parquet", {"libsnappy.so.1"}, "libsnappy1v5"},
     [LIBRARY_DEBUGINFOD] = {"debuginfod",
                             "fetching from DEBUGINFOD_URLS",
                             {"libdebuginfod.so.1"},

@@ -152,7 +152,9 @@ static enum status inflate_exactly(struct parquet_column *column, struct slice s
     size_t length = plain_bytes;
     bool is_sound = true;
     if (column->chunk->codec == CODEC_SNAPPY) {
-        is_sound = snappy_unpack(stored, plain, plain_bytes);
+        const struct snappy *snappy;
+        TRY(snappy_load(&snappy));
+        is_sound = snappy->uncompress(stored.data, stored.length, plain, &length) == SNAPPY_OK;
     } else if (column->chunk->codec == CODEC_ZSTD) {
         length = ZSTD_decompress(plain, plain_bytes, stored.data, stored.length);
         TRY(zstd_require_memory(length));

@@ -18,6 +18,7 @@ enum status snappy_load(const struct snappy **snappy)
     static const struct library_symbol symbols[] = {
         {"snappy_max_compressed_length", &functions.max_compressed_length},
         {"snappy_compress", &compress},
+        {"snappy_uncompress", &functions.uncompress},
         {"_ZSt15set_new_handlerPFvvE", &set_new_handler},
     };
     *snappy = &functions;

@@ -1,6 +1,4 @@
-/* Snappy. The library compresses, and is loaded when a page first needs it: it brings libstdc++,
- * which would slow every start. Decompression is ours, since the library's is slow on the short
- * elements that columns of integers make. */
+/* Snappy, loaded when a page first needs it: it brings libstdc++, which would slow every start. */
 #pragma once
 
 #include <snappy-c.h>
@@ -10,12 +8,10 @@
 
 struct snappy {
     __typeof__(snappy_max_compressed_length) *max_compressed_length;
+    __typeof__(snappy_uncompress) *uncompress;
 };
 
 enum status snappy_load(const struct snappy **snappy);
 /* After snappy_load(), and on one thread at a time. `packed` has room for max_compressed_length(),
  * which `*packed_bytes` says at first. */
 enum status snappy_pack(struct slice plain, char *packed, size_t *packed_bytes);
-
-/* False unless `bytes` is a sound block of just `plain_bytes`. Needs no library. */
-bool snappy_unpack(struct slice bytes, char *plain, size_t plain_bytes);
