@@ -152,6 +152,14 @@ def test_a_damaged_unit_falls_back_to_symbols(plain, section, at):
     assert re.sub(r" \(disc.*", "", answer.stdout) == "main\n??:?\n" + expected
 
 
+def test_a_wild_line_address_is_damage_with_and_without_the_cache():
+    content, start = build().read_bytes(), section_offset("app", ".debug_line")
+    set_address = content.index(b"\0\x09\x02", start)
+    overwrite("app", set_address + 8, b"\x7f")
+    for flags in ([], ["--no-cache"]):
+        assert "the unit there is damaged" in warned("app", *flags)
+
+
 def test_cut_and_changed_binaries_never_crash():
     content = build().read_bytes()
     start, end = section_offset("app", ".debug_aranges"), len(content)

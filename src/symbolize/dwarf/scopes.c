@@ -94,13 +94,6 @@ static bool holds_no_code(const struct abbreviation *abbreviation, bool classes_
     return tag == DW_TAG_enumeration_type;
 }
 
-static bool is_c(const struct unit *unit)
-{
-    uint64_t language = entry_value(&unit->root, FIELD_LANGUAGE);
-    return language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 ||
-           language == DW_LANG_C11;
-}
-
 static bool has_code(const struct abbreviation *abbreviation)
 {
     return abbreviation->fields & (1U << FIELD_LOW_PC | 1U << FIELD_RANGES);
@@ -130,7 +123,7 @@ static void plan_skips(const struct unit *unit, bool skips_classes, struct skip_
 static enum status walk_entries(struct index_draft *draft, const struct unit *unit)
 {
     struct cursor cursor = unit_cursor(unit, unit->entries_offset);
-    bool skips_classes = is_cplusplus(unit) || is_c(unit);
+    bool skips_classes = is_cplusplus(unit);
     struct skip_plan plan;
     plan_skips(unit, skips_classes, &plan);
     struct level {
@@ -214,8 +207,21 @@ static enum status keep_asked_scopes(struct index_draft *draft, const struct uni
     return STATUS_OK;
 }
 
+/* A unit whose code lies more than 4 GiB apart is damaged, whichever of it is asked for. */
+static bool has_wild_addresses(const struct index_draft *draft)
+{
+    const line_row_array *rows = &draft->lines.rows;
+    uint64_t lowest = rows->count > 0 ? rows->items[0].address : UINT64_MAX;
+    uint64_t highest = rows->count > 0 ? rows->items[rows->count - 1].address : 0;
+    ARRAY_EACH (span, draft->scope_spans) {
+        lowest = MIN(lowest, span->start);
+        highest = MAX(highest, span->end);
+    }
+    return highest > lowest && highest - lowest > UINT32_MAX;
+}
+
 enum status read_scopes(struct index_draft *draft, const struct unit *unit)
 {
     TRY(walk_entries(draft, unit));
-    return keep_asked_scopes(draft, unit);
+    return has_wild_addresses(draft) ? STATUS_INPUT : keep_asked_scopes(draft, unit);
 }
