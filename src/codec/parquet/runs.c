@@ -1,6 +1,6 @@
 #include "codec/parquet/runs.h"
 
-#include "codec/parquet/thrift.h"
+#include "codec/varint.h"
 
 enum {
     GROUP = 8, /* values are packed in groups of this many */
@@ -19,7 +19,7 @@ static void write_packed(struct output *output, const uint32_t *values, size_t c
                          unsigned width_bits)
 {
     size_t groups = (count + GROUP - 1) / GROUP;
-    thrift_put_varint(output, groups << 1 | 1);
+    varint_put(output, groups << 1 | 1);
     uint64_t bits = 0;
     unsigned bit_count = 0;
     for (size_t i = 0; i < groups * GROUP; i++) {
@@ -44,7 +44,7 @@ void runs_write(struct output *output, const uint32_t *values, size_t count, uns
         }
         if (pending < at)
             write_packed(output, values + pending, at - pending, width_bits);
-        thrift_put_varint(output, repeats << 1);
+        varint_put(output, repeats << 1);
         output_bytes(output, &values[at], (width_bits + 7) / 8);
         pending = at += repeats;
     }

@@ -2,6 +2,8 @@
 
 #include <assert.h>
 
+#include "codec/varint.h"
+
 enum {
     NESTING_MAX = 32,
     LONG_LIST = 15,
@@ -109,13 +111,6 @@ void thrift_skip(struct cursor *cursor, struct thrift_field field)
     skip_value(cursor, field.type, 0);
 }
 
-void thrift_put_varint(struct output *output, uint64_t value)
-{
-    for (; value >= 0x80; value >>= 7)
-        output_char(output, (char)(value | 0x80));
-    output_char(output, (char)value);
-}
-
 static void put_head(struct thrift_writer *writer, uint8_t id, enum thrift_type type)
 {
     if (id == 0)
@@ -133,7 +128,7 @@ void thrift_put_integer(struct thrift_writer *writer, uint8_t id, enum thrift_ty
     if (type == THRIFT_BYTE)
         output_char(writer->output, (char)value);
     else
-        thrift_put_varint(writer->output, (uint64_t)value << 1 ^ (uint64_t)(value >> 63));
+        varint_put(writer->output, (uint64_t)value << 1 ^ (uint64_t)(value >> 63));
 }
 
 void thrift_put_bool(struct thrift_writer *writer, uint8_t id, bool value)
@@ -144,7 +139,7 @@ void thrift_put_bool(struct thrift_writer *writer, uint8_t id, bool value)
 void thrift_put_binary(struct thrift_writer *writer, uint8_t id, struct slice bytes)
 {
     put_head(writer, id, THRIFT_BINARY);
-    thrift_put_varint(writer->output, bytes.length);
+    varint_put(writer->output, bytes.length);
     output_slice(writer->output, bytes);
 }
 
@@ -153,7 +148,7 @@ void thrift_put_list(struct thrift_writer *writer, uint8_t id, enum thrift_type 
     put_head(writer, id, THRIFT_LIST);
     output_char(writer->output, (char)(MIN(count, LONG_LIST) << 4 | item));
     if (count >= LONG_LIST)
-        thrift_put_varint(writer->output, count);
+        varint_put(writer->output, count);
 }
 
 void thrift_open(struct thrift_writer *writer, uint8_t id)

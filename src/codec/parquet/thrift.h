@@ -56,5 +56,3 @@ void thrift_put_binary(struct thrift_writer *writer, uint8_t id, struct slice by
 void thrift_put_list(struct thrift_writer *writer, uint8_t id, enum thrift_type item, size_t count);
 void thrift_open(struct thrift_writer *writer, uint8_t id);
 void thrift_close(struct thrift_writer *writer);
-
-void thrift_put_varint(struct output *output, uint64_t value);
