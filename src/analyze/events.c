@@ -230,12 +230,14 @@ static enum status see_event(struct summarizer *summarizer, const struct event *
     TRY(resume(summarizer, thread, event->ts_ns));
     if (event->type == EVENT_PROCESS_FORK)
         return roster_note_fork(&summarizer->roster, event, time_ns);
-    if (!thread_is_met(thread))
-        return STATUS_OK;
-    if (event->type >= EVENT_FIRST_SYSCALL)
-        return see_syscall(summarizer, thread, event);
-    bool is_fault = event->type == EVENT_PAGE_FAULT;
+    bool is_fault = event->type == EVENT_PAGE_FAULT, is_call = event->type >= EVENT_FIRST_SYSCALL;
     summary->memory.page_faults += is_fault;
+    if (event_lacks_thread(event)) {
+        summary->unpaired_events += is_call;
+        return STATUS_OK;
+    }
+    if (is_call)
+        return see_syscall(summarizer, thread, event);
     summary->processes.items[thread->shown.process].memory.page_faults += is_fault;
     return STATUS_OK;
 }

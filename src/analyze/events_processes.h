@@ -38,6 +38,12 @@ static inline bool thread_is_met(const struct thread_state *thread)
     return thread->shown.process != NO_PROCESS;
 }
 
+/* Id 0 is every idle CPU, and every task outside the recorder's pid namespace. */
+static inline bool event_lacks_thread(const struct event *event)
+{
+    return event->pid == 0 && event->tgid == 0;
+}
+
 struct fork {
     uint64_t time_ns;
     uint32_t parent_pid, child_pid;
@@ -78,7 +84,7 @@ static inline enum status roster_meet(struct roster *roster, const struct event 
 {
     TRY(roster_find_thread(roster, event->pid, found));
     struct thread_state *thread = *found;
-    if (event->pid == 0 && event->tgid == 0) /* an idle CPU */
+    if (event_lacks_thread(event))
         return STATUS_OK;
     if (!thread_is_met(thread) || thread->latest.tgid != event->tgid ||
         thread->latest.name != event->process_name)

@@ -6,7 +6,7 @@
 #include "io/file.h"
 #include "io/output.h"
 
-#define SCRATCH_NAME "the scratch file for sorting events"
+#define SCRATCH_NAME "the file in $TMPDIR for sorting events"
 
 enum {
     PREFETCH_DISTANCE = 16

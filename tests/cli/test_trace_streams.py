@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from support import profctl, profctl_json, report_rows, write
-from traces import duckdb, event, pyarrow, story, write_rows, write_trace
+from traces import call, duckdb, event, pyarrow, story, write_rows, write_trace
 
 # 300,000 reads by seven threads. One thread's return and its next entry share a nanosecond, so the
 # pairs are right only if events of one time keep their order.
@@ -114,6 +114,34 @@ def test_a_switch_counts_for_a_thread_whose_first_event_comes_later():
     off_cpu = profctl_json("report", write_trace("t.parquet", rows), "--events")["off_cpu"]
     assert [(row["pid"], row["blocked_ns"]) for row in off_cpu["threads"]] == [(200, 9000)]
     assert (off_cpu["total_ns"], off_cpu["unfinished_waits"]) == (9000, 0)
+
+
+@pytest.mark.parametrize("other_us", [None, 0, 9])
+def test_calls_and_faults_of_id_0_are_counted_but_belong_to_no_process(other_us):
+    rows = [*call("read", 1, 2, 512, fd=3), event("page_fault", 5)]
+    rows = [row | {"pid": 0, "tgid": 0} for row in rows]
+    rows += [] if other_us is None else [event("cpu_sample", other_us) | {"pid": 0}]
+    report = profctl_json("report", write_trace("t.parquet", rows), "--events")
+    assert (report["unpaired_events"], report["syscalls"], report["descriptors"]) == (2, [], [])
+    assert report["memory"]["page_faults"] == 1
+
+
+def test_a_full_scratch_file_is_a_limit_and_leaves_nothing(monkeypatch):
+    whole = write_trace("t.parquet", story())
+    write_calls(large="from events order by pid, position")
+    Path("scratch").mkdir()
+    monkeypatch.setenv("TMPDIR", "scratch")
+    result = profctl(
+        "report",
+        whole,
+        "large.parquet",
+        "--events",
+        status=4,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2**20, 2**20)),
+    )
+    assert "$TMPDIR" in result.stderr
+    assert not result.stdout
+    assert not list(Path("scratch").iterdir())
 
 
 def test_a_date_selects_nothing_of_a_trace_that_has_none():
