@@ -137,7 +137,10 @@ def test_stacks_outlive_the_binary_in_a_directory(tmp_path):
     assert share_with(stacks, "spin", "main", "_start") == 1
     profctl("convert", directory, "-o", tmp_path / "before.parquet")
     profctl("ingest", directory)
+    table = profctl("report", directory, "--top=0").stdout
+    assert "_start" in table
     app.unlink()
+    assert profctl("report", directory, "--top=0", "--strict").stdout == table
     profctl("ingest", directory, "--strict")
     assert stack_counts(directory, "--strict") == stacks
     profctl("convert", directory, "-o", tmp_path / "after.parquet", "--strict")

@@ -46,8 +46,8 @@ struct perf_session_options {
     const struct symbolize_options *symbolize;
     const char *perfmap_path; /* stands for every process's perf map; or null */
     int64_t recorded_ns;      /* since 1970, to notice a binary that is newer; 0 when unknown */
-    uint32_t
-        timed_event_count; /* the first events keep times; of the rest, equal samples are summed */
+    /* The first events keep times; of the rest, equal samples may be summed. */
+    uint32_t timed_event_count;
     /* The caller records: the profile gets the first event alone, and the caller words its own
      * advice from the summary. */
     bool is_live;
