@@ -46,10 +46,19 @@ static void emit_bulk(const struct emitter *emitter, const struct wasm_instructi
     output_slice(emitter->output, instruction->bytes);
 }
 
+static bool is_wait(const struct wasm_instruction *instruction)
+{
+    return instruction->opcode == WASM_PREFIX_ATOMIC &&
+           (instruction->code == WASM_WAIT_32 || instruction->code == WASM_WAIT_64);
+}
+
 void emit_relocated(const struct emitter *emitter, const struct wasm_instruction *instruction)
 {
     struct output *output = emitter->output;
     struct slice bytes = instruction->bytes, offset = instruction->offset;
+    /* Waiting traps on a memory that is not shared. The guest's is shared only for the sampler. */
+    if (is_wait(instruction) && !emitter->plan->pages.is_shared)
+        wasm_put(output, WASM_UNREACHABLE);
     if (offset.length > 0) {
         output_slice(output, slice_between(bytes.data, offset.data));
         varint_put(output, moved_address((uint32_t)instruction->operand));

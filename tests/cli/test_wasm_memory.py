@@ -75,6 +75,15 @@ def test_what_is_out_of_bounds_traps(code):
     assert flat(read_samples("cpu.pb.gz")) == {"_start": 1}
 
 
+@pytest.mark.parametrize("bits", [32, 64])
+def test_only_a_memory_that_the_guest_shares_can_be_waited_on(bits):
+    timed_out = 2
+    wait = f"(memory.atomic.wait{bits} (i32.const 0) (i{bits}.const 0) (i64.const 1000))"
+    profctl("wasm", *BOTH, command(wait, "1 3 shared"), status=timed_out)
+    assert "RuntimeError" in unprofiled(command(wait), status=1).stderr
+    profctl("wasm", *BOTH, command(wait), status=134)
+
+
 def test_data_out_of_bounds_traps():
     module = command("(i32.const 0)", fields=f'(data (i32.const {WRAPPING}) "x")')
     assert "out of bounds" in profctl("wasm", *BOTH, module, status=134).stderr

@@ -4,7 +4,7 @@ enum {
     PREFIX_GC = 0xfb,
     PREFIX_BULK = WASM_PREFIX_BULK,
     PREFIX_SIMD = 0xfd,
-    PREFIX_ATOMIC = 0xfe,
+    PREFIX_ATOMIC = WASM_PREFIX_ATOMIC,
     PADDED_LENGTH_BYTES = 5,
     LOCALS_MAX = 50000, /* as in every engine */
 };

@@ -8,6 +8,7 @@
 
 /* Only the opcodes that are named somewhere. */
 enum wasm_opcode {
+    WASM_UNREACHABLE = 0x00,
     WASM_IF = 0x04,
     WASM_ELSE = 0x05,
     WASM_END = 0x0b,
@@ -46,6 +47,7 @@ enum wasm_opcode {
     WASM_F64_CONVERT_I32_U = 0xb8,
     WASM_REF_FUNC = 0xd2,
     WASM_PREFIX_BULK = 0xfc,
+    WASM_PREFIX_ATOMIC = 0xfe,
 };
 
 /* What follows WASM_PREFIX_BULK. */
@@ -53,6 +55,12 @@ enum wasm_bulk_code {
     WASM_MEMORY_INIT = 8,
     WASM_MEMORY_COPY = 10,
     WASM_MEMORY_FILL = 11,
+};
+
+/* What follows WASM_PREFIX_ATOMIC. */
+enum wasm_atomic_code {
+    WASM_WAIT_32 = 1,
+    WASM_WAIT_64 = 2,
 };
 
 struct wasm_instruction {

@@ -60,6 +60,7 @@ enum status wasm_take_limits(const struct wasm_module *module, struct cursor *cu
         return wasm_refuse(module, cursor, "64-bit addressing (memory64)");
     if (flags & 8)
         return wasm_refuse(module, cursor, "a custom page size");
+    limits->is_shared = flags & 2;
     limits->initial = wasm_take_index(cursor);
     limits->maximum = flags & 1 ? wasm_take_index(cursor) : UINT32_MAX;
     return STATUS_OK;

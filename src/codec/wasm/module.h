@@ -71,6 +71,7 @@ struct wasm_segment {
 /* Of a memory, in pages. */
 struct wasm_limits {
     uint32_t initial, maximum; /* UINT32_MAX for no maximum */
+    bool is_shared;
 };
 
 struct wasm_custom_section {
