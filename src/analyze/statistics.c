@@ -88,7 +88,7 @@ static double ways_to_choose(uint32_t chosen, uint32_t others)
 static enum status exact_p(const struct ranking *ranking, uint32_t chosen, uint32_t others,
                            double *p)
 {
-    struct arena arena = {0};
+    SCRATCH_ARENA(arena);
     size_t width = ranking->a_sum + 1;
     double *ways;
     TRY(ARENA_NEW(&arena, ways, (chosen + 1) * width));
@@ -107,7 +107,6 @@ static enum status exact_p(const struct ranking *ranking, uint32_t chosen, uint3
     double below = 0, equal = ways[chosen * width + ranking->a_sum];
     for (size_t sum = 0; sum < ranking->a_sum; sum++)
         below += ways[chosen * width + sum];
-    arena_deinit(&arena);
     double all = ways_to_choose(chosen, others);
     *p = MIN(1, 2 * MIN(below + equal, MAX(round(all) - below, equal)) / all);
     return STATUS_OK;

@@ -154,14 +154,6 @@ static enum status read_lines(struct session *session, struct input *input)
     return answer_batch(session, true);
 }
 
-/* Closes `input`. */
-static enum status answer_lines(struct session *session, struct input *input)
-{
-    enum status status = read_lines(session, input);
-    input_close(input);
-    return status;
-}
-
 /* Encoded, or with old Mac line ends: a file, which no program sends line by line. */
 static bool is_saved_file(struct slice start)
 {
@@ -179,10 +171,10 @@ static enum status answer_encoded(struct session *session, char *buffer, size_t 
         TRY(read_some(buffer, INPUT_BYTES, &length));
     }
     struct slice bytes;
-    struct input input;
+    SCRATCH_INPUT(input);
     TRY(output_contents(&whole, &bytes));
     TRY(input_open_memory(&input, "<stdin>", bytes, session->invocation->diagnostics));
-    return answer_lines(session, &input);
+    return read_lines(session, &input);
 }
 
 static enum status answer_stream(struct session *session)
@@ -213,9 +205,9 @@ static enum status answer_standard_input(struct session *session)
     struct stat state;
     enum status status;
     if (fstat(STDIN_FILENO, &state) == 0 && S_ISREG(state.st_mode)) {
-        struct input input;
+        SCRATCH_INPUT(input);
         TRY(input_open(&input, "-", session->invocation->diagnostics));
-        status = answer_lines(session, &input);
+        status = read_lines(session, &input);
     } else {
         status = answer_stream(session);
     }

@@ -73,3 +73,10 @@ enum status file_open_scratch(int *descriptor)
     unlink(path);
     return STATUS_OK;
 }
+
+void file_close(int *descriptor)
+{
+    if (*descriptor >= 0)
+        close(*descriptor);
+    *descriptor = -1;
+}

@@ -16,3 +16,5 @@ enum status file_read_at(int descriptor, const char *path, uint64_t offset, void
 int file_write_all(int descriptor, const void *data, size_t length);
 /* A nameless file in $TMPDIR that goes away when it is closed. */
 enum status file_open_scratch(int *descriptor);
+/* Closes it unless it is negative, and leaves -1. Suits SCOPED. */
+void file_close(int *descriptor);

@@ -109,9 +109,7 @@ enum status input_open_memory(struct input *input, const char *name, struct slic
 
 void input_close(struct input *input)
 {
-    if (input->descriptor >= 0)
-        close(input->descriptor);
-    input->descriptor = -1;
+    file_close(&input->descriptor);
     input->memory = NULL;
     arena_deinit(&input->arena);
 }
@@ -199,11 +197,9 @@ enum status fingerprint_verify(const struct fingerprint *fingerprint, const char
         return fail_changed(path);
     if (buffer_bytes == 0 || !fingerprint->has_hash)
         return STATUS_OK;
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    SCOPED(file_close) int descriptor = open(path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
         return fail_changed(path);
-    enum status status = hash_file(descriptor, path, buffer, buffer_bytes, &now.hash);
-    close(descriptor);
-    TRY(status);
+    TRY(hash_file(descriptor, path, buffer, buffer_bytes, &now.hash));
     return now.hash == fingerprint->hash ? STATUS_OK : fail_changed(path);
 }

@@ -267,13 +267,11 @@ enum status text_load(struct arena *arena, struct input *input, struct damage *d
 
 enum status text_load_file(struct arena *arena, const char *path, struct slice *text)
 {
-    struct input input;
+    SCRATCH_INPUT(input);
     TRY(input_open(&input, path, NULL));
     struct damage damage = {.path = path};
-    enum status status = text_load(arena, &input, &damage, text);
+    TRY(text_load(arena, &input, &damage, text));
     const char *cause = input.stream_damage ? input.stream_damage : damage.first;
-    input_close(&input);
-    TRY(status);
     return *cause ? FAIL(STATUS_INPUT, "%s: %s", path, cause) : STATUS_OK;
 }
 

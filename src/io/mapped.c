@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/time.h"
+#include "io/file.h"
 #include "io/shortage.h"
 
 enum {
@@ -88,12 +89,8 @@ enum status mapped_open(struct mapped_file *file, const char *path)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, install_handler);
     *file = (struct mapped_file){.path = path};
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (descriptor < 0)
-        return fail_to("open", path);
-    enum status status = map_descriptor(file, descriptor);
-    close(descriptor);
-    return status;
+    SCOPED(file_close) int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    return descriptor < 0 ? fail_to("open", path) : map_descriptor(file, descriptor);
 }
 
 void mapped_close(struct mapped_file *file)

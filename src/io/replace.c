@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/path.h"
+#include "io/file.h"
 
 enum {
     LINKS_MAX = 40
@@ -119,7 +120,6 @@ enum status replacement_end(struct replacement *replacement, enum status status)
             FAIL(STATUS_LIMIT, "%s: cannot write: %s", replacement->output.name, strerror(errno));
     if (status != STATUS_OK && replacement->temporary[0] != '\0')
         unlink(replacement->temporary);
-    close(replacement->output.descriptor);
-    replacement->output.descriptor = -1;
+    file_close(&replacement->output.descriptor);
     return status;
 }

@@ -142,7 +142,7 @@ enum status row_observe(struct reading *reading, struct source *source, struct r
 enum status read_first_row(struct arena *arena, const char *path, struct json *row)
 {
     struct stat state;
-    struct input input;
+    SCRATCH_INPUT(input);
     struct lines lines;
     struct line line;
     *row = (struct json){0};
@@ -154,7 +154,6 @@ enum status read_first_row(struct arena *arena, const char *path, struct json *r
     lines_init(&lines, &input, arena, NULL);
     if (lines_next(&lines, &line) && !json_parse(line.text, row, &(struct json_error){0}))
         *row = (struct json){0};
-    input_close(&input);
     return lines_finish(&lines);
 }
 

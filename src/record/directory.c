@@ -12,6 +12,7 @@
 #include "codec/json_write.h"
 #include "formats/artifact.h"
 #include "io/directory.h"
+#include "io/file.h"
 #include "record/spawn.h"
 
 static const char *const own_names[] = {STDOUT_FILE_NAME, STDERR_FILE_NAME,    RECORD_FILE_NAME,
@@ -248,13 +249,11 @@ static void put_run(struct output *output, const struct recording *recording,
 enum status run_directory_log_run(struct recording *recording, const struct run_results *results)
 {
     const char *path;
-    int descriptor;
+    SCOPED(file_close) int descriptor = -1;
     char buffer[16 * 1024];
     struct output output;
     TRY(open_file(recording, RECORD_FILE_NAME, 0, &path, &descriptor));
     output_init(&output, descriptor, path, buffer, sizeof buffer);
     put_run(&output, recording, results);
-    enum status status = output_flush(&output);
-    close(descriptor);
-    return status;
+    return output_flush(&output);
 }

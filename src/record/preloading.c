@@ -57,7 +57,7 @@ static const char *find_sanitizer(struct slice dynamic_names)
 
 struct program_traits program_inspect(const char *path)
 {
-    struct arena arena = {0};
+    SCRATCH_ARENA(arena);
     struct elf_file file;
     struct program_traits traits = {0};
     if (elf_file_open(&file, &arena, path) == STATUS_OK) {
@@ -75,7 +75,6 @@ struct program_traits program_inspect(const char *path)
             traits.is_static &= segment.p_type != PT_INTERP;
         elf_file_close(&file);
     }
-    arena_deinit(&arena);
     return traits;
 }
 
@@ -186,8 +185,7 @@ enum status ledger_create(struct shared_ledger *ledger, bool counts_allocations,
         memory = mmap(NULL, capacity, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
     if (memory == MAP_FAILED) {
         int error = errno;
-        if (descriptor >= 0)
-            close(descriptor);
+        file_close(&descriptor);
         return FAIL(STATUS_LIMIT, "cannot share memory with the program: %s", strerror(error));
     }
     *memory = (struct ledger){capacity, timer_period_ns, counts_allocations, sizeof *memory};

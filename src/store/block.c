@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "io/file.h"
 
@@ -250,8 +249,7 @@ enum status block_load(struct block *block)
 
 void block_close(struct block *block)
 {
-    if (block->descriptor >= 0)
-        close(block->descriptor);
+    file_close(&block->descriptor);
     arena_deinit(&block->arena);
     *block = (struct block){.descriptor = -1};
 }

@@ -187,17 +187,18 @@ static struct slice choose_partition(const struct profile *profile, const struct
     return service ? *service : SLICE("");
 }
 
-static enum status add_profile(struct builder *builder, struct arena *scratch,
-                               const struct profile *profile, struct entry *entry)
+static enum status add_profile(struct builder *builder, const struct profile *profile,
+                               struct entry *entry)
 {
+    SCRATCH_ARENA(scratch);
     struct profile shared;
     struct partition *partition;
     struct import import;
-    TRY(copy_header(&builder->arena, scratch, profile, &entry->profile));
+    TRY(copy_header(&builder->arena, &scratch, profile, &entry->profile));
     entry->profile.partition_name = choose_partition(profile, entry);
     TRY(find_partition(builder, &entry->profile, &partition));
-    TRY(share(scratch, profile, &shared, &entry->profile));
-    TRY(import_init(&import, scratch, &shared, &partition->tables));
+    TRY(share(&scratch, profile, &shared, &entry->profile));
+    TRY(import_init(&import, &scratch, &shared, &partition->tables));
     return absorb(partition, &import,
                   &(struct member){entry, profile->samples.items, profile->values.items}, entry);
 }
@@ -252,10 +253,7 @@ static enum status add_source(struct builder *builder, const struct run *whole,
         return STATUS_OK;
     struct entry *entry;
     TRY(add_entry(builder, like, &entry));
-    struct arena scratch = {0};
-    enum status status =
-        has_profile ? add_profile(builder, &scratch, source->profile, entry) : STATUS_OK;
-    arena_deinit(&scratch);
+    enum status status = has_profile ? add_profile(builder, source->profile, entry) : STATUS_OK;
     if (has_profile && status == STATUS_OK)
         return keep_run_count(arena, runs_in_source(whole, source, false), &entry->profile);
     return status == STATUS_INPUT ? FAIL(status, "%s: %s", source->path, failure_message())

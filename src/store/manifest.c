@@ -100,7 +100,7 @@ static enum status pass_damage(struct reader *reader, enum status status)
 /* Through one descriptor, since a writer may replace the file meanwhile. */
 static enum status read_whole(struct reader *reader, const char *path, struct slice *text)
 {
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    SCOPED(file_close) int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (descriptor < 0 && errno == ENOENT) {
         reader->has_moved = true;
         return as_damage(reader, fail_to("open", path));
@@ -108,15 +108,12 @@ static enum status read_whole(struct reader *reader, const char *path, struct sl
     if (descriptor < 0)
         return fail_to("open", path);
     struct stat state;
-    char *bytes = NULL;
-    enum status status = fstat(descriptor, &state) == 0
-                             ? ARENA_NEW(reader->arena, bytes, (size_t)state.st_size + 1)
-                             : fail_to("read", path);
-    if (status == STATUS_OK)
-        status = file_read_at(descriptor, path, 0, bytes, (size_t)state.st_size, &text->length);
+    char *bytes;
+    if (fstat(descriptor, &state) != 0)
+        return fail_to("read", path);
+    TRY(ARENA_NEW(reader->arena, bytes, (size_t)state.st_size + 1));
     text->data = bytes;
-    close(descriptor);
-    return status;
+    return file_read_at(descriptor, path, 0, bytes, (size_t)state.st_size, &text->length);
 }
 
 static bool take_number(struct slice *line, uint64_t *value)
@@ -327,13 +324,10 @@ enum status store_put_file(const char *directory, const char *path, struct slice
         return FAIL(STATUS_LIMIT, "%s: cannot write: %s", path, strerror(errno));
     output_slice(&replacement.output, bytes);
     TRY(replacement_end(&replacement, STATUS_OK));
-    int descriptor = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    int error = descriptor < 0 || fsync(descriptor) != 0 ? errno : 0;
-    if (descriptor >= 0)
-        close(descriptor);
-    if (error != 0 && error != EINVAL)
+    SCOPED(file_close) int descriptor = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if ((descriptor < 0 || fsync(descriptor) != 0) && errno != EINVAL)
         return FAIL(STATUS_LIMIT, "%s: written, but not known to be on the disk: %s", path,
-                    strerror(error));
+                    strerror(errno));
     return STATUS_OK;
 }
 

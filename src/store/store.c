@@ -199,14 +199,11 @@ enum status store_visit(struct store *store, struct diagnostics *diagnostics, st
         index_array numbers;
         TRY(block_selected_partitions(block, &store->arena, &numbers));
         ARRAY_EACH (number, numbers) {
-            struct partition partition;
+            SCOPED(partition_deinit) struct partition partition = {0};
             enum status status = partition_load(block, *number, &partition);
             if (status == STATUS_OK)
                 status = partition_drop_frames(&partition, store->path, diagnostics);
-            status =
-                status == STATUS_OK ? visit(context, &partition) : store_tolerate(damage, status);
-            partition_deinit(&partition);
-            TRY(status);
+            TRY(status == STATUS_OK ? visit(context, &partition) : store_tolerate(damage, status));
         }
     }
     return STATUS_OK;

@@ -24,11 +24,9 @@ static enum status verify_checksums(struct verifier *verifier)
         /* Loading has judged that one. */
         if (section->key.kind == SECTION_ENTRIES)
             continue;
-        struct arena scratch = {0};
+        SCRATCH_ARENA(scratch);
         struct slice packed;
-        enum status status = block_read_section(verifier->block, section, &scratch, &packed);
-        arena_deinit(&scratch);
-        TRY(judge(verifier, status));
+        TRY(judge(verifier, block_read_section(verifier->block, section, &scratch, &packed)));
     }
     return STATUS_OK;
 }
@@ -46,10 +44,8 @@ enum status block_verify(struct block *block, fault_handler *handle, void *conte
     index_array numbers;
     TRY(block_selected_partitions(block, &block->arena, &numbers));
     ARRAY_EACH (number, numbers) {
-        struct partition partition;
-        enum status status = partition_load(block, *number, &partition);
-        partition_deinit(&partition);
-        TRY(judge(&verifier, status));
+        SCOPED(partition_deinit) struct partition partition = {0};
+        TRY(judge(&verifier, partition_load(block, *number, &partition)));
     }
     return STATUS_OK;
 }

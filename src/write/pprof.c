@@ -257,10 +257,8 @@ enum status pprof_write(struct writing *writing)
     put_origins(&encoder, writing);
     struct slice wire;
     TRY(output_contents(&encoder.wire, &wire));
-    struct compressor gzip;
-    enum status status = compressor_open(&gzip, writing->scratch, COMPRESSION_GZIP, wire.length);
-    if (status == STATUS_OK)
-        output_slice(writing->output, compressor_pack(&gzip, wire));
-    compressor_close(&gzip);
-    return status;
+    SCOPED(compressor_close) struct compressor gzip = {0};
+    TRY(compressor_open(&gzip, writing->scratch, COMPRESSION_GZIP, wire.length));
+    output_slice(writing->output, compressor_pack(&gzip, wire));
+    return STATUS_OK;
 }

@@ -60,10 +60,9 @@ static enum status list_results(struct arena *arena, const char *path, text_arra
 
 bool criterion_detect(const char *path)
 {
-    struct arena arena = {0};
+    SCRATCH_ARENA(arena);
     text_array results = {0};
     shortage_note(list_results(&arena, path, &results));
-    arena_deinit(&arena);
     return results.count > 0;
 }
 

@@ -141,16 +141,14 @@ static enum status scan_input(struct reading *reading, bool stops_early, const c
 
 enum status harness_identify(struct input *input, const char **format)
 {
-    struct run run = {0};
+    SCRATCH_RUN(run);
     struct source source = {.path = input->path};
     struct reading reading = {.input = input,
                               .options = &(struct read_options){0},
                               .run = &run,
                               .source = &source,
                               .scratch = &run.arena};
-    enum status status = scan_input(&reading, true, format);
-    run_deinit(&run);
-    return status;
+    return scan_input(&reading, true, format);
 }
 
 enum status harness_read(struct reading *reading)
