@@ -90,12 +90,8 @@ static enum status locate_frame(struct folded *folded, struct slice name, uint32
     TRY(profile_intern(folded->profile, name, &id));
     while (folded->locations.count <= id)
         TRY(ARRAY_PUSH(folded->reading->scratch, folded->locations, 0));
-    if (folded->locations.items[id] == 0) {
-        struct location added = {0};
-        TRY(profile_add_source_frames(folded->profile, &(struct source_frame){.function = name}, 1,
-                                      &added.frame));
-        TRY(profile_add_location(folded->profile, added, &folded->locations.items[id]));
-    }
+    if (folded->locations.items[id] == 0)
+        TRY(profile_add_named_location(folded->profile, name, &folded->locations.items[id]));
     *location = folded->locations.items[id];
     return STATUS_OK;
 }

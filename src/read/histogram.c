@@ -51,13 +51,10 @@ static enum status add_line(struct histogram *histogram, struct line line)
     bool is_valid = slice_to_hex(slice_take_word(&rest), &pc) &&
                     slice_to_decimal(slice_trim(rest), &count) && count <= INT64_MAX;
     /* A last line without its end may have lost digits, unless it completes the total. */
-    if (line.is_unfinished &&
-        (!is_valid || (int64_t)count != profile->declared_total - histogram->sum)) {
-        damage_at_line(damage, line.number, "the last line is cut short; skipped");
-        return STATUS_OK;
-    }
-    if (!is_valid) {
-        damage_at_line(damage, line.number, "expected HEXPC COUNT; skipped");
+    if (!is_valid ||
+        (line.is_unfinished && (int64_t)count != profile->declared_total - histogram->sum)) {
+        damage_at_line(damage, line.number, "%s; skipped",
+                       line.is_unfinished ? "the last line is cut short" : "expected HEXPC COUNT");
         return STATUS_OK;
     }
     int64_t value = (int64_t)count;
@@ -93,10 +90,9 @@ static enum status check_total(const struct histogram *histogram)
 static enum status label_samples(const struct histogram *histogram)
 {
     struct profile *profile = histogram->space.profile;
-    struct label label = {.number = (int64_t)histogram->pid};
-    uint32_t labels;
-    TRY(profile_intern(profile, SLICE(LABEL_PROCESS_ID), &label.key));
-    TRY(profile_add_label(profile, label, &labels));
+    uint32_t labels = 0;
+    TRY(profile_push_label(profile, LABEL_PROCESS_ID, (struct label){(int64_t)histogram->pid},
+                           &labels));
     ARRAY_EACH (sample, profile->samples)
         sample->labels = labels;
     return STATUS_OK;

@@ -13,6 +13,7 @@
 #include "formats/artifact.h"
 #include "io/directory.h"
 #include "io/file.h"
+#include "record/proc.h"
 #include "record/spawn.h"
 
 static const char *const own_names[] = {STDOUT_FILE_NAME, STDERR_FILE_NAME,    RECORD_FILE_NAME,
@@ -23,15 +24,9 @@ enum {
     CONSOLE_COUNT = 2 /* the first of `own_names` */
 };
 
-static enum status path_of(struct arena *arena, const struct recording *recording, const char *name,
-                           const char **path)
-{
-    return path_join(arena, slice_of(recording->directory), slice_of(name), path);
-}
-
 enum status run_directory_path(struct recording *recording, const char *name, const char **path)
 {
-    return path_of(&recording->arena, recording, name, path);
+    return path_join(&recording->arena, slice_of(recording->directory), slice_of(name), path);
 }
 
 enum status run_directory_require_absent(struct recording *recording, const char *name)
@@ -63,7 +58,7 @@ static enum status list_leftovers(struct recording *recording)
         struct artifact artifact = {0};
         struct listed_file file = {*name, ROLE_OUTDATED};
         struct stat state;
-        TRY(path_of(&recording->arena, recording, *name, &artifact.path));
+        TRY(run_directory_path(recording, *name, &artifact.path));
         if (stat(artifact.path, &state) != 0 || !S_ISREG(state.st_mode) ||
             artifact_identify(&artifact, &file.hash) != STATUS_OK || !artifact.format)
             continue;
@@ -87,7 +82,7 @@ enum status run_directory_clear(const struct record_options *options, struct rec
     TRY(directory_make(recording->directory));
     for (size_t i = 0; i < COUNT_OF(own_names); i++) {
         const char *path;
-        TRY(path_of(&recording->arena, recording, own_names[i], &path));
+        TRY(run_directory_path(recording, own_names[i], &path));
         bool is_removed = unlink(path) == 0;
         if (!is_removed && errno != ENOENT)
             return FAIL(STATUS_LIMIT, "%s: cannot be replaced: %s", path, strerror(errno));
@@ -106,7 +101,7 @@ enum status run_directory_clear(const struct record_options *options, struct rec
 static enum status open_file(struct recording *recording, const char *name, int flags,
                              const char **path, int *descriptor)
 {
-    TRY(path_of(&recording->arena, recording, name, path));
+    TRY(run_directory_path(recording, name, path));
     *descriptor = open(*path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | flags, 0666);
     if (*descriptor < 0)
         return FAIL(STATUS_LIMIT, "%s: cannot be written: %s", *path, strerror(errno));
@@ -157,12 +152,7 @@ static void put_results(struct json_writer *json, const struct run_results *resu
 void run_log_processor(struct json_writer *json)
 {
     char buffer[1024];
-    int descriptor = open("/proc/cpuinfo", O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0)
-        return;
-    ssize_t length = read(descriptor, buffer, sizeof buffer);
-    close(descriptor);
-    struct slice text = {buffer, (size_t)MAX(length, 0)}, line, key, name;
+    struct slice text = proc_read_start("/proc/cpuinfo", buffer, sizeof buffer), line, key, name;
     while (slice_take_until(&text, '\n', &line)) {
         if (slice_cut(line, ':', &key, &name) && slice_is(slice_trim(key), "model name")) {
             json_put_nonempty(json, "processor", slice_trim(name));

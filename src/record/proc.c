@@ -16,7 +16,7 @@ enum {
     BLOCK_BYTES = 64 * 1024,
 };
 
-static struct slice read_start(const char *path, char *buffer, size_t capacity_bytes)
+struct slice proc_read_start(const char *path, char *buffer, size_t capacity_bytes)
 {
     int descriptor = open(path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
@@ -32,7 +32,7 @@ struct slice proc_read(pid_t id, const char *name, char *buffer, size_t capacity
 {
     char path[PATH_BYTES];
     snprintf(path, sizeof path, "/proc/%d/%s", id, name);
-    return read_start(path, buffer, capacity_bytes);
+    return proc_read_start(path, buffer, capacity_bytes);
 }
 
 enum status proc_load(struct arena *arena, pid_t id, const char *name, struct slice *text)
@@ -162,8 +162,9 @@ int64_t proc_setting(const char *name, int64_t otherwise)
     char path[PATH_BYTES], buffer[32];
     int64_t value;
     snprintf(path, sizeof path, "/proc/sys/%s", name);
-    return slice_to_signed(slice_trim(read_start(path, buffer, sizeof buffer)), &value) ? value
-                                                                                        : otherwise;
+    return slice_to_signed(slice_trim(proc_read_start(path, buffer, sizeof buffer)), &value)
+               ? value
+               : otherwise;
 }
 
 size_t proc_copy_memory(pid_t id, uint64_t address, void *buffer, size_t size_bytes)

@@ -21,6 +21,8 @@ typedef ARRAY(struct process_state) process_state_array;
 
 /* The start of /proc/ID/NAME, in `buffer`. Empty, with errno set, when it cannot be read. */
 struct slice proc_read(pid_t id, const char *name, char *buffer, size_t capacity_bytes);
+/* The same for any path. */
+struct slice proc_read_start(const char *path, char *buffer, size_t capacity_bytes);
 /* All of that file, in `arena`. */
 enum status proc_load(struct arena *arena, pid_t id, const char *name, struct slice *text);
 /* The value of a line such as "Tgid:" in /proc/ID/status. */

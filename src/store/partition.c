@@ -2,6 +2,7 @@
 
 #include "analyze/stacks.h"
 #include "base/map.h"
+#include "model/samples.h"
 #include "store/stacks.h"
 #include "store/symbols.h"
 
@@ -181,14 +182,6 @@ enum status partition_place(struct partition *partition)
     return STATUS_OK;
 }
 
-static bool has_label(const struct profile *tables, uint32_t labels, struct slice key)
-{
-    for (; labels != 0; labels = tables->labels.items[labels].next)
-        if (slice_equal(profile_text(tables, tables->labels.items[labels].key), key))
-            return true;
-    return false;
-}
-
 static bool selects_by(const struct selection *selection, struct slice key)
 {
     ARRAY_EACH (condition, selection->conditions)
@@ -203,7 +196,7 @@ static enum status extend_labels(struct profile *tables, const pair_array *added
     uint32_t own = *labels;
     for (uint32_t i = added->count; i-- > 0;) {
         struct slice key = added->items[i].key;
-        if (has_label(tables, own, key) || (only && !selects_by(only, key)))
+        if (label_find(tables, own, key) || (only && !selects_by(only, key)))
             continue;
         struct label label = {.next = *labels};
         TRY(profile_intern(tables, key, &label.key));
