@@ -4,6 +4,7 @@
 #include "cli/db.h"
 #include "cli/query.h"
 #include "store/identity.h"
+#include "write/structured.h"
 
 static void put_profile_json(struct json_writer *json, const struct entry *entry)
 {
@@ -28,12 +29,7 @@ static void put_profile_json(struct json_writer *json, const struct entry *entry
 static void put_measurements_json(struct json_writer *json, const struct entry *entry)
 {
     json_put_unsigned(json, "benchmarks", entry->benchmark_count);
-    json_open(json, "allocations", '{');
-    for (enum allocation_metric metric = 0; metric < ALLOCATION_METRIC_COUNT; metric++)
-        if (entry->allocations.known >> metric & 1)
-            json_put_unsigned(json, allocation_metric_name(metric),
-                              entry->allocations.values[metric]);
-    json_close(json, '}');
+    allocations_put_json(json, &entry->allocations);
 }
 
 static void put_list_json(struct json_writer *json, const char *key, const place_array *places,

@@ -6,6 +6,7 @@
 #include "io/directory.h"
 #include "io/replace.h"
 #include "record/directory.h"
+#include "write/structured.h"
 
 /* A series that came with an earlier call is only echoed here. */
 static enum status take_results(struct arena *arena, const struct run *run,
@@ -117,13 +118,8 @@ enum status contest_take_sample(struct contest *contest, struct contender *conte
             TRY(benchmarks_add_sample(&contender->run.arena, &contender->samples->benchmarks, &like,
                                       (double)launch->metrics[i]));
     }
-    if (allocations->known) {
-        json_open(&json, "allocations", '{');
-        for (enum allocation_metric i = 0; allocations->known >> i; i++)
-            if (allocations->known >> i & 1)
-                json_put_unsigned(&json, allocation_metric_name(i), allocations->values[i]);
-        json_close(&json, '}');
-    }
+    if (allocations->known)
+        allocations_put_json(&json, allocations);
     json_open(&json, "printed", '[');
     if (contest->method == METHOD_INSTRUCTIONS) {
         struct benchmark like = {.name = SLICE(PROCESS_BENCHMARK),

@@ -7,7 +7,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/median.h"
 #include "base/path.h"
 #include "codec/json_write.h"
 #include "formats/artifact.h"
@@ -15,6 +14,7 @@
 #include "io/file.h"
 #include "record/proc.h"
 #include "record/spawn.h"
+#include "write/structured.h"
 
 static const char *const own_names[] = {STDOUT_FILE_NAME, STDERR_FILE_NAME,    RECORD_FILE_NAME,
                                         CPU_FILE_NAME,    WALL_FILE_NAME,      HEAP_FILE_NAME,
@@ -123,15 +123,7 @@ static void put_medians(struct json_writer *json, const char *key, const struct 
     json_open(json, key, '[');
     ARRAY_EACH (series, table->series) {
         json_open(json, NULL, '{');
-        json_put_string(json, "name", series->name);
-        json_put_nonempty(json, "package", series->package);
-        json_put_nonempty(json, "error", series->error);
-        if (series->samples.count > 0) {
-            json_put_string(json, "metric", series->metric);
-            json_put_string(json, "unit", series->unit);
-            json_put_text(json, "better", series->is_higher_better ? "higher" : "lower");
-            json_put_double(json, "median", median_of(series->samples));
-        }
+        series_put_summary(json, series);
         json_close(json, '}');
     }
     json_close(json, ']');
@@ -221,13 +213,8 @@ static void put_run(struct output *output, const struct recording *recording,
     put_processes(&json, recording);
     for (size_t i = 0; i < PROCESS_METRIC_COUNT; i++)
         json_put_unsigned(&json, process_metric_names[i].key, run->metrics[i]);
-    if (run->allocations.known) {
-        json_open(&json, "allocations", '{');
-        for (enum allocation_metric i = 0; i < ALLOCATION_METRIC_COUNT; i++)
-            if (allocation_metric_is_known(&run->allocations, i))
-                json_put_unsigned(&json, allocation_metric_name(i), run->allocations.values[i]);
-        json_close(&json, '}');
-    }
+    if (run->allocations.known)
+        allocations_put_json(&json, &run->allocations);
     if (recording->run_count == 1) {
         run_log_processor(&json);
         put_files(&json, recording);

@@ -1,5 +1,6 @@
 /* Whole stacks, and labels. */
 #include "model/samples.h"
+#include "write/structured.h"
 #include "write/view.h"
 
 static void put_label_text(struct output *output, const struct profile *profile,
@@ -40,33 +41,12 @@ static void put_stack_text(const struct view *view, const struct profile *profil
     }
 }
 
-/* A key that has several values gets a list. */
-static void put_labels_json(struct json_writer *json, const struct profile *profile, uint32_t first)
-{
-    const struct label *labels = profile->labels.items;
-    json_open(json, "labels", '{');
-    for (uint32_t id = first; id != 0; id = labels[id].next) {
-        struct slice key = profile_text(profile, labels[id].key);
-        if (label_find(profile, first, key) != &labels[id])
-            continue;
-        bool is_repeated = label_find(profile, labels[id].next, key) != NULL;
-        json_put_key(json, key);
-        if (is_repeated)
-            json_open(json, NULL, '[');
-        for (const struct label *at = &labels[id]; at; at = label_find(profile, at->next, key))
-            put_label_json(json, NULL, profile, at);
-        if (is_repeated)
-            json_close(json, ']');
-    }
-    json_close(json, '}');
-}
-
 static void put_stack_json(struct json_writer *json, const struct profile *profile,
                            const struct call_tree *tree, const struct stack_sum *stack)
 {
     json_open(json, NULL, '{');
     json_put_signed(json, "value", stack->value);
-    put_labels_json(json, profile, stack->labels);
+    labels_put_json(json, profile, stack->labels, put_label_json);
     json_open(json, "stack", '[');
     for (uint32_t node = stack->node; node != 0; node = tree->nodes.items[node].parent)
         json_put_string(json, NULL, call_tree_entity(tree, node)->label);

@@ -9,18 +9,13 @@ enum {
     TRUSTED_STEPS_MIN = 5
 };
 
-static uint32_t shown_count(const struct causal_profile *profile, uint64_t row_limit)
-{
-    return (uint32_t)MIN(profile->lines.count, row_limit ? row_limit : UINT32_MAX);
-}
-
 enum status causal_write_text(struct output *output, const struct causal_profile *profile,
                               uint64_t row_limit)
 {
     SCRATCH_ARENA(scratch);
     struct grid grid = {&scratch, "rrrrl"};
     TRY(grid_format(&grid, "slope\tbest\tat\texperiments\tline (progress point)"));
-    for (uint32_t i = 0; i < shown_count(profile, row_limit); i++) {
+    for (uint32_t i = 0; i < rows_within(profile->lines.count, row_limit); i++) {
         const struct causal_line *line = &profile->lines.items[i];
         TRY(grid_format(&grid, "%+.2f\t%+.1f%%\t%.0f%%\t%u\t%.*s (%.*s)%s", line->slope,
                         line->best.program_speedup * 100, line->best.line_speedup * 100,
@@ -42,7 +37,7 @@ enum status causal_write_json(struct output *output, const struct causal_profile
     struct json_writer json = json_begin(output);
     json_put_unsigned(&json, "experiments", profile->experiment_count);
     json_open(&json, "rows", '[');
-    for (uint32_t i = 0; i < shown_count(profile, row_limit); i++) {
+    for (uint32_t i = 0; i < rows_within(profile->lines.count, row_limit); i++) {
         const struct causal_line *line = &profile->lines.items[i];
         json_open(&json, NULL, '{');
         json_put_string(&json, "name", line->location);

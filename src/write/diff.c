@@ -156,11 +156,6 @@ static enum status add_function(struct grid *grid, struct function_change functi
                          is_empty ? "-" : format_change(difference != 0 ? change : 0).text, name});
 }
 
-static uint32_t shown_count(const struct profile_diff *diff, uint64_t limit)
-{
-    return (uint32_t)MIN(diff->functions.count, limit ? limit : UINT32_MAX);
-}
-
 enum status functions_write(struct writing *writing, const struct profile_diff *diff,
                             uint64_t limit, bool is_markdown)
 {
@@ -168,7 +163,7 @@ enum status functions_write(struct writing *writing, const struct profile_diff *
     const char *title;
     TRY(arena_format(grid.arena, &title, "flat %.*s", SLICE_FORMAT(diff->sample_type)));
     TRY(grid_add_row(&grid, (const char *[]){"base", "new", "delta", "change", title}));
-    for (uint32_t i = 0; i < shown_count(diff, limit); i++)
+    for (uint32_t i = 0; i < rows_within(diff->functions.count, limit); i++)
         TRY(add_function(&grid, diff->functions.items[i], diff->unit));
     struct function_change total = {
         .name = SLICE("(total)"), .base = diff->base_total, .run = diff->run_total};
@@ -224,7 +219,7 @@ void functions_put_json(struct json_writer *json, const struct profile_diff *dif
     json_put_nonempty(json, "sample_type", diff->sample_type);
     json_put_nonempty(json, unit_key, diff->unit);
     json_open(json, "functions", '[');
-    for (uint32_t i = 0; i < shown_count(diff, limit); i++) {
+    for (uint32_t i = 0; i < rows_within(diff->functions.count, limit); i++) {
         const struct function_change *function = &diff->functions.items[i];
         json_open(json, NULL, '{');
         json_put_string(json, "name", function->name);

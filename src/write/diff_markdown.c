@@ -1,6 +1,7 @@
 /* A diff as a comment for a pull request, and the limit that every such comment keeps to. */
 #include "base/sort.h"
 #include "write/diff.h"
+#include "write/grid.h"
 
 enum {
     COMMENT_BYTES_MAX = 60000, /* GitHub takes 65,536 characters, and a workflow adds its own */
@@ -46,8 +47,7 @@ static int compare_severities(const void *a_comparison, const void *b_comparison
 
 static uint32_t function_count(const struct diff *diff)
 {
-    return (uint32_t)MIN(diff->profiles.functions.count,
-                         diff->function_limit ? diff->function_limit : UINT32_MAX);
+    return rows_within(diff->profiles.functions.count, diff->function_limit);
 }
 
 static enum status write_diff(struct writing *writing, uint32_t row_limit)

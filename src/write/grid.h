@@ -24,3 +24,9 @@ void grid_write(struct output *output, const struct grid *grid, bool is_markdown
 
 /* For tables too long to keep, whose widths are fixed: one cell, set right, and a space. */
 void grid_put_cell(struct output *output, size_t width, const char *text);
+
+/* How many of `count` rows are within `limit`, where 0 is no limit. */
+static inline uint32_t rows_within(uint32_t count, uint64_t limit)
+{
+    return limit > 0 && limit < count ? (uint32_t)limit : count;
+}

@@ -60,18 +60,34 @@ static void put_allocations(struct envelope *envelope, const struct allocation_t
     }
 }
 
+void allocations_put_json(struct json_writer *json, const struct allocation_totals *totals)
+{
+    json_open(json, "allocations", '{');
+    for (enum allocation_metric metric = 0; metric < ALLOCATION_METRIC_COUNT; metric++)
+        if (allocation_metric_is_known(totals, metric))
+            json_put_unsigned(json, allocation_metric_name(metric), totals->values[metric]);
+    json_close(json, '}');
+}
+
+void series_put_summary(struct json_writer *json, const struct benchmark *series)
+{
+    json_put_string(json, "name", series->name);
+    json_put_nonempty(json, "package", series->package);
+    json_put_nonempty(json, "error", series->error);
+    if (series->samples.count == 0)
+        return;
+    json_put_string(json, "metric", series->metric);
+    json_put_string(json, "unit", series->unit);
+    json_put_text(json, "better", series->is_higher_better ? "higher" : "lower");
+    json_put_double(json, "median", median_of(series->samples));
+}
+
 static void put_benchmark(struct envelope *envelope, const struct benchmark *series)
 {
     struct json_writer json = envelope_begin(envelope, "benchmark", 0);
     json_open(&json, NULL, '{');
-    json_put_string(&json, "name", series->name);
-    json_put_nonempty(&json, "package", series->package);
-    json_put_nonempty(&json, "error", series->error);
+    series_put_summary(&json, series);
     if (series->samples.count > 0) {
-        json_put_string(&json, "metric", series->metric);
-        json_put_string(&json, "unit", series->unit);
-        json_put_text(&json, "better", series->is_higher_better ? "higher" : "lower");
-        json_put_double(&json, "median", median_of(series->samples));
         json_open(&json, "samples", '[');
         ARRAY_EACH (sample, series->samples)
             json_put_double(&json, NULL, *sample);

@@ -37,3 +37,15 @@ void structured_put_source(struct envelope *envelope, const struct source *sourc
                            bool has_profile);
 
 enum status structured_write(struct writing *writing);
+
+/* Members that other JSON spells as the rows do. */
+
+typedef void label_writer(struct json_writer *json, const char *key, const struct profile *profile,
+                          const struct label *label);
+/* "labels". A key that repeats has a list of its values. */
+void labels_put_json(struct json_writer *json, const struct profile *profile, uint32_t first,
+                     label_writer *put_value);
+/* All of a series but its samples. */
+void series_put_summary(struct json_writer *json, const struct benchmark *series);
+/* "allocations", with the metrics that are known. */
+void allocations_put_json(struct json_writer *json, const struct allocation_totals *totals);

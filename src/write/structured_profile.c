@@ -107,15 +107,15 @@ static void put_header(struct json_writer *json, const struct profile *profile, 
     json_close(json, '}');
 }
 
-static void put_label_value(struct json_writer *json, const struct profile *profile,
-                            const struct label *label)
+static void put_label_value(struct json_writer *json, const char *key,
+                            const struct profile *profile, const struct label *label)
 {
     if (label->text != 0) {
-        json_put_string(json, NULL, profile_text(profile, label->text));
+        json_put_string(json, key, profile_text(profile, label->text));
     } else if (label->unit == 0) {
-        json_put_signed(json, NULL, label->number);
+        json_put_signed(json, key, label->number);
     } else {
-        json_open(json, NULL, '{');
+        json_open(json, key, '{');
         json_put_signed(json, "value", label->number);
         put_known_text(json, "unit", profile, label->unit);
         json_close(json, '}');
@@ -130,8 +130,8 @@ static uint32_t find_key(const struct label *labels, uint32_t id, uint32_t key)
     return id;
 }
 
-/* A key that repeats has a list of its values. */
-static void put_labels(struct json_writer *json, const struct profile *profile, uint32_t first)
+void labels_put_json(struct json_writer *json, const struct profile *profile, uint32_t first,
+                     label_writer *put_value)
 {
     const struct label *labels = profile->labels.items;
     json_open(json, "labels", '{');
@@ -144,7 +144,7 @@ static void put_labels(struct json_writer *json, const struct profile *profile, 
         if (is_list)
             json_open(json, NULL, '[');
         for (uint32_t at = id; at != 0; at = find_key(labels, labels[at].next, key))
-            put_label_value(json, profile, &labels[at]);
+            put_value(json, NULL, profile, &labels[at]);
         if (is_list)
             json_close(json, ']');
     }
@@ -205,7 +205,7 @@ static void put_sample(struct json_writer *json, const struct profile *profile, 
         json_put_signed(json, NULL, profile_values(profile, position)[type]);
     }
     json_close(json, '}');
-    put_labels(json, profile, sample->labels);
+    labels_put_json(json, profile, sample->labels, put_label_value);
     json_open(json, "stack", '[');
     for (uint32_t node = sample->stack; node != 0; node = profile->stacks.items[node].parent)
         put_location(json, profile,

@@ -6,7 +6,7 @@
 
 uint32_t view_row_count(const struct view *view, uint32_t count)
 {
-    return view->limit > 0 && view->limit < count ? (uint32_t)view->limit : count;
+    return rows_within(count, view->limit);
 }
 
 double view_percent(int64_t value, int64_t whole)
