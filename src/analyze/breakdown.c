@@ -71,11 +71,6 @@ static enum status find_place(struct tag_counter *counter, const struct label *l
     return ARRAY_PUSH(counter->arena, tag->values, (struct tag_value){.label = label});
 }
 
-static int compare_tags(const void *a, const void *b)
-{
-    return slice_compare(((const struct tag *)a)->key, ((const struct tag *)b)->key);
-}
-
 static int compare_tag_values(const void *a_value, const void *b_value)
 {
     const struct tag_value *a = a_value, *b = b_value;
@@ -100,7 +95,7 @@ enum status tags_build(tag_array *tags, struct arena *arena, const struct profil
             tag->last_sample = counted->last_sample = i + 1;
         }
     }
-    ARRAY_SORT(*tags, compare_tags);
+    ARRAY_SORT(*tags, compare_leading_slices);
     ARRAY_EACH (tag, *tags)
         ARRAY_SORT(tag->values, compare_tag_values);
     return STATUS_OK;

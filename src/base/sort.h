@@ -33,3 +33,9 @@ static inline size_t count_keys_up_to(const void *items, size_t count, size_t it
     ((array).count > 1                                                                             \
          ? qsort((array).items, (array).count, sizeof(__typeof__(*(array).items)), compare)        \
          : (void)0)
+
+/* For ARRAY_SORT: by the slice that each item starts with. */
+static inline int compare_leading_slices(const void *a, const void *b)
+{
+    return slice_compare(*(const struct slice *)a, *(const struct slice *)b);
+}

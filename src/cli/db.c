@@ -24,11 +24,6 @@ enum status with_store(struct invocation *invocation, store_user *use)
     return use(invocation, &store, &damage);
 }
 
-static int compare_keys(const void *a, const void *b)
-{
-    return slice_compare(((const struct text_pair *)a)->key, ((const struct text_pair *)b)->key);
-}
-
 enum status labels_parse(struct arena *arena, const text_array *texts, pair_array *labels)
 {
     ARRAY_EACH (text, *texts) {
@@ -45,7 +40,7 @@ enum status labels_parse(struct arena *arena, const text_array *texts, pair_arra
                             SLICE_FORMAT(label.key));
         TRY(ARRAY_PUSH(arena, *labels, label));
     }
-    ARRAY_SORT(*labels, compare_keys);
+    ARRAY_SORT(*labels, compare_leading_slices);
     return STATUS_OK;
 }
 

@@ -34,12 +34,6 @@ static enum status add_block(struct arena *arena, const struct block *block, str
     return STATUS_OK;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return slice_compare(((const struct partition_stats *)a)->name,
-                         ((const struct partition_stats *)b)->name);
-}
-
 enum status store_stats(struct store *store, struct store_stats *stats)
 {
     struct strings names = {0};
@@ -51,6 +45,6 @@ enum status store_stats(struct store *store, struct store_stats *stats)
         if (partition->profiles > 0)
             stats->partitions.items[kept++] = *partition;
     stats->partitions.count = kept;
-    ARRAY_SORT(stats->partitions, compare_names);
+    ARRAY_SORT(stats->partitions, compare_leading_slices);
     return STATUS_OK;
 }
