@@ -90,3 +90,10 @@ enum json_path {
 
 /* For tests and benchmarks. False when this processor lacks the path. */
 bool json_use_path(enum json_path path);
+
+/* Visits each item of an array, or each `key` and `value` of an object. `break` works as usual. */
+#define JSON_EACH_MEMBER(key, value, container)                                                    \
+    for (struct json_iterator value##_walk = json_iterate((container).text); value##_walk.closer;  \
+         value##_walk.closer = 0)                                                                  \
+        for (struct json key, value; json_next(&value##_walk, &key, &value);)
+#define JSON_EACH(item, container) JSON_EACH_MEMBER (item##_key, item, container)

@@ -26,8 +26,7 @@ enum status record_read_files(struct arena *arena, const char *directory, listed
     struct json first;
     TRY(path_join(arena, slice_of(directory), SLICE(RECORD_FILE_NAME), &path));
     TRY(read_first_row(arena, path, &first));
-    struct json_iterator items = json_iterate(json_member(first, "files").text);
-    for (struct json item; json_next(&items, NULL, &item);) {
+    JSON_EACH (item, json_member(first, "files")) {
         struct slice name, repeats;
         TRY(json_text(arena, json_member(item, "name"), &name));
         TRY(json_text(arena, json_member(item, "of"), &repeats));
@@ -86,8 +85,7 @@ static enum status read_results(struct reading *reading, struct json run, uint64
     static const char *const keys[] = {"printed", "written"};
     struct source *source = reading->source;
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
-        struct json_iterator items = json_iterate(json_member(run, keys[i]).text);
-        for (struct json item; json_next(&items, NULL, &item);)
+        JSON_EACH (item, json_member(run, keys[i]))
             TRY(read_result(reading, item, line));
     }
     struct slice damage;

@@ -91,8 +91,7 @@ static enum status add_samples(struct arena *arena, struct source *source, uint6
 {
     if (samples.type != JSON_ARRAY)
         return add_sample(arena, source, line, like, samples);
-    struct json_iterator items = json_iterate(samples.text);
-    for (struct json item; json_next(&items, NULL, &item);)
+    JSON_EACH (item, samples)
         TRY(add_sample(arena, source, line, like, item));
     return STATUS_OK;
 }

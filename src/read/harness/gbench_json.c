@@ -50,8 +50,7 @@ static enum status add_members(struct harness_scan *scan, struct json item, stru
         return scan_reject(scan, "the name, time or unit of a result");
     if (kind == ENTRY_UNMARKED && json_double(json_member(item, "iterations"), &value))
         TRY(gbench_hold_row(scan, name, value));
-    struct json_iterator members = json_iterate(item.text);
-    for (struct json key, member; json_next(&members, &key, &member);) {
+    JSON_EACH_MEMBER (key, member, item) {
         struct slice metric;
         TRY(json_text(&scan->line_arena, key, &metric));
         if (json_equals(member, "NaN"))

@@ -80,8 +80,7 @@ static enum status read_measurements(struct harness_scan *scan, struct json item
     for (struct json run; json_next(&runs, NULL, &run); count++) {
         if (json_member(run, "time_wall_clock").type != JSON_OBJECT)
             return scan_reject(scan, "the time of a run");
-        struct json_iterator members = json_iterate(run.text);
-        for (struct json key, value; json_next(&members, &key, &value);) {
+        JSON_EACH_MEMBER (key, value, run) {
             TRY(json_text(&scan->line_arena, key, &metric));
             if (slice_is(metric, "exit_code"))
                 TRY(check_exit_code(scan, name, value));
@@ -115,8 +114,7 @@ enum status hyperfine_item(struct harness_scan *scan, struct json item)
         TRY(scan_add(scan, name, SLICE("cpu_time"), (user + system) * second_ns));
     TRY(scan_add_list(scan, name, SLICE("memory_usage_byte"),
                       json_member(item, "memory_usage_byte"), 1, &count));
-    struct json_iterator codes = json_iterate(json_member(item, "exit_codes").text);
-    for (struct json code; json_next(&codes, NULL, &code);)
+    JSON_EACH (code, json_member(item, "exit_codes"))
         TRY(check_exit_code(scan, name, code));
     return STATUS_OK;
 }

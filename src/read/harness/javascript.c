@@ -57,8 +57,7 @@ enum status vitest_item(struct harness_scan *scan, struct json item)
     if (list.type != JSON_ARRAY || json_member(item, "filepath").type != JSON_STRING)
         return STATUS_OK;
     scan_claim(scan, "vitest");
-    struct json_iterator groups = json_iterate(list.text);
-    for (struct json group; json_next(&groups, NULL, &group);) {
+    JSON_EACH (group, list) {
         struct slice name;
         TRY(json_text(&scan->line_arena, json_member(group, "fullName"), &name));
         struct json_iterator results = json_iterate(json_member(group, "benchmarks").text);

@@ -107,8 +107,7 @@ static bool is_timed_metric(struct slice metric)
 
 static enum status add_secondary(struct harness_scan *scan, struct slice name, struct json metrics)
 {
-    struct json_iterator members = json_iterate(metrics.text);
-    for (struct json key, metric; json_next(&members, &key, &metric);) {
+    JSON_EACH_MEMBER (key, metric, metrics) {
         struct target target = {.name = name};
         TRY(read_unit(scan, metric, &target));
         if (!target.is_time || target.is_throughput)

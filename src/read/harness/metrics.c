@@ -10,8 +10,7 @@ bool bencher_fits(struct json measures)
          count++) {
         if (measure.type != JSON_OBJECT || !json_member(measure, "value").type)
             return false;
-        struct json_iterator fields = json_iterate(measure.text);
-        for (struct json key, value; json_next(&fields, &key, &value);)
+        JSON_EACH_MEMBER (key, value, measure)
             if (!json_equals(key, "value") && !json_equals(key, "lower_value") &&
                 !json_equals(key, "upper_value"))
                 return false;

@@ -22,8 +22,7 @@ static enum status begin_trace(struct event_rows *rows, struct reading *reading,
 
 static enum status read_stack(struct trace_builder *builder, struct event *event, struct json list)
 {
-    struct json_iterator items = json_iterate(list.text);
-    for (struct json item; json_next(&items, NULL, &item);) {
+    JSON_EACH (item, list) {
         struct slice name;
         if (item.type != JSON_STRING)
             return FAIL(STATUS_INPUT, "an event's \"stack_trace\" must be a list of strings");

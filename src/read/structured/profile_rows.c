@@ -70,22 +70,19 @@ static enum status add_mapping(struct profile_rows *rows, struct json object)
 static enum status read_lists(struct profile_rows *rows, struct json row)
 {
     struct profile *profile = rows->profile;
-    struct json_iterator items = json_iterate(json_member(row, "sample_types").text);
-    struct json item;
-    while (json_next(&items, NULL, &item)) {
+    JSON_EACH (item, json_member(row, "sample_types")) {
         struct value_type type;
         TRY(read_value_type(rows, item, &type));
         TRY(ARRAY_PUSH(&profile->arena, profile->sample_types, type));
     }
-    for (items = json_iterate(json_member(row, "mappings").text); json_next(&items, NULL, &item);)
+    JSON_EACH (item, json_member(row, "mappings"))
         TRY(add_mapping(rows, item));
-    for (items = json_iterate(json_member(row, "comments").text); json_next(&items, NULL, &item);) {
+    JSON_EACH (item, json_member(row, "comments")) {
         uint32_t comment;
         TRY(intern_value(rows, item, &comment));
         TRY(ARRAY_PUSH(&profile->arena, profile->comments, comment));
     }
-    for (items = json_iterate(json_member(row, "heap_curve").text);
-         json_next(&items, NULL, &item);) {
+    JSON_EACH (item, json_member(row, "heap_curve")) {
         struct heap_point point = {signed_or_zero(json_member(item, "time_ns")),
                                    signed_or_zero(json_member(item, "live_bytes"))};
         TRY(heap_curve_append(profile, point));
@@ -205,8 +202,7 @@ static enum status read_stack(struct profile_rows *rows, struct json list, uint3
 {
     rows->locations.count = 0;
     const char *start = NULL;
-    struct json_iterator frames = json_iterate(list.text);
-    for (struct json frame; json_next(&frames, NULL, &frame);) {
+    JSON_EACH (frame, list) {
         start = start ? start : frame.text.data;
         if (frame.type != JSON_OBJECT)
             return FAIL(STATUS_INPUT, "a frame must be an object");
@@ -235,13 +231,12 @@ static enum status add_label(struct profile_rows *rows, struct json key, struct 
 static enum status read_labels(struct profile_rows *rows, struct json object, uint32_t *labels)
 {
     rows->labels.count = 0;
-    struct json_iterator members = json_iterate(object.text);
-    for (struct json key, value; json_next(&members, &key, &value);) {
-        struct json_iterator items = json_iterate(value.text);
+    JSON_EACH_MEMBER (key, value, object) {
         if (value.type != JSON_ARRAY)
             TRY(add_label(rows, key, value));
-        for (struct json item; value.type == JSON_ARRAY && json_next(&items, NULL, &item);)
-            TRY(add_label(rows, key, item));
+        else
+            JSON_EACH (item, value)
+                TRY(add_label(rows, key, item));
     }
     for (*labels = 0; rows->labels.count > 0;) {
         struct label label = rows->labels.items[--rows->labels.count];
@@ -257,8 +252,7 @@ static enum status read_values(struct profile_rows *rows, struct json object)
     if (object.type != JSON_OBJECT)
         return FAIL(STATUS_INPUT, "a sample row needs \"values\"");
     memset(rows->values, 0, profile->sample_types.count * sizeof *rows->values);
-    struct json_iterator members = json_iterate(object.text);
-    for (struct json key, value; json_next(&members, &key, &value);) {
+    JSON_EACH_MEMBER (key, value, object) {
         struct slice name;
         uint32_t position;
         TRY(json_text(rows->scratch, key, &name));
@@ -276,8 +270,7 @@ enum status profile_rows_add_sample(struct profile_rows *rows, struct json row)
         return FAIL(STATUS_INPUT, "a sample row has no profile row before it");
     struct sample sample = {.time_ns = SAMPLE_UNTIMED};
     struct json values = {0};
-    struct json_iterator members = json_iterate(row.text);
-    for (struct json key, value; json_next(&members, &key, &value);) {
+    JSON_EACH_MEMBER (key, value, row) {
         if (json_equals(key, "values"))
             values = value;
         else if (json_equals(key, "labels"))

@@ -79,8 +79,7 @@ static enum status read_rows(struct json_file *file, struct firefox_tables *tabl
     size_t width = 0;
     for (size_t i = 0; i < ROW_CELLS_MAX; i++)
         columns[i] = FIREFOX_COLUMN_COUNT;
-    struct json_iterator members = json_iterate(schema.text);
-    for (struct json name, place; json_next(&members, &name, &place);) {
+    JSON_EACH_MEMBER (name, place, schema) {
         size_t at = (size_t)json_position(place);
         if (at < ROW_CELLS_MAX && (columns[at] = find_column(table, &name)) < FIREFOX_COLUMN_COUNT)
             width = MAX(width, at + 1);
