@@ -20,12 +20,16 @@ struct config {
     struct arena *arena;
     const char *path;
     struct slice text;
+    cJSON *root;
 };
 
+static void config_release(struct config *config)
+{
+    cJSON_Delete(config->root);
+}
+
 /* Our scanner goes first: it is strict, and says where and why. */
-static enum status parse_file(struct config *config,
-                              enum status (*interpret)(struct config *, const cJSON *, void *),
-                              void *result)
+static enum status parse_file(struct config *config)
 {
     TRY(text_load_file(config->arena, config->path, &config->text));
     struct json value;
@@ -34,15 +38,13 @@ static enum status parse_file(struct config *config,
         return FAIL(STATUS_INPUT, "%s:%" PRIu64 ": not valid JSON: %s", config->path,
                     text_line_number(config->text, error.position), error.cause);
     errno = 0;
-    cJSON *root = cJSON_ParseWithLength(value.text.data, value.text.length);
-    if (!root && errno == ENOMEM)
+    config->root = cJSON_ParseWithLength(value.text.data, value.text.length);
+    if (!config->root && errno == ENOMEM)
         return fail_for_memory("cJSON");
-    if (!root)
+    if (!config->root)
         return FAIL(STATUS_INPUT, "%s:1: is nested too deeply, or has a broken \\u escape",
                     config->path);
-    enum status status = interpret(config, root, result);
-    cJSON_Delete(root);
-    return status;
+    return STATUS_OK;
 }
 
 static enum status copy_text(struct config *config, const char *text, const char **copy)
@@ -50,27 +52,23 @@ static enum status copy_text(struct config *config, const char *text, const char
     return arena_format(config->arena, copy, "%s", text);
 }
 
-static enum status interpret_categories(struct config *config, const cJSON *root, void *result)
-{
-    category_rule_array *rules = result;
-    if (!cJSON_IsArray(root))
-        return FAIL(STATUS_INPUT, "%s:1: expected a list of [name, regex] pairs", config->path);
-    for (const cJSON *pair = root->child; pair; pair = pair->next) {
-        if (!cJSON_IsArray(pair) || cJSON_GetArraySize(pair) != 2 || !cJSON_IsString(pair->child) ||
-            !cJSON_IsString(pair->child->next))
-            return FAIL(STATUS_INPUT, "%s: item %u is not a [name, regex] pair of strings",
-                        config->path, rules->count + 1);
-        struct category_rule rule;
-        TRY(copy_text(config, pair->child->valuestring, &rule.name));
-        TRY(copy_text(config, pair->child->next->valuestring, &rule.pattern));
-        TRY(ARRAY_PUSH(config->arena, *rules, rule));
-    }
-    return STATUS_OK;
-}
-
 enum status categories_load(struct arena *arena, const char *path, category_rule_array *rules)
 {
-    return parse_file(&(struct config){.arena = arena, .path = path}, interpret_categories, rules);
+    SCOPED(config_release) struct config config = {.arena = arena, .path = path};
+    TRY(parse_file(&config));
+    if (!cJSON_IsArray(config.root))
+        return FAIL(STATUS_INPUT, "%s:1: expected a list of [name, regex] pairs", path);
+    for (const cJSON *pair = config.root->child; pair; pair = pair->next) {
+        if (!cJSON_IsArray(pair) || cJSON_GetArraySize(pair) != 2 || !cJSON_IsString(pair->child) ||
+            !cJSON_IsString(pair->child->next))
+            return FAIL(STATUS_INPUT, "%s: item %u is not a [name, regex] pair of strings", path,
+                        rules->count + 1);
+        struct category_rule rule;
+        TRY(copy_text(&config, pair->child->valuestring, &rule.name));
+        TRY(copy_text(&config, pair->child->next->valuestring, &rule.pattern));
+        TRY(ARRAY_PUSH(arena, *rules, rule));
+    }
+    return STATUS_OK;
 }
 
 /* cJSON keeps no positions, so the line is that of the key's first appearance. */
@@ -202,10 +200,11 @@ static enum status read_workload(struct config *config, const cJSON *object, boo
     return STATUS_OK;
 }
 
-static enum status interpret_catalog(struct config *config, const cJSON *root, void *result)
+static enum status read_catalog(struct config *config, struct catalog *catalog)
 {
     static const char *const keys[] = {"workloads", "defaults", NULL};
-    struct catalog *catalog = result;
+    TRY(parse_file(config));
+    const cJSON *root = config->root;
     if (cJSON_IsObject(root))
         TRY(check_keys(config, root, keys, "the keys are workloads and defaults"));
     const cJSON *defaults = cJSON_GetObjectItemCaseSensitive(root, "defaults");
@@ -246,9 +245,8 @@ enum status catalog_load(struct arena *arena, const char *path, struct catalog *
     if (!path)
         TRY(find_catalog(arena, &path));
     *catalog = (struct catalog){.path = path};
-    if (!path)
-        return STATUS_OK;
-    return parse_file(&(struct config){.arena = arena, .path = path}, interpret_catalog, catalog);
+    SCOPED(config_release) struct config config = {.arena = arena, .path = path};
+    return path ? read_catalog(&config, catalog) : STATUS_OK;
 }
 
 const struct workload *catalog_find(const struct catalog *catalog, const char *name)

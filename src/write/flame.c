@@ -27,7 +27,7 @@ static void avoid_empty_type(const struct writing *writing, struct flame *flame)
          profile_text(profile, profile->sample_types.items[other].type).data);
 }
 
-static enum status build(struct writing *writing, struct profile *paired, struct flame *flame)
+enum status flame_build(struct writing *writing, struct profile *paired, struct flame *flame)
 {
     const struct profile *profile = writing->profile;
     if (profile->sample_types.count == 0)
@@ -50,16 +50,6 @@ static enum status build(struct writing *writing, struct profile *paired, struct
     if (!writing->query || !writing->query->sample_type)
         avoid_empty_type(writing, flame);
     return STATUS_OK;
-}
-
-enum status flame_draw(struct writing *writing,
-                       enum status (*draw)(struct writing *, const struct flame *, void *context),
-                       void *context)
-{
-    SCOPED(profile_deinit) struct profile paired = {0};
-    struct flame flame;
-    TRY(build(writing, &paired, &flame));
-    return draw(writing, &flame, context);
 }
 
 enum status flame_title(const struct writing *writing, struct slice *title)

@@ -18,10 +18,8 @@ struct flame {
     struct naming_options naming;
 };
 
-/* Settles what is drawn, and has `draw` write it to `context`. */
-enum status flame_draw(struct writing *writing,
-                       enum status (*draw)(struct writing *, const struct flame *, void *context),
-                       void *context);
+/* Settles what is drawn. A comparison is drawn from `paired`, which the caller zeroes and frees. */
+enum status flame_build(struct writing *writing, struct profile *paired, struct flame *flame);
 
 /* The name of the one source, of both sides, or else of the workload. */
 enum status flame_title(const struct writing *writing, struct slice *title);

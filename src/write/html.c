@@ -158,7 +158,8 @@ static const char *const scripts[] = {
     flame_details_js, flame_filters_js, flame_address_js, timeline_lanes_js,
     timeline_rows_js, timeline_js,      flame_js,         NULL};
 
-static enum status draw(struct writing *writing, const struct flame *flame, void *whole)
+static enum status draw(struct writing *writing, const struct flame *flame,
+                        const struct profile *whole)
 {
     struct document document = {writing, flame, whole};
     struct slice title;
@@ -186,5 +187,8 @@ enum status html_write(struct writing *writing)
         query.diagnostics = NULL;
         TRY(query_select(&query, writing->run, &whole));
     }
-    return flame_draw(writing, draw, (void *)whole.profile);
+    SCOPED(profile_deinit) struct profile paired = {0};
+    struct flame flame;
+    TRY(flame_build(writing, &paired, &flame));
+    return draw(writing, &flame, whole.profile);
 }

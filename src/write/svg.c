@@ -132,25 +132,29 @@ static void put_heading(const struct picture *picture, struct slice title, struc
     output_text(output, picture->base_values ? "; red grew, blue shrank</text>\n" : "</text>\n");
 }
 
-static enum status draw(struct writing *writing, const struct flame *flame, void *output)
+enum status svg_write(struct writing *writing)
 {
+    SCOPED(profile_deinit) struct profile paired = {0};
+    struct output *output = writing->output;
+    struct flame flame;
     struct call_tree built, *tree = &built;
     struct slice title;
+    TRY(flame_build(writing, &paired, &flame));
     TRY(flame_title(writing, &title));
-    TRY(call_tree_build(tree, writing->scratch, flame->profile, &flame->naming));
+    TRY(call_tree_build(tree, writing->scratch, flame.profile, &flame.naming));
     TRY(call_tree_order(tree, writing->scratch));
     struct arena *arena = writing->scratch;
-    struct value_type type = flame->profile->sample_types.items[flame->sample_type];
+    struct value_type type = flame.profile->sample_types.items[flame.sample_type];
     struct picture picture = {
-        .output = output, .tree = tree, .unit = profile_text(flame->profile, type.unit)};
-    TRY(call_tree_sum(tree, arena, flame->profile, flame->sample_type, &picture.values));
-    if (flame->has_base)
-        TRY(call_tree_sum(tree, arena, flame->profile, flame->type_count + flame->sample_type,
+        .output = output, .tree = tree, .unit = profile_text(flame.profile, type.unit)};
+    TRY(call_tree_sum(tree, arena, flame.profile, flame.sample_type, &picture.values));
+    if (flame.has_base)
+        TRY(call_tree_sum(tree, arena, flame.profile, flame.type_count + flame.sample_type,
                           &picture.base_values));
     TRY(ARENA_NEW(arena, picture.widths, tree->nodes.count));
     TRY(ARENA_NEW(arena, picture.starts, tree->nodes.count));
     lay_out(&picture);
-    put_heading(&picture, title, profile_text(flame->profile, type.type));
+    put_heading(&picture, title, profile_text(flame.profile, type.type));
     uint32_t node = 0;
     do {
         if (is_drawn(&picture, node))
@@ -158,9 +162,4 @@ static enum status draw(struct writing *writing, const struct flame *flame, void
     } while ((node = call_tree_next(tree, node, is_drawn(&picture, node))) != 0);
     output_text(output, "</svg>\n");
     return STATUS_OK;
-}
-
-enum status svg_write(struct writing *writing)
-{
-    return flame_draw(writing, draw, writing->output);
 }
