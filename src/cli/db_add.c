@@ -117,15 +117,14 @@ static void summarize(struct invocation *invocation, const struct builder *build
             if (is_first_of_run(builder, entry))
                 json_put_text(&json, NULL, run_id_text((*entry)->origin.id).text);
         json_close(&json, ']');
-        json_close(&json, '}');
+        json_end(&json);
     } else {
         output_format(output, "added %u run%s: %" PRIu64 " profile%s, %" PRIu64 " benchmark row%s",
                       builder->run_count, plural(builder->run_count), profiles, plural(profiles),
                       benchmarks, plural(benchmarks));
-        output_format(output, "%s, %s", traces > 0 ? ", allocation metrics" : "",
+        output_format(output, "%s, %s\n", traces > 0 ? ", allocation metrics" : "",
                       format_quantity((double)bytes, SLICE("bytes")).text);
     }
-    output_char(output, '\n');
 }
 
 static enum status run(struct invocation *invocation)

@@ -21,18 +21,17 @@ static void summarize(struct invocation *invocation, const struct compaction *do
         json_put_unsigned(&json, "bytes", done->bytes_after);
         json_put_unsigned(&json, "kept", done->kept);
         json_put_unsigned(&json, "expired", done->expired);
-        json_close(&json, '}');
+        json_end(&json);
     } else {
         output_format(output,
                       "%" PRIu64 " block%s of %s became %" PRIu64 " of %s; %" PRIu64
-                      " kept, %" PRIu64 " expired",
+                      " kept, %" PRIu64 " expired\n",
                       done->blocks_before, plural(done->blocks_before),
                       format_quantity((double)done->bytes_before, SLICE("bytes")).text,
                       done->blocks_after,
                       format_quantity((double)done->bytes_after, SLICE("bytes")).text, done->kept,
                       done->expired);
     }
-    output_char(output, '\n');
 }
 
 static enum status run(struct invocation *invocation)

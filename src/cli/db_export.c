@@ -34,16 +34,15 @@ static void summarize(struct invocation *invocation, const struct exporting *don
         json_put_unsigned(&json, "rows", done->rows);
         json_put_unsigned(&json, "measurements", done->measurements);
         json_put_unsigned(&json, "files", done->files);
-        json_close(&json, '}');
+        json_end(&json);
     } else {
         output_format(output,
                       "exported %" PRIu64 " profile%s as %" PRIu64 " row%s, and %" PRIu64
-                      " measurement%s, in %" PRIu64 " file%s",
+                      " measurement%s, in %" PRIu64 " file%s\n",
                       done->profiles, plural(done->profiles), done->rows, plural(done->rows),
                       done->measurements, plural(done->measurements), done->files,
                       plural(done->files));
     }
-    output_char(output, '\n');
 }
 
 static enum status run(struct invocation *invocation)

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/time.h"
+#include "io/file.h"
 #include "read/perf/records.h"
 #include "record/priority.h"
 
@@ -140,12 +141,10 @@ static void *stand_by(void *context)
     return NULL;
 }
 
-static void close_descriptors(const struct backlog *backlog)
+static void close_descriptors(struct backlog *backlog)
 {
-    if (backlog->ready_descriptor >= 0)
-        close(backlog->ready_descriptor);
-    if (backlog->stop_descriptor >= 0)
-        close(backlog->stop_descriptor);
+    file_close(&backlog->ready_descriptor);
+    file_close(&backlog->stop_descriptor);
 }
 
 enum status backlog_start(struct backlog *backlog)

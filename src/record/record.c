@@ -1,14 +1,13 @@
 #include "record/record.h"
 
 #include <inttypes.h>
-#include <sys/random.h>
 #include <unistd.h>
 
-#include "base/time.h"
 #include "record/capture.h"
 #include "record/directory.h"
 #include "record/streams.h"
 #include "record/target.h"
+#include "store/manifest.h"
 
 /* All that can be refused is refused before any directory is touched. */
 static enum status check_recording(const struct record_options *options,
@@ -23,10 +22,7 @@ static enum status check_recording(const struct record_options *options,
 static void shuffle(size_t *order, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        uint64_t random;
-        if (getrandom(&random, sizeof random, 0) != sizeof random)
-            random = hash_integer(clock_ns(CLOCK_MONOTONIC));
-        size_t other = random % (i + 1);
+        size_t other = store_random() % (i + 1);
         order[i] = order[other];
         order[other] = i;
     }

@@ -78,7 +78,7 @@ struct chunk_reader {
     struct partition *partition;
     member_visitor *visit; /* or null */
     void *context;
-    struct arena scratch;
+    struct arena *scratch;
     index_array stacks;
 };
 
@@ -120,10 +120,10 @@ static enum status get_members(struct columns_in *in, void *context, unsigned *l
 static enum status load_chunk(struct chunk_reader *reader)
 {
     reader->key.kind = SECTION_STACKS;
-    TRY(stacks_decode(reader->block, reader->key, &reader->partition->tables, &reader->scratch,
+    TRY(stacks_decode(reader->block, reader->key, &reader->partition->tables, reader->scratch,
                       &reader->stacks));
     reader->key.kind = SECTION_SAMPLES;
-    return block_decode(reader->block, reader->key, &reader->scratch, get_members, reader);
+    return block_decode(reader->block, reader->key, reader->scratch, get_members, reader);
 }
 
 enum status partition_stream(const struct block *block, uint32_t number,
@@ -145,11 +145,9 @@ enum status partition_stream(const struct block *block, uint32_t number,
                         block->path);
         if (chunk == loaded)
             continue;
-        struct chunk_reader reader = {
-            block, {.partition = number, .chunk = chunk}, partition, visit, context};
-        enum status status = load_chunk(&reader);
-        arena_deinit(&reader.scratch);
-        TRY(status);
+        SCRATCH_ARENA(scratch);
+        TRY(load_chunk(&(struct chunk_reader){
+            block, {.partition = number, .chunk = chunk}, partition, visit, context, &scratch}));
         loaded = chunk;
     }
     return STATUS_OK;

@@ -47,14 +47,6 @@ enum status grid_add_row(struct grid *grid, const char *const *texts)
     return STATUS_OK;
 }
 
-void grid_put_cell(struct output *output, size_t width, const char *text)
-{
-    for (size_t used = utf8_count(slice_of(text)); used < width; used++)
-        output_char(output, ' ');
-    output_printable(output, slice_of(text));
-    output_char(output, ' ');
-}
-
 static void write_aligned(struct output *output, const struct grid *grid, size_t column_count)
 {
     size_t widths[COLUMNS_MAX] = {0}, owed = 0;

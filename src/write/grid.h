@@ -22,9 +22,6 @@ enum status grid_format(struct grid *grid, const char *format, ...) PRINTF_LIKE(
 enum status grid_add_row(struct grid *grid, const char *const *texts);
 void grid_write(struct output *output, const struct grid *grid, bool is_markdown);
 
-/* For tables too long to keep, whose widths are fixed: one cell, set right, and a space. */
-void grid_put_cell(struct output *output, size_t width, const char *text);
-
 /* How many of `count` rows are within `limit`, where 0 is no limit. */
 static inline uint32_t rows_within(uint32_t count, uint64_t limit)
 {

@@ -3,6 +3,7 @@
 
 #include "analyze/diff.h"
 #include "base/utf8.h"
+#include "write/grid.h"
 #include "write/view.h"
 #include "write/writer.h"
 
@@ -75,8 +76,7 @@ static void put_diff(struct output *output, const struct diff *diff)
         put_text(output, row->error);
         output_format(output, "%s\r\n", verdict_name(row->verdict));
     }
-    struct view limited = {.limit = diff->function_limit};
-    for (uint32_t i = 0; i < view_row_count(&limited, profiles->functions.count); i++) {
+    for (uint32_t i = 0; i < rows_within(profiles->functions.count, diff->function_limit); i++) {
         const struct function_change *row = &profiles->functions.items[i];
         put_subject(output, "function", SLICE(""), row->name, profiles->sample_type,
                     profiles->unit);

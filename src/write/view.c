@@ -48,8 +48,8 @@ void view_put_column_names(const struct view *view, const char *last)
 
 void view_put_share(const struct view *view, int64_t value, int64_t whole)
 {
-    grid_put_cell(view->output, 10, quantity(view, value).text);
-    output_format(view->output, "%6.2f%% ", view_percent(value, whole));
+    output_format(view->output, "%10s %6.2f%% ", quantity(view, value).text,
+                  view_percent(value, whole));
 }
 
 /* Around the function may stand an address, and a source file, whose folders go first. */
