@@ -28,12 +28,9 @@ static enum status read_patterns(struct arena *arena, struct input *input, const
 enum status suppressions_read(struct arena *arena, const char *path,
                               struct diagnostics *diagnostics, struct suppressions *suppressions)
 {
-    struct input input;
-    enum status status = input_open(&input, path, diagnostics);
-    if (status == STATUS_OK)
-        status = read_patterns(arena, &input, path, diagnostics, suppressions);
-    input_close(&input);
-    return status;
+    SCRATCH_INPUT(input);
+    TRY(input_open(&input, path, diagnostics));
+    return read_patterns(arena, &input, path, diagnostics, suppressions);
 }
 
 /* A pattern matches any part of the text. `*` stands for anything, `^` for the start and `$` for

@@ -37,18 +37,12 @@ static enum status spawn(const char *const *words, int output, int errors, bool 
     return STATUS_OK;
 }
 
-static void close_descriptor(const int *descriptor)
-{
-    if (*descriptor >= 0)
-        close(*descriptor);
-}
-
 /* `*answer` is what git printed, or its complaint when it failed. */
 static enum status ask(struct arena *arena, const char *const *words, struct slice *answer,
                        bool *has_succeeded)
 {
-    SCOPED(close_descriptor) int output = -1;
-    SCOPED(close_descriptor) int errors = -1;
+    SCOPED(file_close) int output = -1;
+    SCOPED(file_close) int errors = -1;
     char *text;
     TRY(ARENA_NEW(arena, text, ANSWER_BYTES));
     TRY(file_open_scratch(&output));

@@ -10,6 +10,7 @@
 
 #include "base/path.h"
 #include "io/directory.h"
+#include "io/file.h"
 
 enum {
     COPY_STEP_BYTES = 1 << 30,
@@ -27,10 +28,8 @@ static bool copy_contents(const char *from, const char *to, const struct stat *s
     bool is_copied =
         length == 0 && futimens(target, (struct timespec[]){state->st_atim, state->st_mtim}) == 0;
     int error = errno;
-    if (source >= 0)
-        close(source);
-    if (target >= 0)
-        close(target);
+    file_close(&source);
+    file_close(&target);
     errno = error;
     return is_copied;
 }

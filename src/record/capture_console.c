@@ -79,8 +79,7 @@ static void echo(struct trial *trial, size_t which, bool is_last)
         file->is_echo_closed = length <= 0 || file_write_all(reader.fd, block, (size_t)length) != 0;
         file->echoed_bytes += (uint64_t)MAX(length, 0);
     }
-    if (source >= 0)
-        close(source);
+    file_close(&source);
 }
 
 /* The files are open for appending, so the program goes on from where they are cut. */
@@ -123,10 +122,8 @@ static enum status set_apart(struct trial *trial, size_t which)
     enum status status =
         is_copied ? STATUS_OK
                   : FAIL(STATUS_LIMIT, "%s: cannot be written: %s", path, strerror(errno));
-    if (source >= 0)
-        close(source);
-    if (copy >= 0)
-        close(copy);
+    file_close(&source);
+    file_close(&copy);
     return status;
 }
 

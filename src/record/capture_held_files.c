@@ -198,8 +198,7 @@ static void close_files(struct recording *recording)
         return;
     ARRAY_EACH (file, files->files)
         close(file->descriptor);
-    if (files->root >= 0)
-        close(files->root);
+    file_close(&files->root);
     arena_deinit(&files->arena);
 }
 
