@@ -73,10 +73,13 @@ static enum status add_curve(struct heaps *heaps, const struct ledger_heap *heap
     uint64_t end_ns = heap->end_ns ? heap->end_ns : heaps->end_ns;
     uint64_t span_ns = MIN(MAX(end_ns, start_ns), heaps->end_ns) - start_ns;
     for (uint64_t half = 0; half / 2 <= MIN(heap->last_step, LEDGER_STEP_COUNT - 1); half++) {
-        const struct ledger_step *step = &heap->steps[half / 2];
+        struct ledger_step step =
+            half / 2 < heap->last_step
+                ? heap->steps[half / 2]
+                : (struct ledger_step){heap->step_high_bytes, heap->live_bytes};
         struct heap_point point = {
             (int64_t)MIN(half * (MIN(heap->step_ns, span_ns) / 2), span_ns),
-            (int64_t)MIN(half % 2 ? step->last_bytes : step->high_bytes, INT64_MAX)};
+            (int64_t)MIN(half % 2 ? step.last_bytes : step.high_bytes, INT64_MAX)};
         if (point.live_bytes != points[count - 1].live_bytes)
             points[count++] = point;
     }

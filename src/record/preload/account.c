@@ -13,11 +13,8 @@ enum {
 };
 
 static struct account {
-    _Alignas(128) struct lock lock;
-    uint64_t coarse_ns; /* at the last reading of the exact clock */
-    uint32_t changes;
-    struct ledger_step step; /* the current one, which is also in the ledger */
-    _Alignas(128) struct ledger_heap *_Atomic totals;
+    _Alignas(128) struct lock lock; /* of opening */
+    struct ledger_heap *_Atomic totals;
 } account;
 
 struct ledger_heap *account_if_open(void)
@@ -70,28 +67,31 @@ static void advance_curve(struct ledger_heap *totals)
 {
     uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
     uint64_t elapsed_ns = now_ns - MIN(now_ns, totals->start_ns);
+    if (elapsed_ns / totals->step_ns <= totals->last_step)
+        return;
+    totals->steps[totals->last_step] =
+        (struct ledger_step){totals->step_high_bytes, totals->live_bytes};
     while (elapsed_ns / totals->step_ns >= LEDGER_STEP_COUNT)
         double_steps(totals);
     for (uint64_t step = elapsed_ns / totals->step_ns; totals->last_step < step;)
         totals->steps[++totals->last_step] =
             (struct ledger_step){totals->live_bytes, totals->live_bytes};
-    account.step = totals->steps[totals->last_step];
+    totals->step_high_bytes = totals->steps[totals->last_step].high_bytes;
 }
 
 /* `coarse_ns` was read before the lock was taken. */
 static void change_total(struct ledger_heap *totals, uint64_t added_bytes, uint64_t removed_bytes,
                          uint64_t coarse_ns)
 {
-    if (coarse_ns > account.coarse_ns || ++account.changes % CHANGES_PER_READING == 0 ||
+    if (coarse_ns > totals->coarse_ns || ++totals->changes % CHANGES_PER_READING == 0 ||
         MAX(added_bytes, removed_bytes) >= LARGE_CHANGE_BYTES) {
-        account.coarse_ns = coarse_ns;
+        totals->coarse_ns = coarse_ns;
         advance_curve(totals);
     }
     uint64_t live_bytes = totals->live_bytes + added_bytes - removed_bytes;
     totals->live_bytes = live_bytes;
     totals->peak_live_bytes = MAX(totals->peak_live_bytes, live_bytes);
-    account.step = (struct ledger_step){MAX(account.step.high_bytes, live_bytes), live_bytes};
-    totals->steps[totals->last_step] = account.step;
+    totals->step_high_bytes = MAX(totals->step_high_bytes, live_bytes);
 }
 
 /* A site's first change after a new peak is the last moment to note what it held then. */
@@ -119,7 +119,7 @@ void account_allocation(const struct block *block, const struct block *old)
     bool is_resize = old && account_owns(old->site);
     uint64_t old_bytes = is_resize ? old->size_bytes : 0;
     uint64_t coarse_ns = clock_ns(CLOCK_MONOTONIC_COARSE);
-    lock_take(&account.lock);
+    lock_take(&totals->lock);
     if (is_resize)
         leave_site(totals, old);
     struct ledger_site *site = prepare_site(totals, block);
@@ -128,7 +128,7 @@ void account_allocation(const struct block *block, const struct block *old)
     site->live_blocks++;
     site->live_bytes += block->size_bytes;
     change_total(totals, block->size_bytes, old_bytes, coarse_ns);
-    lock_release(&account.lock);
+    lock_release(&totals->lock);
 }
 
 void account_free(const struct block *block, bool is_temporary)
@@ -137,9 +137,9 @@ void account_free(const struct block *block, bool is_temporary)
         return;
     struct ledger_heap *totals = account.totals;
     uint64_t coarse_ns = clock_ns(CLOCK_MONOTONIC_COARSE);
-    lock_take(&account.lock);
+    lock_take(&totals->lock);
     leave_site(totals, block)->temporary_blocks += is_temporary;
     totals->frees++;
     change_total(totals, 0, block->size_bytes, coarse_ns);
-    lock_release(&account.lock);
+    lock_release(&totals->lock);
 }

@@ -42,7 +42,7 @@ bool ledger_attach(void)
 
 void *ledger_append(size_t size_bytes)
 {
-    size_bytes = (size_bytes + 7) & ~(size_t)7;
+    size_bytes = (size_bytes + LEDGER_ALIGNMENT - 1) & -(size_t)LEDGER_ALIGNMENT;
     uint64_t offset =
         __atomic_fetch_add((uint64_t *)&ledger->used_bytes, size_bytes, __ATOMIC_RELAXED);
     if (offset + size_bytes > ledger->capacity_bytes) {

@@ -3,6 +3,8 @@
  * entries, which are never moved or removed. Offsets count from its start. */
 #pragma once
 
+#include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* The environment variable that holds a path to the ledger. */
@@ -17,6 +19,7 @@
 
 enum {
     LEDGER_DEPTH_MAX = 256 + 1,
+    LEDGER_ALIGNMENT = 64, /* of entries, so that no two share a cache line */
     LEDGER_STEP_COUNT = 1024,
     LEDGER_TRUNCATED = 1, /* the last address of a stack that goes on */
 };
@@ -96,6 +99,11 @@ struct ledger_step {
     uint64_t high_bytes, last_bytes;
 };
 
+/* A zeroed lock is open. table.h takes and releases it. */
+struct lock {
+    _Atomic bool is_taken;
+};
+
 /* One process's heap, from its start or its fork to its end or its exec. */
 struct ledger_heap {
     struct ledger_entry entry;
@@ -104,10 +112,19 @@ struct ledger_heap {
     uint32_t has_released_buffers;
     uint64_t start_ns;       /* on the monotonic clock */
     _Atomic uint64_t end_ns; /* 0 when unknown */
-    uint64_t frees, live_bytes, peak_live_bytes;
     uint64_t step_ns, last_step;
+    uint64_t unused[2];
+    /* All that every allocation changes is in one cache line, which the threads pass around. */
+    struct lock lock;
+    uint32_t changes;
+    uint64_t frees, live_bytes, peak_live_bytes;
+    uint64_t coarse_ns;       /* at the last reading of the exact clock */
+    uint64_t step_high_bytes; /* with `live_bytes`, it stands for the last of the steps */
     struct ledger_step steps[LEDGER_STEP_COUNT];
 };
+_Static_assert(sizeof(struct ledger) % LEDGER_ALIGNMENT == 0 &&
+                   offsetof(struct ledger_heap, lock) % LEDGER_ALIGNMENT == 0,
+               "the lock starts a cache line");
 
 /* What one stack of one process has allocated and mapped. */
 struct ledger_site {

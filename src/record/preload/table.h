@@ -22,12 +22,8 @@ bool table_make_room(struct table *table);
 /* Zeros when the key is absent. */
 struct block table_take(struct table *table, uint64_t key);
 
-/* A zeroed lock is open. It is held so briefly that nobody is woken: a waiter looks again. No
- * thread is born while one is held, so a program's only thread need not take it. */
-struct lock {
-    _Atomic bool is_taken;
-};
-
+/* A lock is held so briefly that nobody is woken: a waiter looks again. No thread is born while one
+ * is held, so a program's only thread need not take it. */
 void lock_wait(struct lock *lock);
 
 static inline void lock_take(struct lock *lock)
