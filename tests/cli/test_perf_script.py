@@ -1,6 +1,9 @@
 """The text of `perf script`, with its many choices of fields."""
 
 import collections
+import json
+import re
+from pathlib import Path
 
 import pytest
 from perf_support import perf_record, perf_script, rows_of
@@ -119,6 +122,10 @@ def recording(tmp_path_factory):
 def test_every_choice_of_fields_counts_alike(tmp_path, recording, flags):
     data, expected = recording
     path = write(tmp_path / "out.txt", perf_script(data, *flags.split()))
+    if flags.endswith("ip,dso") and re.search(r"\b[57]\w{11} \(/", Path(path).read_text()):
+        # Newer perf gives a process's addresses, which tell nothing without its mappings.
+        assert "neither a symbol nor a mapping" in profctl("report", path).stderr
+        write(path, perf_script(data, *flags.split(), "--show-mmap-events"))
     report = profctl_json("report", path, *SAMPLES, "--strict")
     flat = {row["name"]: row["flat"] for row in report["rows"]}
     assert report["total"] == expected.total()
@@ -130,3 +137,29 @@ def test_the_ends_of_rounds_are_skipped(tmp_path):
     """Written by hand: with --show-round-events perf does not sort, and may lose names itself."""
     path = write(tmp_path / "out.txt", TEXT.replace("\n\n", "\n\nPERF_RECORD_FINISHED_ROUND\n"))
     assert report_rows(path, "--strict") == {"mix": 1000, "schedule": 500}
+
+
+def test_a_chain_of_addresses_is_never_read_as_offsets():
+    """In a large program at a fixed place, an address is a valid offset too, of another function."""
+    source = """asm(".text; .type low,@function; low: .skip 0x400000; .size low,.-low");
+        asm(".type high,@function; high: .skip 0x400000; .size high,.-high");
+        int main(void) {}"""
+    run(tool("gcc"), "-no-pie", write("app.c", source), "-o", "app")
+    app = Path("app").resolve()
+    low = int(re.search(r"(\w+) t low", run(tool("nm"), app).stdout)[1], 16) + 16
+
+    def report(*addresses, prefix=""):
+        chain = "".join(f"\t{address:16x} ({path})\n" for address, path in addresses)
+        write("script.txt", f"{prefix}app 7/7 1.000000: \n{chain}\n")
+        result = profctl("report", "script.txt", "--json", "--from", "perf-script")
+        return json.loads(result.stdout)["rows"][0]["name"], "nor a mapping" in result.stderr
+
+    libc = "/absent/libc.so.6"
+    mapping = (
+        f"app 7/7 0.5: PERF_RECORD_MMAP2 7/7: [0x400000(0x900000) @ 0 00:00 0 0]: r-xp {app}\n"
+    )
+    assert report((low - 0x400000, app), (0x29000, libc)) == ("low", False)
+    assert report((low, app), (0x29000, libc)) == ("high", False)
+    assert report((low, app), (0x7F0000029000, libc), prefix=mapping) == ("low", False)
+    assert report((low, app), (0x7F0000029000, libc)) == ("?", True)
+    assert report((low, app)) == ("?", True)

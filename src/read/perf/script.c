@@ -7,6 +7,9 @@
 #include "read/perf/tally.h"
 
 #define KERNEL_START (1ULL << 63)
+/* No file is this long, and no linker puts a program this low. */
+#define OFFSET_MAX (1ULL << 31)
+#define ADDRESS_MIN (1ULL << 21)
 
 enum {
     EVENTS_MAX = 4096,
@@ -32,6 +35,15 @@ struct pending_sample {
     struct thread *thread;
 };
 
+/* What a call chain's frames have: offsets in their files as from perf 6.1, or the addresses that
+ * the process saw as from perf 6.12. The text does not say which. */
+enum chain_form {
+    CHAINS_UNSEEN,
+    CHAINS_OF_OFFSETS,
+    CHAINS_OF_ADDRESSES,
+    CHAINS_UNCLEAR,
+};
+
 struct script {
     struct reading *reading;
     struct profile *profile;
@@ -43,6 +55,7 @@ struct script {
     ARRAY(struct pending_frame) frames; /* leaf first */
     uint64_t lost_count, nameless_count;
     bool has_chains;
+    enum chain_form chain_form;
 };
 
 static bool is_frame_line(struct slice line, struct script_frame *frame)
@@ -181,7 +194,32 @@ static const struct process *process_of(const struct script *script)
     return only ? only : own;
 }
 
-/* In a call chain perf prints a file's offset; elsewhere, the address that the process saw. */
+static bool is_image(struct slice object)
+{
+    return (slice_starts_with(object, "/") && !is_perf_map(object)) || slice_is(object, "[vdso]");
+}
+
+/* A program that is linked at a fixed place can have numbers that would do as either. */
+static enum status find_chain_form(struct script *script)
+{
+    SCRATCH_ARENA(scratch);
+    struct lines lines;
+    struct script_frame frame;
+    lines_init(&lines, script->reading->input, &scratch, NULL);
+    script->chain_form = CHAINS_UNCLEAR;
+    for (struct line line; script->chain_form == CHAINS_UNCLEAR && lines_next(&lines, &line);) {
+        if (!script_parse_frame(line.text, &frame) || !is_image(frame.object) ||
+            frame.address >= KERNEL_START || frame.symbol.length > 0)
+            continue;
+        if (frame.address > OFFSET_MAX)
+            script->chain_form = CHAINS_OF_ADDRESSES;
+        else if (frame.address < ADDRESS_MIN || slice_contains(frame.object, ".so"))
+            script->chain_form = CHAINS_OF_OFFSETS;
+    }
+    return lines_finish(&lines);
+}
+
+/* Outside a call chain, perf always prints the address that the process saw. */
 static enum status locate_raw(struct script *script, const struct pending_frame *frame,
                               bool is_return_address, uint32_t *id)
 {
@@ -190,9 +228,12 @@ static enum status locate_raw(struct script *script, const struct pending_frame 
     const struct process *process = is_kernel ? &script->tasks.kernel : process_of(script);
     const struct announced_mapping *mapped = address_space_find(&process->space, frame->address);
     bool is_jit = is_perf_map(object);
-    bool is_image = (slice_starts_with(object, "/") && !is_jit) || slice_is(object, "[vdso]");
-    bool is_offset = script->sample.has_chain && is_image;
-    bool is_placed = is_kernel || is_jit || (mapped && !is_offset);
+    bool is_in_chain = script->sample.has_chain && is_image(object);
+    if (is_in_chain && !frame->is_unknown && script->chain_form == CHAINS_UNSEEN)
+        TRY(find_chain_form(script));
+    bool is_offset = is_in_chain && script->chain_form == CHAINS_OF_OFFSETS;
+    bool is_address = !is_in_chain || script->chain_form == CHAINS_OF_ADDRESSES;
+    bool is_placed = is_kernel || is_jit || (mapped && is_address);
     if (is_placed && !frame->is_unknown)
         return tasks_locate(&script->tasks, process, frame->address, is_return_address, id);
     struct location location = {frame->address};
