@@ -24,6 +24,8 @@ struct jit_history {
     ARRAY(struct jit_code) codes;
     ARRAY(struct jit_listing) listings; /* each page has a list of the code that touches it */
     struct map listing_by_page;
+    /* A binary without symbols, some of whose code this names too, as V8 does its interpreter. */
+    const char *stripped_path;
     bool is_untimed; /* its times are on no clock that the samples have */
 };
 

@@ -49,6 +49,14 @@ def test_node_needs_no_flag(stage, flags, monkeypatch):
     assert_nothing_left(process_id, "split.js")
 
 
+def test_a_stripped_node_names_its_interpreter(stage):
+    node = Path("stripped-node").resolve()
+    run(tool("strip"), "-o", node, tool("node"))
+    stage.record("--cpu", "--", node, "--no-opt", "--no-sparkplug", copy("split.js"), "0.8")
+    flat = report_rows("run", "--focus", "^drive$")
+    assert sum(flat[name] for name in flat if "BytecodeHandler:" in name) > sum(flat.values()) / 3
+
+
 def test_the_timer_names_javascript_too(stage):
     stage.record("--cpu", "--timer", "--", tool("node"), copy("split.js"), "0.8")
     assert "heavy" in report_rows("run")

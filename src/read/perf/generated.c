@@ -83,6 +83,30 @@ static enum status name_site(struct naming_by_time *naming, struct jit_site *sit
     return STATUS_OK;
 }
 
+static enum status name_stripped_code(struct naming_by_time *naming)
+{
+    const struct perf_runtimes *runtimes = naming->options->runtimes;
+    struct profile *profile = naming->tasks->profile;
+    const struct jit_history **histories; /* by mapping */
+    TRY(ARENA_NEW(naming->scratch, histories, profile->mappings.count));
+    ARRAY_EACH (announced, naming->tasks->announced) {
+        const struct jit_history *history =
+            runtimes->find_history(runtimes->context, (*announced)->pid);
+        if ((*announced)->id != 0 && history && history->stripped_path &&
+            slice_is(profile_text(profile, (*announced)->mapping.path), history->stripped_path))
+            histories[(*announced)->id] = history;
+    }
+    ARRAY_EACH (location, profile->locations) {
+        struct source_frame frame;
+        if (histories[location->mapping] &&
+            jit_history_find(histories[location->mapping],
+                             location->address - (location->flags & LOCATION_RETURN_ADDRESS),
+                             &frame) == JIT_FOUND)
+            TRY(jit_name_location(profile, frame, location));
+    }
+    return STATUS_OK;
+}
+
 static enum status name_row(struct naming_by_time *naming, struct sample *sample,
                             index_array *frames, bool *is_named)
 {
@@ -113,6 +137,7 @@ enum status generated_code_name(struct tasks *tasks, struct tally *tally,
     struct naming_by_time naming = {tasks, options, &scratch};
     if (options->symbolize->is_disabled || options->perfmap_path || tasks->jit_sites.count == 0)
         return STATUS_OK;
+    TRY(options->runtimes ? name_stripped_code(&naming) : STATUS_OK);
     ARRAY_EACH (announced, tasks->announced) {
         struct slice path = profile_text(tasks->profile, (*announced)->mapping.path);
         if (is_dump(path) && !map_get(&naming.dump_by_pid, (*announced)->pid, &(uint64_t){0}))

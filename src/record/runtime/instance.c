@@ -48,6 +48,7 @@ struct runtime_binary runtime_binary_inspect(const char *path)
     if (elf_file_open(&file, &scratch, path) != STATUS_OK)
         return binary;
     binary.is_32_bit = file.address_bytes != 8;
+    binary.is_stripped = elf_file_section(&file, ".symtab").length == 0;
     for (size_t i = 0; i < runtime_count && !binary.runtime; i++)
         if (find_export(&file, runtime_table[i]->symbols[0]) != 0)
             binary.runtime = runtime_table[i];

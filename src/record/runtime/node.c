@@ -80,6 +80,7 @@ static enum status start(struct instance *instance)
     bool asks_for_map, asks_for_log;
     TRY(ARENA_NEW(&instance->arena, node, 1));
     TRY(jit_history_new(&instance->arena, &instance->history));
+    instance->history->stripped_path = instance->is_stripped ? instance->path : NULL;
     TRY(instance_perf_map(instance, &node->map_path));
     TRY(instance_was_given(instance, "--perf-basic-prof", &asks_for_map));
     node->owns_map = instance->is_flagged && !asks_for_map;

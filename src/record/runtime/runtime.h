@@ -23,6 +23,7 @@ struct instance {
     uint64_t born_ns;         /* since 1970, or a little earlier */
     struct instance *earlier; /* of this runtime and process id, before an exec; or null */
     _Atomic uint64_t gone_ns; /* when it was replaced, or seen to have ended; 0 until then */
+    bool is_stripped;         /* its binary */
     bool is_described;        /* instance_describe() has succeeded */
     bool is_flagged;          /* it was started with the runtime's `options` */
     bool is_timed; /* sampled by the preloaded library, so only `start`, `tick`, `stop` and `clean`
@@ -96,7 +97,7 @@ struct runtime_binary {
     const struct runtime *runtime; /* null when it holds none */
     uint64_t symbols[RUNTIME_SYMBOLS_MAX];
     uint64_t code_address, code_offset, code_bytes; /* of its first executable segment */
-    bool is_32_bit;
+    bool is_32_bit, is_stripped;
 };
 
 /* A file that cannot be read holds none. */

@@ -73,6 +73,7 @@ static enum status add_instance(struct scout *scout, struct instance like,
     if (binary->is_32_bit)
         like.advice = "it is a 32-bit build, so the functions that it runs may lack their names; "
                       "use a 64-bit one";
+    like.is_stripped = binary->is_stripped;
     like.code_start = bias + binary->code_address;
     like.code_limit = like.code_start + binary->code_bytes;
     /* V8 maps a part of its binary a second time. */
