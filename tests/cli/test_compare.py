@@ -42,13 +42,14 @@ def test_a_regression_is_measured_in_duets_and_named():
     low, high = check["change_interval"]
     assert report["method"] == "duet" and check["verdict"] == "regressed"
     assert 0.03 < low <= check["change"] <= high and check["new_samples"] == 6
+    first = report["growth"][0]["functions"][0]
+    # A sample may fall on the loop's body or on its test.
+    assert first["name"] == "parse" and first["line"] in (PARSE_LINE - 1, PARSE_LINE)
     assert re.fullmatch(
         rf"Regressed: the new side is [\d.]+% slower \(95% interval \S+ to \S+; 6 duets\), "
-        rf"most of all in parse at \S*contender\.c:{PARSE_LINE}\.",
+        rf"most of all in parse at \S*contender\.c:{first['line']}\.",
         report["summary"],
     )
-    first = report["growth"][0]["functions"][0]
-    assert (first["name"], first["line"]) == ("parse", PARSE_LINE)
     assert first["delta"] < check["new"], "it is for one run, not for all that were profiled"
     again = profctl_json("check", "kept/new", "--baseline", "kept/base", status=1)
     assert again["checks"][0]["new"] == check["new"]

@@ -49,10 +49,21 @@ def share_with(stacks, name, *callers):
 def test_unwound_stacks_equal_perf_script(tmp_path, program, mode):
     """By address, where perf prints a caller one byte back. It gives up in the dynamic loader."""
     path = record(tmp_path, program, mode)
+    listing = perf_script(path, "-G", "-F", "ip", "--show-mmap-events")
+    mappings = [
+        [int(number, 16) for number in numbers]
+        for numbers in re.findall(r"\[(0x[57]\w{11})\((\w+)\) @ (\w+)", listing)
+    ]
+
+    def offset(pc):
+        """perf 6.1 prints these, and 6.12 the addresses in the process."""
+        inside = (pc - start + at for start, size, at in mappings[::-1] if 0 <= pc - start < size)
+        return next(inside, pc)
+
     theirs = collections.Counter()
     for block in perf_script(path, "--no-inline", "-F", "ip,dso").strip().split("\n\n"):
         frames = re.findall(r"(\w+) \((?:.*/)?(.*)\)", block)
-        stack = [(name, int(pc, 16) + (i > 0)) for i, (pc, name) in enumerate(frames)]
+        stack = [(name, offset(int(pc, 16)) + (i > 0)) for i, (pc, name) in enumerate(frames)]
         theirs[tuple(stack)] += 1
     ours = collections.Counter()
     for row in rows_of("sample", path):

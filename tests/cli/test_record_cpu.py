@@ -61,7 +61,8 @@ def test_the_kernel_and_the_vdso_are_named(stage):
     assert max(found, key=found.get) in names
     source = write(
         Path("clock.c").absolute(),
-        "int main() { long t[2]; for (int i = 0; i < 2000000; i++) clock_gettime(1, t); }",
+        "#include <time.h>\n"
+        "int main() { struct timespec t; for (int i = 0; i < 2000000; i++) clock_gettime(1, &t); }",
     )
     assert "vdso" not in stage.record("--force", "--cpu", "--", stage.build(source)).stderr
     assert "[vdso]" in report_rows("run", "--by", "object", column="cum")

@@ -57,7 +57,7 @@ def test_each_thread_has_its_call_and_none_is_interrupted(each_user):
 def test_a_wait_is_seen_after_a_long_time_without_any(stage):
     need_perf_events(stage)
     source = "int main(void) { while (clock() < 150000) {} return usleep(200000); }"
-    header = "#include <time.h>\n"
+    header = "#include <time.h>\n#include <unistd.h>\n"
     stage.record(
         "--wall", "-F", "2000", "--", stage.build(Path(write("late.c", header + source)).resolve())
     )

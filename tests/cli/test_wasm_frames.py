@@ -26,7 +26,13 @@ c = functools.partial(marked, "shapes.c")
 rust = functools.partial(marked, "shapes.rs")
 go = functools.partial(marked, "shapes.go")
 python = functools.partial(marked, "script.py")
-C_START = ["_start", "_start.command_export"]
+
+
+def above_start(stack):
+    """Without the frames that start a guest. Older linkers wrap `_start` in one more."""
+    start = names(stack).index("_start")
+    assert names(stack[start + 1 :]) in ([], ["_start.command_export"])
+    return stack[:start]
 
 
 @functools.cache
@@ -49,42 +55,47 @@ def allocations(request):
 
 def test_c_allocations(allocations):
     samples = sorted(allocations("c"))
-    assert [(sample.values, sample.stack[1:-2]) for sample in samples] == [
+    assert [(sample.values, above_start(sample.stack)[1:]) for sample in samples] == [
         ([1, 10], [c("direct", "direct"), c("main", "main-direct")]),
         ([1, 20], [c("inner", "inner"), c("outer", "outer"), c("main", "main-outer")]),
         ([1, 30], [c("folded", "folded", True), c("holder", "holder"), c("main", "main-holder")]),
     ]
     for sample in samples:
-        assert names(sample.stack[:1] + sample.stack[-2:]) == ["malloc", *C_START]
+        assert sample.stack[0].function == "malloc"
 
 
 def test_c_library_call_from_an_inlined_helper():
     sample = only([s for s in shapes("c")[0] if s.stack[0].function == "strtol"])
     assert sample.values[0] == 1234
-    assert sample.stack[1:-2] == [c("parse", "parse", True), c("main", "main-parse")]
-    assert names(sample.stack[-2:]) == C_START
+    assert above_start(sample.stack)[1:] == [c("parse", "parse", True), c("main", "main-parse")]
 
 
 def test_rust_allocation(allocations):
     sample = only(through(allocations("rs"), "shapes::reserve"))
     assert sample.values == [1, 120]
-    assert [(f.function, f.file, f.inlined) for f in sample.stack[:8]] == [
+    # Debian 12's library has the first form, and Debian 13's the second.
+    within = (
+        ["RawVec<T,A>::allocate_in"]
+        if "RawVecInner" not in sample.stack[4].function
+        else ["RawVecInner<A>::try_allocate_in", "RawVecInner<A>::with_capacity_in"]
+    )
+    depth = 7 + len(within)
+    assert [(f.function, f.file, f.inlined) for f in sample.stack[:depth]] == [
         ("__rust_alloc", "", False),
         ("alloc::alloc::alloc", "alloc.rs", True),
         ("alloc::alloc::Global::alloc_impl", "alloc.rs", True),
         ("<alloc::alloc::Global as core::alloc::Allocator>::allocate", "alloc.rs", True),
-        ("alloc::raw_vec::RawVec<T,A>::allocate_in", "raw_vec.rs", True),
+        *((f"alloc::raw_vec::{name}", "raw_vec.rs", True) for name in within),
         ("alloc::raw_vec::RawVec<T,A>::with_capacity_in", "raw_vec.rs", True),
         ("alloc::vec::Vec<T,A>::with_capacity_in", "mod.rs", True),
         ("alloc::vec::Vec<T>::with_capacity", "mod.rs", True),
     ]
-    assert sample.stack[8:11] == [
+    assert sample.stack[depth : depth + 3] == [
         rust("shapes::reserve", "reserve"),
         rust("shapes::prepare", "prepare"),
         rust("shapes::main", "main"),
     ]
-    assert "std::rt::lang_start_internal" in names(sample.stack)
-    assert names(sample.stack[-2:]) == C_START
+    assert "std::rt::lang_start_internal" in names(above_start(sample.stack))
 
 
 def go_stacks():
