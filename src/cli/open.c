@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "cli/inputs.h"
+#include "io/file.h"
 
 enum {
     /* A browser that has not failed by then is showing the page, and may do so for hours. */
@@ -128,8 +129,7 @@ static const char *extension_of_page(const struct shared_flags *flags)
 
 static enum status make_directory(struct arena *arena, const char **directory)
 {
-    const char *parent = getenv("TMPDIR");
-    parent = parent && *parent ? parent : "/tmp";
+    const char *parent = temporary_directory();
     TRY(arena_format(arena, directory, "%s/profctl-XXXXXX", parent));
     if (!mkdtemp((char *)*directory))
         return FAIL(STATUS_LIMIT, "--open: %s: %s; give -o FILE.html", parent, strerror(errno));

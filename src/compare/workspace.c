@@ -14,7 +14,7 @@ const char *const side_names[] = {"base", "new"};
 
 static enum status make_directory(struct workspace *workspace)
 {
-    const char *parent = getenv("TMPDIR") && *getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp";
+    const char *parent = temporary_directory();
     char name[PATH_MAX], resolved[PATH_MAX];
     snprintf(name, sizeof name, "%s/profctl-compare-XXXXXX", parent);
     if (!mkdtemp(name) || !realpath(name, resolved))

@@ -59,11 +59,15 @@ int file_write_all(int descriptor, const void *data, size_t length)
     return 0;
 }
 
-enum status file_open_scratch(int *descriptor)
+const char *temporary_directory(void)
 {
     const char *directory = getenv("TMPDIR");
-    if (!directory || !*directory)
-        directory = "/tmp";
+    return directory && *directory ? directory : "/tmp";
+}
+
+enum status file_open_scratch(int *descriptor)
+{
+    const char *directory = temporary_directory();
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/profctl-XXXXXX", directory);
     *descriptor = mkostemp(path, O_CLOEXEC);

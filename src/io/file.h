@@ -14,6 +14,8 @@ enum status file_read_at(int descriptor, const char *path, uint64_t offset, void
                          size_t capacity, size_t *length);
 /* Returns 0, or an errno value. */
 int file_write_all(int descriptor, const void *data, size_t length);
+/* $TMPDIR, or else /tmp. */
+const char *temporary_directory(void);
 /* A nameless file in $TMPDIR that goes away when it is closed. */
 enum status file_open_scratch(int *descriptor);
 /* Closes it unless it is negative, and leaves -1. Suits SCOPED. */

@@ -98,7 +98,7 @@ enum status program_require_preloadable(const char *path, bool counts_allocation
 /* A real file, where that can be, lets the library's own frames be unwound and named. */
 static enum status open_in_directory(struct preload *preload, struct arena *arena)
 {
-    const char *parent = slice_of(getenv("TMPDIR")).length > 0 ? getenv("TMPDIR") : "/tmp";
+    const char *parent = temporary_directory();
     const char *directory;
     struct statvfs volume;
     TRY(arena_format(arena, &directory, "%s/profctl-XXXXXX", parent));
