@@ -16,7 +16,7 @@ enum {
     MAPPED_MIN_BYTES = 1024 * 1024
 };
 
-static bool is_limited(int resource)
+static bool is_limited(__rlimit_resource_t resource)
 {
     struct rlimit limit;
     return getrlimit(resource, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY;

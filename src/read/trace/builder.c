@@ -31,7 +31,8 @@ enum status event_learn_text(struct arena *arena, struct strings *strings,
 {
     uint32_t code = 0, id = 0;
     if (column->kind != COLUMN_PROCESS_NAME)
-        code = column->kind == COLUMN_STACK_KIND ? stack_kind_find(text) : event_type_find(text);
+        code = column->kind == COLUMN_STACK_KIND ? (unsigned)stack_kind_find(text)
+                                                 : (unsigned)event_type_find(text);
     if (column->kind == COLUMN_PROCESS_NAME || code == EVENT_FOREIGN)
         TRY(strings_intern(arena, strings, text, &id));
     *memo = 1 + code + id;
