@@ -85,6 +85,7 @@ def test_a_flag_that_finds_nothing_to_apply_to_says_so():
 def test_a_pprof_that_needs_too_much_memory_is_named():
     path = make_pprof("a.pb", [([f"f{i}"], 1) for i in range(10_000)])
     results = (
-        profctl("report", path, f"--max-memory={size}M", status=None) for size in range(3, 9)
+        profctl("report", path, f"--max-memory={size}K", status=None)
+        for size in range(1024, 9000, 256)
     )
     assert any("a.pb: out of memory" in result.stderr for result in results)
