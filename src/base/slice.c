@@ -71,22 +71,17 @@ bool slice_take_decimal(struct slice *text, uint64_t *value)
     return true;
 }
 
-static inline bool take_hex(struct slice *text, uint64_t *value)
+bool slice_take_hex(struct slice *text, uint64_t *value)
 {
-    /* Each digit's value, plus one. Digits and letters alternate at random in an address. */
-    static const uint8_t values[256] = {
-        ['0'] = 1, 2,  3,  4,  5,  6,          7,  8,  9,  10, ['A'] = 11,
-        12,        13, 14, 15, 16, ['a'] = 11, 12, 13, 14, 15, 16};
     struct slice rest = *text;
     if (!slice_take(&rest, "0x"))
         slice_take(&rest, "0X");
     uint64_t sum = 0;
     size_t length = 0;
-    for (unsigned digit; length < rest.length && (digit = values[(uint8_t)rest.data[length]]);
-         length++) {
+    for (int digit; length < rest.length && (digit = hex_digit(rest.data[length])) >= 0; length++) {
         if (sum >> 60)
             return false;
-        sum = sum << 4 | (digit - 1);
+        sum = sum << 4 | (unsigned)digit;
     }
     if (length == 0)
         return false;
@@ -133,43 +128,9 @@ bool slice_to_signed(struct slice text, int64_t *value)
     return true;
 }
 
-/* The value of eight hexadecimal digits. `*is_valid` is cleared when they are anything else. */
-static uint64_t eight_hex_digits(const char *text, bool *is_valid)
-{
-    const uint64_t ones = UINT64_MAX / 255;
-    uint64_t word;
-    memcpy(&word, text, sizeof word);
-    word = __builtin_bswap64(word);
-    uint64_t lower = word | 0x20 * ones;
-    uint64_t digits = (word + (0x80 - '0') * ones) & ~(word + (0x7f - '9') * ones);
-    uint64_t letters = (lower + (0x80 - 'a') * ones) & ~(lower + (0x7f - 'f') * ones);
-    *is_valid &= ((digits | letters) & ~word & 0x80 * ones) == 0x80 * ones;
-    word = (word & 0x0f * ones) + 9 * (word >> 6 & ones);
-    word = (word | word >> 4) & 0x00ff00ff00ff00ffU;
-    word = (word | word >> 8) & 0x0000ffff0000ffffU;
-    return (word | word >> 16) & UINT32_MAX;
-}
-
-bool slice_take_hex(struct slice *text, uint64_t *value)
-{
-    return take_hex(text, value);
-}
-
 bool slice_to_hex(struct slice text, uint64_t *value)
 {
-    /* An address has 8 to 16 digits, which two words cover. */
-    struct slice digits = text;
-    slice_take(&digits, "0x");
-    if (digits.length >= 8 && digits.length <= 16) {
-        bool is_valid = true;
-        uint64_t high = eight_hex_digits(digits.data, &is_valid);
-        uint64_t low = eight_hex_digits(digits.data + digits.length - 8, &is_valid);
-        if (is_valid) {
-            *value = high >> 4 * (16 - digits.length) << 32 | low;
-            return true;
-        }
-    }
-    return take_hex(&text, value) && text.length == 0;
+    return slice_take_hex(&text, value) && text.length == 0;
 }
 
 bool slice_to_double(struct slice text, double *value)

@@ -73,9 +73,11 @@ static inline bool is_space(char c)
 /* 0 to 15, or -1. */
 static inline int hex_digit(char c)
 {
-    if (is_digit(c))
-        return c - '0';
-    return (c | 0x20) >= 'a' && (c | 0x20) <= 'f' ? (c | 0x20) - 'a' + 10 : -1;
+    /* Each value plus one. Digits and letters alternate at random, so a branch would be slow. */
+    static const uint8_t values[256] = {
+        ['0'] = 1, 2,  3,  4,  5,  6,          7,  8,  9,  10, ['A'] = 11,
+        12,        13, 14, 15, 16, ['a'] = 11, 12, 13, 14, 15, 16};
+    return values[(uint8_t)c] - 1;
 }
 
 static inline struct slice slice_trim_start(struct slice text)

@@ -59,15 +59,22 @@ void row_reject(struct damage *damage, struct line line, const struct json_error
                        error->cause, error->position - line.text.data + 1);
 }
 
-/* A size that cannot be read must not let a budget pass. */
-static void observe_witness(struct source *source, struct json value, uint64_t line)
+/* False when the value is there, but is no size. */
+static bool take_witness(struct witness *witness, struct json value, uint64_t line)
 {
     struct number bytes;
     if (value.type == JSON_ABSENT || value.type == JSON_NULL)
-        return;
-    if (json_number(value, &bytes) && bytes.real >= 0)
-        witness_offer(&source->row_witness, bytes, line);
-    else if (!is_damaged(&source->damage))
+        return true;
+    if (!json_number(value, &bytes) || bytes.real < 0)
+        return false;
+    witness_offer(witness, bytes, line);
+    return true;
+}
+
+/* A size that cannot be read must not let a budget pass. */
+static void observe_witness(struct source *source, struct json value, uint64_t line)
+{
+    if (!take_witness(&source->row_witness, value, line) && !is_damaged(&source->damage))
         damage_flaw(&source->damage, line, "allocated bytes must be a number, 0 or more, not %.*s",
                     SLICE_FORMAT(slice_head(value.text, 40)));
 }
@@ -193,18 +200,6 @@ static enum status read_line(struct reading *reading, struct harness_scan *scan,
     return STATUS_OK;
 }
 
-/* False when the value needs observe_witness() to complain of it. */
-static bool digest_witness(struct witness *witness, struct json value, uint64_t line)
-{
-    struct number bytes;
-    if (value.type <= JSON_NULL)
-        return true;
-    if (!json_number(value, &bytes) || bytes.real < 0)
-        return false;
-    witness_offer(witness, bytes, line);
-    return true;
-}
-
 /* Rows that are only copied, and that no harness wrote, come down to their largest witness. */
 static void digest_rows(struct digest *digest)
 {
@@ -212,11 +207,10 @@ static void digest_rows(struct digest *digest)
     struct witness witness = {0};
     struct row_fields fields;
     struct json_error error;
-    for (struct slice line;
-         digest_peek(digest, &line) && row_scan(&layout, line, &fields, &error) &&
-         fields.hints == 0 &&
-         digest_witness(&witness, fields.alloc_bytes, digest->line_count + 1) &&
-         digest_witness(&witness, fields.allocated_bytes, digest->line_count + 1);)
+    for (struct slice line; digest_peek(digest, &line) &&
+                            row_scan(&layout, line, &fields, &error) && fields.hints == 0 &&
+                            take_witness(&witness, fields.alloc_bytes, digest->line_count + 1) &&
+                            take_witness(&witness, fields.allocated_bytes, digest->line_count + 1);)
         digest_take(digest, line);
     _Static_assert(sizeof witness <= sizeof digest->sums, "the witness fits");
     memcpy(digest->sums, &witness, sizeof witness);

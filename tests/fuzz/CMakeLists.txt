@@ -1,5 +1,6 @@
 # With libFuzzer's instrumentation this is the fuzzer; otherwise it replays files.
-add_executable(fuzz targets.c process.c runtimes.c store.c tallies.c unwind.c ${CMAKE_SOURCE_DIR}/src/cli/main.c)
+add_executable(fuzz targets.c parsers.c process.c runtimes.c store.c tallies.c unwind.c
+                    ${CMAKE_SOURCE_DIR}/src/cli/main.c)
 set_source_files_properties(${CMAKE_SOURCE_DIR}/src/cli/main.c PROPERTIES COMPILE_DEFINITIONS
                             main=profctl_main)
 target_link_libraries(fuzz PRIVATE profctl_commands)

@@ -51,6 +51,7 @@ static enum status take_section(struct cursor *cursor, struct block_writer *writ
 {
     struct columns_out out;
     columns_out_init(&out, writer->arena);
+    out.is_noisy = true; /* which compresses fastest */
     const uint8_t *key = cursor->at;
     while (cursor_left(cursor) >= RECORD_HEAD_BYTES && memcmp(cursor->at, key, 3) == 0) {
         cursor_skip(cursor, 3);

@@ -1,12 +1,17 @@
 /* A target hands the fuzzer's bytes to whole commands, so that whatever a reader accepts must also
- * survive analysis and writing. Each readable row of the format table is a target; the others are
- * listed here. $FUZZ_TARGET picks one, and without it their names are printed. */
+ * survive analysis and writing. With $FUZZ_PARSER_ONLY they go to the parser alone, which is many
+ * times faster. Each readable row of the format table is a target; the others are listed here.
+ * $FUZZ_TARGET picks one, and without it their names are printed. */
+#include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/hash.h"
 #include "formats/table.h"
+#include "parsers.h"
 #include "process.h"
 #include "runtimes.h"
 #include "store.h"
@@ -24,14 +29,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 struct target {
     const char *name;
     const char *file; /* that the bytes are written to */
+    parser *parse;
     const char *commands[12];
     enum status (*take)(struct slice bytes); /* in place of writing them as they are */
 };
 
-/* A format's commands take turns, chosen by the sum of the input's bytes. */
+/* A format's commands take turns, chosen by a hash of the input. */
 static const struct target any_format = {
     NULL,
     "input",
+    parse_artifact,
     {"report input --top 0" CONFINED, "ingest input -o /dev/null" CONFINED,
      "convert input --to pprof" CONFINED, "report input --tree --json --inline" CONFINED,
      "convert input --to html" CONFINED, "diff input input" CONFINED,
@@ -39,20 +46,22 @@ static const struct target any_format = {
 };
 
 static const struct target others[] = {
-    {"detection", "input", {"report input" CONFINED}},
-    {"criterion-sample", "new/sample.json", {"diff new new" CONFINED}},
-    {"criterion-benchmark", "new/benchmark.json", {"diff new new" CONFINED}},
-    {"maps", "input", {"report cpu.hist --maps input" CONFINED}},
-    {"perf-map", "input", {"report cpu.hist --perfmap input --modules" CONFINED}},
-    {"catalog", "input", {"check cpu.hist --config input --workload w" CONFINED}},
-    {"suppressions", "input", {"report cpu.hist --suppress input" CONFINED}},
-    {"names", "input", {"report input --from folded --names short" CONFINED}},
-    {"categories", "input", {"report cpu.hist --cats input" CONFINED}},
+    {"detection", "input", parse_artifact, {"report input" CONFINED}},
+    {"criterion-sample", "new/sample.json", parse_criterion, {"diff new new" CONFINED}},
+    {"criterion-benchmark", "new/benchmark.json", parse_criterion, {"diff new new" CONFINED}},
+    {"maps", "input", parse_maps, {"report cpu.hist --maps input" CONFINED}},
+    {"perf-map", "input", parse_perf_map, {"report cpu.hist --perfmap input --modules" CONFINED}},
+    {"catalog", "input", parse_catalog, {"check cpu.hist --config input --workload w" CONFINED}},
+    {"suppressions", "input", parse_suppressions, {"report cpu.hist --suppress input" CONFINED}},
+    {"names", "input", parse_names, {"report input --from folded --names short" CONFINED}},
+    {"categories", "input", parse_categories, {"report cpu.hist --cats input" CONFINED}},
     {"binary",
      "input",
+     parse_binary,
      {"symbolize -e input -f -i -C 1050 1150 1180 11a0 11d0 1210 1260" CONFINED}},
     {"go-binary",
      "input",
+     parse_binary,
      {"symbolize -e input -f -i 401020 40b000 420010 444444 455550" CONFINED}},
     {"ledger", .take = fuzz_ledger},
     {"wasm-snapshot", .take = fuzz_wasm_snapshot},
@@ -65,13 +74,15 @@ static const struct target others[] = {
     {"jitdump", .take = fuzz_jitdump},
     {"wasm",
      "input",
+     parse_wasm,
      {"wasm --cpuprofile /dev/null --rewritten /dev/null input",
       "wasm --memprofile /dev/null --inuse --rewritten /dev/null input",
       "wasm --cpuprofile /dev/null --memprofile /dev/null --rewritten /dev/null input",
       "symbolize -e input -f -i -C 5 20 60 14c 200 400" CONFINED}},
-    {"kallsyms", "input", {"report kernel.hist --kallsyms input" CONFINED}},
+    {"kallsyms", "input", parse_kallsyms, {"report kernel.hist --kallsyms input" CONFINED}},
     {"store",
      "input",
+     parse_store,
      {"db verify input" BOUNDED, "report input --where branch!=x --since 2026-01-01" CONFINED,
       "convert input --to jsonl" CONFINED, "db compact input --keep 2026-01-02" BOUNDED,
       "db export input -o export --since 2026-01-01" BOUNDED, "db history input parse" BOUNDED,
@@ -82,19 +93,28 @@ static const struct target others[] = {
 };
 
 static struct target chosen;
-static char directory[] = "/tmp/profctl-fuzz-XXXXXX";
+static int input_descriptor;
+static bool is_parser_only;
+static char directory[PATH_MAX];
 
-static void write_bytes(const char *path, const void *data, size_t size)
+/* A file is not emptied first, which would make the file system flush it. */
+static void write_bytes(int descriptor, const void *data, size_t size)
 {
-    unlink(path); /* truncating would make the file system flush */
-    FILE *file = fopen(path, "w");
-    if (!file || (size > 0 && fwrite(data, 1, size, file) != size) || fclose(file) != 0)
+    if (pwrite(descriptor, data, size, 0) != (ssize_t)size ||
+        ftruncate(descriptor, (off_t)size) != 0)
         abort();
+}
+
+static int create(const char *path)
+{
+    return open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
 }
 
 static void write_text(const char *path, const char *text)
 {
-    write_bytes(path, text, strlen(text));
+    int descriptor = create(path);
+    write_bytes(descriptor, text, strlen(text));
+    close(descriptor);
 }
 
 /* What the commands read beside the fuzzer's bytes. */
@@ -113,9 +133,7 @@ static void write_surroundings(void)
 
 static void clean_up(void)
 {
-    char command[64];
-    snprintf(command, sizeof command, "rm -rf %s", directory);
-    if (system(command) != 0)
+    if (setenv("FUZZ_DIRECTORY", directory, 1) != 0 || system("rm -rf \"$FUZZ_DIRECTORY\"") != 0)
         abort();
 }
 
@@ -141,11 +159,16 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
         offer(others[i], wanted);
     if (!chosen.name)
         exit(wanted ? 2 : 0);
+    const char *parent = getenv("TMPDIR");
+    snprintf(directory, sizeof directory, "%s/profctl-fuzz-XXXXXX", parent ? parent : "/tmp");
     if (!mkdtemp(directory) || chdir(directory) != 0)
         abort();
     atexit(clean_up);
     unsetenv("DEBUGINFOD_URLS");
     write_surroundings();
+    input_descriptor = chosen.take ? -1 : create(chosen.file);
+    is_parser_only = getenv("FUZZ_PARSER_ONLY") != NULL;
+    memory_set_capacity(256 << 20);
     return 0;
 }
 
@@ -155,15 +178,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     while (count < COUNT_OF(chosen.commands) && chosen.commands[count])
         count++;
     if (!chosen.take)
-        write_bytes(chosen.file, data, size);
+        write_bytes(input_descriptor, data, size);
     else if (chosen.take((struct slice){(const char *)data, size}) != STATUS_OK)
         abort();
     if (count == 0)
         return 0;
-    size_t turn = 0;
-    for (size_t i = 0; i < size; i++)
-        turn += data[i];
+    size_t turn = hash_bytes(data, size);
     bool is_format = chosen.commands[0] == any_format.commands[0];
+    if (is_parser_only) {
+        (void)!chosen.parse((struct trial){is_format ? chosen.name : NULL, turn});
+        return 0;
+    }
     char line[512];
     snprintf(line, sizeof line, "profctl %s %s %s", chosen.commands[turn % count],
              is_format ? "--from" : "", is_format ? chosen.name : "");

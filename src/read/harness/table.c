@@ -9,12 +9,14 @@ static struct slice table_line(const struct harness_scan *scan, char separator)
 
 bool table_may_start(struct slice line)
 {
+    uint32_t name, command;
+    memcpy(&name, "name", sizeof name);
+    memcpy(&command, "mman", sizeof command);
     for (size_t at = 0; at + 4 <= line.length; at++) {
         uint32_t letters;
         memcpy(&letters, line.data + at, sizeof letters);
         letters |= 0x20202020; /* lower case */
-        if (memcmp(&letters, "name", sizeof letters) == 0 ||
-            memcmp(&letters, "mman", sizeof letters) == 0)
+        if (letters == name || letters == command)
             return true;
     }
     return false;
