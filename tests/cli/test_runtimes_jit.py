@@ -143,7 +143,7 @@ def load(time, start, index, name):
     return dump_record(0, time, body + bytes(0x100))
 
 
-def moving_code(is_monotonic):
+def moving_code(is_monotonic, more_samples=()):
     """`first` moves away at time 20, and `second` takes its place at 30."""
     header = struct.pack("<6IQQ", 0x4A695444, 1, 40, 62, 0, 7, 0, 0)
     move = dump_record(1, 20, struct.pack("<IIQQQQQ", 7, 7, 0x6000, 0x5000, 0x6000, 0x100, 1))
@@ -162,6 +162,8 @@ def moving_code(is_monotonic):
     recording.mmap(2, 7, 0x5000, 0x2000, "//anon")
     for time, address in (15, 0x5010), (25, 0x6010), (35, 0x5010), (36, 0x5010), (37, 0x5010):
         recording.sample(time, 7, address)
+    for time, *chain in more_samples:
+        recording.sample(time, 7, *chain)
     recording.save(Path("perf.data"))
     return write("jit-7.dump", dump)
 
@@ -170,6 +172,14 @@ def test_code_that_moved_has_the_name_of_its_time():
     moving_code(is_monotonic=True)
     assert report_rows("perf.data", "--sample-type", "samples") == {"first": 2, "second": 3}
     assert "first a.c:5" in profctl("report", "perf.data", "--by", "line").stdout
+
+
+def test_replaced_code_is_named_as_a_caller_and_between_native_samples():
+    native, caller = 0x1010, 0x5011
+    samples = (16, native), (17, native, caller), (38, native), (39, native, caller)
+    moving_code(is_monotonic=True, more_samples=samples)
+    rows = report_rows("perf.data", "--sample-type", "samples", column="cum")
+    assert (rows["first"], rows["second"]) == (3, 4)
 
 
 def test_without_a_common_clock_replaced_code_is_not_guessed():

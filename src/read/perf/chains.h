@@ -14,6 +14,7 @@ struct known_chain {
     struct chain_setting setting;
     uint32_t position, length; /* of its words, in bytes; the length is 0 for none */
     uint32_t stack, kernel_depth;
+    bool has_jit_site;
 };
 
 /* A zeroed value is empty. */

@@ -124,8 +124,12 @@ static enum status locate_jit_site(struct tasks *tasks, struct jit_site site, ui
                offsetof(struct jit_site, location), &id));
     *location = tasks->jit_sites.items[id].location;
     struct location added = {site.address, .mapping = site.mapping, .flags = site.flags};
-    return *location == site.location ? ARRAY_PUSH(&profile->arena, profile->locations, added)
-                                      : STATUS_OK;
+    if (*location != site.location)
+        return STATUS_OK;
+    while (tasks->is_jit_site.count <= site.location)
+        TRY(ARRAY_PUSH(tasks->arena, tasks->is_jit_site, false));
+    tasks->is_jit_site.items[site.location] = true;
+    return ARRAY_PUSH(&profile->arena, profile->locations, added);
 }
 
 enum status tasks_locate_uncached(struct tasks *tasks, const struct process *process,

@@ -95,14 +95,6 @@ static enum status default_name(struct arena *arena, const struct perf_event_att
     return STATUS_OK;
 }
 
-/* Whatever the caller shows, two things need each sample's time: naming generated code, and taking
- * unwound stacks from a stored copy of the profile. A recorder chooses for itself. */
-static void keep_times(struct perf_session *session)
-{
-    if (!session->options.is_live)
-        session->tally.timed_event_count = UINT32_MAX;
-}
-
 enum status perf_session_add_event(struct perf_session *session, const struct perf_event_attr *attr,
                                    struct slice name, struct slice ids)
 {
@@ -111,8 +103,9 @@ enum status perf_session_add_event(struct perf_session *session, const struct pe
     if (position == EVENTS_MAX)
         return FAIL(STATUS_LIMIT, "%s: has more than %d events; record fewer",
                     session->options.damage->path, EVENTS_MAX);
-    if (attr->sample_type & PERF_SAMPLE_STACK_USER)
-        keep_times(session);
+    /* Unwound stacks are taken from a stored copy of the profile by their times. */
+    if ((attr->sample_type & PERF_SAMPLE_STACK_USER) && !session->options.is_live)
+        session->tally.timed_event_count = UINT32_MAX;
     const char *fallback;
     TRY(default_name(arena, attr, &fallback));
     struct tally_event tallied = {slice_of(fallback),
@@ -243,9 +236,9 @@ static enum status deliver_sample(struct perf_session *session, const struct rec
         TRY(tasks_labels(&session->tasks, thread, &labels));
     uint32_t position = session->stacks.event = (uint32_t)(event - session->events.items);
     TRY(stacks_add(&session->stacks, attr, &sample, thread->process, &stack, &kernel_depth));
-    if (session->tasks.jit_sites.count > 0)
-        keep_times(session);
     const struct perf_session_options *options = &session->options;
+    /* Generated code is named by its time. A recorder chooses for itself what has one. */
+    session->tally.keeps_time = session->stacks.has_jit_site && !options->is_live;
     if (options->listener)
         TRY(options->listener->hear_sample(
             options->listener->context,

@@ -294,6 +294,11 @@ static enum status build_stack(struct stacks *stacks, const struct perf_event_at
         TRY(profile_add_named_location(stacks->tasks->profile, SLICE(TRUNCATED_NAME), &root));
         TRY(ARRAY_PUSH(stacks->tasks->arena, stacks->frames, root));
     }
+    const struct tasks *tasks = stacks->tasks;
+    stacks->has_jit_site = false;
+    ARRAY_EACH (frame, stacks->frames)
+        stacks->has_jit_site |=
+            *frame < tasks->is_jit_site.count && tasks->is_jit_site.items[*frame];
     return intern_frames(stacks, stack);
 }
 
@@ -314,12 +319,14 @@ enum status stacks_add(struct stacks *stacks, const struct perf_event_attr *attr
     if (is_known) {
         *stack = place->stack;
         *kernel_depth = place->kernel_depth;
+        stacks->has_jit_site = place->has_jit_site;
         return STATUS_OK;
     }
     TRY(build_stack(stacks, attr, sample, process, stack, kernel_depth, &is_chain_alone));
     if (!is_chain_alone)
         return STATUS_OK;
-    return chains_keep(
-        arena, &stacks->chains, sample->callchain,
-        (struct known_chain){setting, .stack = *stack, .kernel_depth = *kernel_depth}, place);
+    return chains_keep(arena, &stacks->chains, sample->callchain,
+                       (struct known_chain){setting, .stack = *stack, .kernel_depth = *kernel_depth,
+                                            .has_jit_site = stacks->has_jit_site},
+                       place);
 }

@@ -37,6 +37,7 @@ struct stacks {
     ARRAY(struct known_rule) rules; /* by location */
     index_array frames;             /* the locations of the stack in hand, leaf first */
     bool is_cut;                    /* that stack has outer frames that cannot be found */
+    bool has_jit_site;              /* it has a frame that may be generated code */
     /* The stack before, root first: the next often starts with the same nodes. */
     ARRAY(struct stack_node) previous; /* `parent` holds the node itself */
     struct chain_memory chains;

@@ -69,7 +69,7 @@ enum status tally_add(struct tally *tally, uint32_t event, uint32_t stack, uint3
         tally->first_time_ns = time_ns;
     tally->last_time_ns = MAX(tally->last_time_ns, time_ns);
     uint32_t id = tally->rows.count;
-    if (event < tally->timed_event_count && time_ns != 0)
+    if ((event < tally->timed_event_count || tally->keeps_time) && time_ns != 0)
         TRY(ARRAY_PUSH(tally->arena, tally->rows,
                        (struct tally_row){{stack, labels, (int64_t)time_ns}, event}));
     else

@@ -24,6 +24,7 @@ struct tally {
     struct arena *arena;
     struct profile *profile;
     uint32_t timed_event_count; /* the samples of the first so many events keep their times */
+    bool keeps_time;            /* so do all samples, while this is set */
     ARRAY(struct tally_event) events;
     ARRAY(struct tally_row) rows;
     struct index index;

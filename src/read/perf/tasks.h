@@ -62,6 +62,7 @@ struct tasks {
     uint32_t generation;
     ARRAY(struct announced_mapping *) announced;
     ARRAY(struct jit_site) jit_sites;
+    ARRAY(bool) is_jit_site; /* by location, up to the last that is one */
     struct index jit_index;
     struct cached_location *cache;
 };
