@@ -120,8 +120,38 @@ bool json_number(struct json value, struct number *number)
     return true;
 }
 
+/* The value of eight hexadecimal digits. `*is_valid` is cleared when they are anything else. */
+static uint64_t eight_hex_digits(const char *text, bool *is_valid)
+{
+    const uint64_t ones = UINT64_MAX / 255;
+    uint64_t word;
+    memcpy(&word, text, sizeof word);
+    word = __builtin_bswap64(word);
+    uint64_t lower = word | 0x20 * ones;
+    uint64_t digits = (word + (0x80 - '0') * ones) & ~(word + (0x7f - '9') * ones);
+    uint64_t letters = (lower + (0x80 - 'a') * ones) & ~(lower + (0x7f - 'f') * ones);
+    *is_valid &= ((digits | letters) & ~word & 0x80 * ones) == 0x80 * ones;
+    word = (word & 0x0f * ones) + 9 * (word >> 6 & ones);
+    word = (word | word >> 4) & 0x00ff00ff00ff00ffU;
+    word = (word | word >> 8) & 0x0000ffff0000ffffU;
+    return (word | word >> 16) & UINT32_MAX;
+}
+
 bool json_address(struct json value, uint64_t *address)
 {
-    return value.type == JSON_STRING ? slice_to_hex(inside_quotes(value), address)
-                                     : json_unsigned(value, address);
+    if (value.type != JSON_STRING)
+        return json_unsigned(value, address);
+    /* A trace has one on each line. Nearly all have 8 to 16 digits, which two words cover. */
+    struct slice digits = inside_quotes(value);
+    slice_take(&digits, "0x");
+    if (digits.length >= 8 && digits.length <= 16) {
+        bool is_valid = true;
+        uint64_t high = eight_hex_digits(digits.data, &is_valid);
+        uint64_t low = eight_hex_digits(digits.data + digits.length - 8, &is_valid);
+        if (is_valid) {
+            *address = high >> 4 * (16 - digits.length) << 32 | low;
+            return true;
+        }
+    }
+    return slice_to_hex(inside_quotes(value), address);
 }

@@ -121,6 +121,12 @@ void output_overflow(struct output *output, const void *data, size_t length)
         if (output->error != 0 || !grow(output, output->length + length + 1))
             return;
     } else {
+        /* Writes that end on a round offset cost the kernel less. */
+        size_t room = MIN(length, output->capacity_bytes - output->length);
+        memcpy(output->buffer + output->length, data, room);
+        output->length += room;
+        data = (const char *)data + room;
+        length -= room;
         empty_buffer(output, length >= output->capacity_bytes ? 0 : BEHIND_BLOCK_COUNT - 1);
         if (length >= output->capacity_bytes) {
             write_through(output, data, length);

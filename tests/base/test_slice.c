@@ -1,6 +1,8 @@
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/slice.h"
+#include "codec/json.h"
 #include "support.h"
 
 /* Every byte in every place of every length, against the C library. */
@@ -16,6 +18,13 @@ static void hexadecimal_is_read_as_by_strtoull(void **state)
                 uint64_t value;
                 bool is_valid = strspn(digits, "0123456789abcdefABCDEF") == length;
                 assert_int_equal(slice_to_hex(slice_of(text), &value), is_valid);
+                if (is_valid)
+                    assert_int_equal(value, strtoull(digits, NULL, 16));
+                char quoted[32];
+                snprintf(quoted, sizeof quoted, "\"%s\"", text);
+                value = 0;
+                assert_int_equal(json_address((struct json){slice_of(quoted), JSON_STRING}, &value),
+                                 is_valid);
                 if (is_valid)
                     assert_int_equal(value, strtoull(digits, NULL, 16));
             }
