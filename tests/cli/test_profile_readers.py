@@ -7,6 +7,7 @@ import re
 import struct
 
 import pytest
+from profiles import make_pprof, message
 from support import SAVED_AS, pprof, profctl, profctl_json, read_jsonl, report_rows, shared, write
 
 # file: default type, total, top function, its flat value
@@ -236,3 +237,12 @@ def test_text_profiles_as_people_save_them(name):
     expected = summary(write("clean", text))
     for form in ("utf16le", "timestamps", "ansi"):
         assert summary(write(form, SAVED_AS[form](text))) == expected
+
+
+def test_a_period_type_in_two_records_is_merged():
+    whole = make_pprof("whole.pb", [("main", 5)]).read_bytes()
+    # String 1 is "cpu". The unit is only in the earlier record.
+    path = write("split.pb", whole + message((11, message((1, 1)))))
+    profctl("convert", path, "-o", "split.jsonl")
+    expected = {"type": "cpu", "unit": "nanoseconds"}
+    assert read_jsonl("split.jsonl")[0]["row"]["period_type"] == expected

@@ -26,6 +26,7 @@ static enum status id_define(struct arena *arena, struct id_table *table, uint64
                                           : map_put(arena, &table->sparse, id, value);
 }
 
+/* Sets only the fields that `record` has, since protobuf merges a message that comes in pieces. */
 static enum status read_value_type(struct decoder *decoder, struct slice record,
                                    struct value_type *type)
 {
@@ -33,15 +34,20 @@ static enum status read_value_type(struct decoder *decoder, struct slice record,
         TYPE = 1,
         UNIT
     };
-    struct wire_message message;
-    TRY(wire_read_message(record, (struct wire_shape){UNIT}, &message, NULL, NULL));
-    TRY(pprof_intern(decoder, message.fields[TYPE], &type->type));
-    return pprof_intern(decoder, message.fields[UNIT], &type->unit);
+    for (struct cursor cursor = cursor_over(record); cursor_left(&cursor) > 0;) {
+        struct wire_field field = wire_take_field(&cursor);
+        if (cursor.failed || (field.number <= UNIT && field.type != WIRE_VARINT))
+            return wire_fail();
+        if (field.number <= UNIT)
+            TRY(pprof_intern(decoder, field.value,
+                             field.number == TYPE ? &type->type : &type->unit));
+    }
+    return STATUS_OK;
 }
 
 enum status pprof_add_sample_type(struct decoder *decoder, struct slice record)
 {
-    struct value_type type;
+    struct value_type type = {0};
     TRY(read_value_type(decoder, record, &type));
     return ARRAY_PUSH(&decoder->profile->arena, decoder->profile->sample_types, type);
 }
