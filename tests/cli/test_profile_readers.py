@@ -246,3 +246,11 @@ def test_a_period_type_in_two_records_is_merged():
     profctl("convert", path, "-o", "split.jsonl")
     expected = {"type": "cpu", "unit": "nanoseconds"}
     assert read_jsonl("split.jsonl")[0]["row"]["period_type"] == expected
+
+
+def test_sample_types_of_one_name_keep_their_values_in_jsonl():
+    path = make_pprof("twice.pb", [("main", (5, 7))], types=("cpu/count", "cpu/nanoseconds"))
+    profctl("convert", path, "-o", "twice.jsonl")
+    for saved in (path, "twice.jsonl"):
+        assert report_rows(saved) == {"main": 7}
+        assert report_rows(saved, "--sample-type", "cpu") == {"main": 5}

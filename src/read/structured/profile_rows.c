@@ -246,20 +246,32 @@ static enum status read_labels(struct profile_rows *rows, struct json object, ui
     return STATUS_OK;
 }
 
+/* Types may share a name. Their values are written in the types' order, so `next` tells which. */
+static bool find_value(const struct profile *profile, struct slice name, uint32_t next,
+                       uint32_t *position)
+{
+    *position = next;
+    return (next < profile->sample_types.count &&
+            slice_equal(profile_text(profile, profile->sample_types.items[next].type), name)) ||
+           profile_find_sample_type(profile, name, position);
+}
+
 static enum status read_values(struct profile_rows *rows, struct json object)
 {
     const struct profile *profile = rows->profile;
     if (object.type != JSON_OBJECT)
         return FAIL(STATUS_INPUT, "a sample row needs \"values\"");
     memset(rows->values, 0, profile->sample_types.count * sizeof *rows->values);
+    uint32_t next = 0;
     JSON_EACH_MEMBER (key, value, object) {
         struct slice name;
         uint32_t position;
         TRY(json_text(rows->scratch, key, &name));
-        if (!profile_find_sample_type(profile, name, &position) ||
+        if (!find_value(profile, name, next, &position) ||
             !json_signed(value, &rows->values[position]))
             return FAIL(STATUS_INPUT, "the value '%.*s' is no whole number of a declared type",
                         SLICE_FORMAT(name));
+        next = position + 1;
     }
     return STATUS_OK;
 }
