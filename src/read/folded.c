@@ -17,14 +17,17 @@ struct folded {
     uint64_t first_rounded_line;
 };
 
-/* Names may hold blanks, so the count is the last word. */
+/* Names may hold blanks, so the count is the last word. An empty stack is a blank and its counts,
+ * so `*stack` keeps the blanks around it. */
 static bool split_line(struct slice line, struct slice *stack, struct slice *count)
 {
+    while (line.length > 0 && is_space(line.data[line.length - 1]))
+        line.length--;
     size_t start = line.length;
     while (start > 0 && !is_space(line.data[start - 1]))
         start--;
     *count = slice_skip(line, start);
-    *stack = slice_trim(slice_head(line, start));
+    *stack = slice_head(line, start);
     double value;
     return start > 0 && slice_to_double(*count, &value);
 }
@@ -63,8 +66,8 @@ static bool has_two_counts(struct input *input)
     bool has_line = false;
     lines_init(&lines, input, &scratch, NULL);
     for (struct line line; lines_next(&lines, &line);) {
-        struct slice stack = slice_trim(line.text), count;
-        if (slice_starts_with(stack, "# ") || !split_line(stack, &stack, &count))
+        struct slice stack = line.text, count;
+        if (slice_starts_with(slice_trim(stack), "# ") || !split_line(stack, &stack, &count))
             continue;
         if (!split_line(stack, &stack, &count))
             return has_line && line.is_unfinished;
@@ -116,9 +119,6 @@ static enum status add_line(struct folded *folded, struct line line)
     int64_t values[2];
     if (slice_trim(line.text).length == 0 || slice_starts_with(line.text, "# "))
         return STATUS_OK;
-    /* An empty stack is a blank and its count, so only the line's end is trimmed. */
-    while (is_space(line.text.data[line.text.length - 1]))
-        line.text.length--;
     struct slice stack = line.text, count;
     for (uint32_t type = type_count; type-- > 0;) {
         if (split_line(stack, &stack, &count) &&
@@ -137,6 +137,7 @@ static enum status add_line(struct folded *folded, struct line line)
              source->path, line.number);
     struct sample sample = {.time_ns = SAMPLE_UNTIMED};
     uint32_t depth = 0;
+    stack = slice_trim(stack);
     for (struct slice name; slice_take_until(&stack, ';', &name);) {
         uint32_t location;
         if (++depth > STACK_DEPTH_MAX)

@@ -28,3 +28,10 @@ def test_two_counts_on_every_line_are_before_and_after():
 def test_one_line_with_one_count_keeps_numbers_in_names():
     path = write("stacks.txt", "pool;worker 2 5\n" * 10000 + "main;emit 20\n")
     assert report_rows(path) == {"worker 2": 50000, "emit": 20}
+
+
+def test_an_empty_stack_may_have_two_counts():
+    path = write("stacks.folded", " 1 2\nmain;pack 10 20\nmain;seal 30 40\n")
+    assert profctl_json("report", path)["total"] == 2 + 20 + 40
+    assert profctl_json("report", path, "--sample-type", "before")["total"] == 1 + 10 + 30
+    assert report_rows(path)["seal"] == 40
