@@ -113,3 +113,10 @@ def test_the_order_of_keys_does_not_matter(name):
             document = {"padding": "x" * 100_000} | document
         for indent in (None, 2):
             assert folded(write("input", json.dumps(document, indent=indent))) == folded(path)
+
+
+def test_a_speedscope_fraction_without_a_point_is_said_to_be_rounded():
+    profile = {"type": "sampled", "unit": "none", "samples": [[0], [0]], "weights": [1e-05, 3]}
+    text = json.dumps({"shared": {"frames": [{"name": "fire"}]}, "profiles": [profile]})
+    assert "." not in text
+    assert "fractional weights are rounded" in profctl("report", write("w.json", text)).stderr

@@ -72,7 +72,8 @@ static enum status parse_value(struct speedscope *scope, struct json json, int64
     if (!json_scaled(json, scope->unit->decimals, value))
         return json_file_reject(&scope->file, json.text.data,
                                 "a weight or time is missing, or out of range");
-    if (scope->unit->column != COLUMN_TIME && memchr(json.text.data, '.', json.text.length))
+    if (scope->unit->column != COLUMN_TIME && (memchr(json.text.data, '.', json.text.length) ||
+                                               memchr(json.text.data, '-', json.text.length)))
         scope->has_rounded |= json_double(json, &real) && real != (double)*value;
     return STATUS_OK;
 }
