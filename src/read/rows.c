@@ -284,9 +284,8 @@ enum status json_document_read(struct reading *reading)
     if (is_damaged(&source->damage))
         return STATUS_OK;
     if (!json_parse(text, &document, &error)) {
-        damage_at_line(&source->damage, text_line_number(slice_trim(text), error.position),
-                       "%s: %s", error.is_cut ? "the document is cut short" : "not valid JSON",
-                       error.cause);
+        damage_at_line(&source->damage, text_line_number(text, error.position), "%s: %s",
+                       error.is_cut ? "the document is cut short" : "not valid JSON", error.cause);
         return STATUS_OK;
     }
     /* No string holds a line end, so the space around one is only layout. */

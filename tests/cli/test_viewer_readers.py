@@ -120,3 +120,11 @@ def test_a_speedscope_fraction_without_a_point_is_said_to_be_rounded():
     text = json.dumps({"shared": {"frames": [{"name": "fire"}]}, "profiles": [profile]})
     assert "." not in text
     assert "fractional weights are rounded" in profctl("report", write("w.json", text)).stderr
+
+
+def test_blank_lines_before_a_document_count_in_the_line_of_its_damage():
+    event = '{"ph": "X", "name": "fire", "ts": 0, "dur": 1, "pid": 1, "tid": 1}'
+    path = write("cut.json", '\n\n{"traceEvents": [\n' + event + ',\n{"ph"')
+    assert "cut.json:5: the trace is cut short" in profctl("report", path).stderr
+    path = write("coz.analysis.json", '\n\n{"a":\nx}\n')
+    assert "coz.analysis.json:4: not valid JSON" in profctl("report", path, status=None).stderr

@@ -252,10 +252,9 @@ static enum status read_document(struct chrome *trace, struct json *frames)
         return json_file_reject(file, file->text.data, "expected \"traceEvents\"");
     if (!file->reader.error.is_cut || trace->threads.count == 0)
         return json_file_finish(file);
-    damage_at_line(
-        &file->reading->source->damage,
-        text_line_number(slice_trim(file->text), file->text.data + file->text.length - 1),
-        "the trace is cut short; its whole events are kept");
+    damage_at_line(&file->reading->source->damage,
+                   text_line_number(file->text, file->text.data + file->text.length - 1),
+                   "the trace is cut short; its whole events are kept");
     return STATUS_OK;
 }
 
