@@ -151,6 +151,12 @@ def test_a_count_that_cannot_be_read_is_named(text, words):
     assert words in run.stderr and not run.metric("task-clock") | run.metric("page-faults")
 
 
+@pytest.mark.parametrize("count", ["1.500000,", "1500000,", "1.50,msec"])
+def test_perfs_clock_is_read_with_and_without_its_unit(count):
+    run = ingest_text(f"{count},task-clock,1500000,100.00,0.9,CPUs utilized\n")
+    assert {row["metric"]: row["median"] for row in run.results}["cpu_time"] == 1_500_000
+
+
 def test_a_tracy_name_whose_pieces_were_quoted():
     rows = csv.reader(sample("tracy-csv").read_text().splitlines())
     again = ingest_text(SPREADSHEETS["quoted"](rows), "--strict")

@@ -135,6 +135,11 @@ static enum status read_record(struct harness_scan *scan, struct csv_record *rec
         csv_join(record, at + 2, end - at - 3);
         if (slice_is(fields[0], "summary"))
             return STATUS_OK;
+        /* An old perf gives its clocks in milliseconds and leaves the unit out. */
+        if (unit.length == 0 && slice_contains(count, ".") &&
+            (slice_starts_with(fields[at + 2], "task-clock") ||
+             slice_starts_with(fields[at + 2], "cpu-clock")))
+            unit = SLICE("msec");
         TRY(read_count(scan, count, unit, fields[at + 2], at > 0));
         return note_estimate(scan, fields[at + 2], share);
     }
