@@ -33,3 +33,9 @@ enum status path_join(struct arena *arena, struct slice directory, struct slice 
     return arena_format(arena, path, "%.*s%s%.*s", SLICE_FORMAT(directory), needs_slash ? "/" : "",
                         SLICE_FORMAT(name));
 }
+
+struct slice path_without_deleted(struct slice path)
+{
+    static const char mark[] = " (deleted)";
+    return slice_ends_with(path, mark) ? slice_head(path, path.length - strlen(mark)) : path;
+}

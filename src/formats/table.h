@@ -16,7 +16,7 @@ struct format {
     const char *summary;
     /* For output, separated by spaces. Input is never judged by its name. */
     const char *extensions;
-    /* Null when only a fixed file name or --from selects the format. */
+    /* Null for a harness, and where only a fixed file name or --from selects the format. */
     bool (*detect)(const struct probe *probe);
     /* Instead of `detect`, for a format that is a directory. */
     bool (*detect_directory)(const char *path);
@@ -34,7 +34,7 @@ struct format {
 extern const struct format formats[];
 extern const size_t format_count;
 
-/* A format that `flag` (--from or --to) names. An unknown one is STATUS_USAGE. */
+/* The format that --from names. An unknown one is STATUS_USAGE. */
 enum status format_find_reader(const char *name, const struct format **format);
 /* By `name` when it is not null, else by the extension of `path`. */
 enum status format_find_writer(const char *name, const char *path, const struct format **format);

@@ -175,11 +175,17 @@ enum status profile_add_source_frames(struct profile *profile, const struct sour
     return STATUS_OK;
 }
 
-enum status profile_add_named_location(struct profile *profile, struct slice name, uint32_t *id)
+enum status profile_add_frame_location(struct profile *profile, const struct source_frame *frame,
+                                       uint32_t *id)
 {
     struct location location = {0};
-    TRY(profile_add_source_frames(profile, &(struct source_frame){name}, 1, &location.frame));
+    TRY(profile_add_source_frames(profile, frame, 1, &location.frame));
     return profile_add_location(profile, location, id);
+}
+
+enum status profile_add_named_location(struct profile *profile, struct slice name, uint32_t *id)
+{
+    return profile_add_frame_location(profile, &(struct source_frame){name}, id);
 }
 
 enum status profile_push_label(struct profile *profile, const char *key, struct label label,

@@ -196,7 +196,10 @@ enum status profile_add_source_frames(struct profile *profile, const struct sour
 /* The root of a stack whose outer frames are missing. */
 #define TRUNCATED_NAME "[truncated]"
 
-/* A location that is only a name. */
+/* A location that is one frame, and has no address. */
+enum status profile_add_frame_location(struct profile *profile, const struct source_frame *frame,
+                                       uint32_t *id);
+/* The same for a frame that is only a name. */
 enum status profile_add_named_location(struct profile *profile, struct slice name, uint32_t *id);
 /* Puts a label under `key` in front of the set `*labels`. */
 enum status profile_push_label(struct profile *profile, const char *key, struct label label,

@@ -14,9 +14,7 @@ bool maps_parse_line(struct slice line, struct mapping *mapping, struct slice *p
                     slice_to_hex(slice_take_word(&line), &mapping->file_offset) &&
                     slice_contains(slice_take_word(&line), ":") &&
                     slice_to_decimal(slice_take_word(&line), &mapping->inode);
-    *path = slice_trim(line);
-    if (slice_ends_with(*path, " (deleted)"))
-        path->length -= strlen(" (deleted)");
+    *path = path_without_deleted(slice_trim(line));
     return is_valid;
 }
 

@@ -35,14 +35,6 @@ enum status reading_new_profile(struct reading *reading, struct profile **profil
     return STATUS_OK;
 }
 
-enum status profile_add_frame_location(struct profile *profile, const struct source_frame *frame,
-                                       uint32_t *id)
-{
-    struct location location = {0};
-    TRY(profile_add_source_frames(profile, frame, 1, &location.frame));
-    return profile_add_location(profile, location, id);
-}
-
 enum status reading_caveat(struct reading *reading, bool is_warning, const char *format, ...)
 {
     char cause[MESSAGE_BYTES];

@@ -82,9 +82,6 @@ void reading_digested_lines(struct reading *reading, struct lines *lines,
                             digest_function *digester);
 /* Gives the source an empty profile. */
 enum status reading_new_profile(struct reading *reading, struct profile **profile);
-/* A location that is one frame, and has no address. */
-enum status profile_add_frame_location(struct profile *profile, const struct source_frame *frame,
-                                       uint32_t *id);
 /* Adds a caveat to the source, with its path in front. */
 enum status reading_caveat(struct reading *reading, bool is_warning, const char *format, ...)
     PRINTF_LIKE(3);

@@ -15,17 +15,10 @@ static enum status intern_build_id(struct tasks *tasks, struct slice bytes, uint
                           id);
 }
 
-static struct slice without_deleted(struct slice path)
-{
-    return slice_ends_with(path, " (deleted)")
-               ? slice_head(path, path.length - strlen(" (deleted)"))
-               : path;
-}
-
 enum status tasks_add_build_id(struct tasks *tasks, struct slice path, struct slice bytes)
 {
     uint32_t path_id, build_id;
-    TRY(profile_intern(tasks->profile, without_deleted(path), &path_id));
+    TRY(profile_intern(tasks->profile, path_without_deleted(path), &path_id));
     TRY(intern_build_id(tasks, bytes, &build_id));
     return map_put(tasks->arena, &tasks->build_id_by_path, path_id, build_id);
 }
@@ -62,7 +55,7 @@ static enum status announce(struct tasks *tasks, struct process *process,
                             const struct map_event *event, struct region *region)
 {
     struct profile *profile = tasks->profile;
-    struct slice path = without_deleted(event->path);
+    struct slice path = path_without_deleted(event->path);
     TRY(ARENA_NEW(tasks->arena, region->announced, 1));
     TRY(ARRAY_PUSH(tasks->arena, tasks->announced, region->announced));
     struct announced_mapping *added = region->announced;

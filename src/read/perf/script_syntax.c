@@ -1,5 +1,6 @@
 #include "read/perf/script_syntax.h"
 
+#include "base/path.h"
 #include "base/time.h"
 #include "read/perf/tally.h"
 
@@ -40,8 +41,7 @@ static void split_object(struct slice text, struct script_frame *frame)
     frame->is_inlined = slice_is(object, "inlined");
     if (!frame->is_inlined && !slice_is(object, "[unknown]") && !slice_is(object, "unknown"))
         frame->object = without_offset(object);
-    if (slice_ends_with(frame->object, " (deleted)"))
-        frame->object.length -= strlen(" (deleted)");
+    frame->object = path_without_deleted(frame->object);
 }
 
 static bool is_address(struct slice word, uint64_t *address)

@@ -65,10 +65,7 @@ static enum status locate(struct trace_builder *builder, struct slice name, uint
         *id = (uint32_t)known;
         return STATUS_OK;
     }
-    struct location location = {0};
-    TRY(profile_add_source_frames(profile, &(struct source_frame){.function = name}, 1,
-                                  &location.frame));
-    TRY(profile_add_location(profile, location, id));
+    TRY(profile_add_named_location(profile, name, id));
     return map_put(builder->scratch, &builder->locations, text, *id);
 }
 
