@@ -16,15 +16,18 @@ static int compare_names(const void *a, const void *b)
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-static enum status collect(struct arena *arena, DIR *directory, text_array *names)
+static enum status collect(struct arena *arena, const char *path, DIR *directory, text_array *names)
 {
-    for (const struct dirent *entry; (entry = readdir(directory));) {
+    /* Only errno tells a failure from the end. */
+    for (const struct dirent *entry; errno = 0, (entry = readdir(directory));) {
         struct slice name = slice_of(entry->d_name);
         if (slice_is(name, ".") || slice_is(name, ".."))
             continue;
         TRY(arena_copy(arena, name, &name));
         TRY(ARRAY_PUSH(arena, *names, name.data));
     }
+    if (errno != 0)
+        return fail_to("list", path);
     ARRAY_SORT(*names, compare_names);
     return STATUS_OK;
 }
@@ -35,7 +38,7 @@ enum status directory_list(struct arena *arena, const char *path, text_array *na
     DIR *directory = opendir(path);
     if (!directory)
         return fail_to("list", path);
-    enum status status = collect(arena, directory, names);
+    enum status status = collect(arena, path, directory, names);
     closedir(directory);
     return status;
 }

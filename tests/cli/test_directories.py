@@ -1,12 +1,24 @@
 """A directory never counts one thing twice."""
 
 import json
+import os
 import shutil
 
 import pytest
 from landmarks import Landmarks
 from profiles import make_pprof
-from support import jsonl, profctl, profctl_json, read_jsonl, report_rows, shared, write
+from support import (
+    PROFCTL,
+    jsonl,
+    profctl,
+    profctl_json,
+    read_jsonl,
+    report_rows,
+    run,
+    shared,
+    tool,
+    write,
+)
 
 
 def directory_of(*names):
@@ -185,3 +197,12 @@ def test_results_of_one_format_that_differ_in_the_last_digit_both_count():
     for name, ns in ("a", 1000), ("b", 1001):
         write(f"run/{name}.txt", f"BenchmarkParse-8\t1000\t{ns} ns/op\n")
     assert profctl_json("check", "run", "--max", "*:time=2us")["checks"][0]["value"] == 1000.5
+
+
+def test_a_listing_that_fails_is_not_taken_for_the_whole():
+    write("run/cpu.folded", "main 1\n")
+    # The second call for each listing fails. The leak checker cannot work under a tracer.
+    strace = [tool("strace"), "-o", "trace.txt", "--inject=getdents64:error=EIO:when=2+2"]
+    environment = os.environ | {"ASAN_OPTIONS": "exitcode=99:detect_leaks=0"}
+    result = run(*strace, PROFCTL, "report", "run", status=3, env=environment)
+    assert "run: cannot list: Input/output error" in result.stderr
