@@ -13,18 +13,22 @@ typedef enum status decoder(struct input *input, struct spool *spool);
 static enum status transcode(struct input *input, struct spool *spool, iconv_t converter)
 {
     char stored[BLOCK_BYTES], text[2 * BLOCK_BYTES];
-    for (uint64_t offset = 0; offset < input->size_bytes && !input->stream_damage;) {
+    const char *damage = NULL;
+    for (uint64_t offset = 0; offset < input->size_bytes && !damage;) {
         size_t length = MIN(sizeof stored, input->size_bytes - offset);
         size_t left = length, room = sizeof text;
         char *from = stored, *to = text;
         TRY(input_read(input, offset, stored, length));
         if (iconv(converter, &from, &left, &to, &room) == (size_t)-1 && errno == EILSEQ)
-            input->stream_damage = "the UTF-16 text holds an invalid character, and ends there";
+            damage = "the UTF-16 text holds an invalid character, and ends there";
         else if (left == length)
-            input->stream_damage = "the UTF-16 text is cut short inside a character";
+            damage = "the UTF-16 text is cut short inside a character";
         TRY(spool_write(spool, text, sizeof text - room));
         offset += length - left;
     }
+    /* A cut in an outer encoding is the cause of one here. */
+    if (!input->stream_damage)
+        input->stream_damage = damage;
     return STATUS_OK;
 }
 

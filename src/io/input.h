@@ -21,7 +21,7 @@ struct input {
     struct diagnostics *diagnostics;
     uint64_t size_bytes;
     struct fingerprint fingerprint;
-    /* Set when the compressed stream ended early or was corrupt: the bytes are what came before. */
+    /* Set when an encoding was cut short, or UTF-16 was invalid: the bytes are what came before. */
     const char *stream_damage;
 
     int descriptor;     /* -1 when the bytes are in `memory` */

@@ -188,6 +188,12 @@ def test_strict_keeps_the_old_output(content, cause):
     assert Path("w/structured.jsonl").read_text() == "earlier"
 
 
+def test_utf16_in_a_cut_stream_is_read_up_to_the_cut():
+    write("cut.folded.gz", gzip.compress("main;parse 3\nmain;emit 4\n".encode("utf-16"))[:-8])
+    assert "the gzip stream is cut short" in profctl("report", "cut.folded.gz").stderr
+    assert report_rows("cut.folded.gz") == {"parse": 3, "emit": 4}
+
+
 def test_failed_writes():
     write("w/bench.jsonl", "{}\n" * 10_000)
     write("w/structured.jsonl", "earlier")
