@@ -119,6 +119,19 @@ def test_a_pipe_without_the_cache_gets_whole_answers_after_its_first(app):
             assert process.stdout.readline().decode() == answer
 
 
+def test_a_missing_dwo_costs_a_pipe_no_memory_for_each_answer():
+    address = symbols(build("-gsplit-dwarf"))["main"][0]
+    for part in Path().glob("*.dwo"):
+        part.unlink()
+    command = [PROFCTL, "symbolize", "-e", "app", "--no-cache", "--max-memory=2M"]
+    pipes = dict.fromkeys(["stdin", "stdout"], subprocess.PIPE)
+    with subprocess.Popen(command, bufsize=0, **pipes) as process:
+        for _ in range(5000):
+            process.stdin.write(b"%x\n" % address)
+            assert process.stdout.read(4096)
+    assert process.returncode == 0
+
+
 def test_wrong_use_is_named(app):
     run("gcc", "-c", SOURCES[0], "-o", "sort.o")
     for words, status, message in [

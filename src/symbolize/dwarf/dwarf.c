@@ -279,8 +279,9 @@ enum status dwarf_trouble(struct dwarf *dwarf, struct dwarf_trouble *trouble)
         if (slot->state == UNIT_DAMAGED && trouble->damaged_units++ == 0)
             trouble->first_damaged_offset = slot->offset;
         if (slot->state == UNIT_LACKS_SPLIT && trouble->missing_splits++ == 0) {
+            SCRATCH_ARENA(scratch);
             struct unit unit;
-            TRY(open_unit(dwarf->arena, &dwarf->main, slot->offset, &unit));
+            TRY(open_unit(&scratch, &dwarf->main, slot->offset, &unit));
             trouble->first_missing_split = entry_string(&unit, &unit.root, FIELD_DWO_NAME);
         }
     }
