@@ -49,7 +49,8 @@ struct emitter {
     const struct plan *plan;
     struct output *output;
     struct hints *hints;
-    uint32_t own_locals; /* of the function being written, with its parameters */
+    index_array *constants; /* the first value of each of the guest's globals */
+    uint32_t own_locals;    /* of the function being written, with its parameters */
 };
 
 /* The new index of what was added for a wrapped function. */

@@ -61,6 +61,30 @@ static enum status copy_expression(const struct emitter *emitter, struct cursor 
     return STATUS_OK;
 }
 
+/* Appends the value of the expression at `old` to the constants, which also serve as its stack.
+ * Only that of an i32 means anything. */
+static enum status push_constant(const struct emitter *emitter, struct cursor old)
+{
+    index_array *values = emitter->constants;
+    uint32_t first = values->count;
+    struct wasm_instruction instruction;
+    do {
+        TRY(wasm_take_instruction(emitter->plan->module, &old, &instruction));
+        uint8_t opcode = instruction.opcode;
+        uint32_t value = (uint32_t)instruction.operand;
+        if (opcode == WASM_GLOBAL_GET && value < first) {
+            value = values->items[value];
+        } else if (opcode >= WASM_I32_ADD && opcode <= WASM_I32_MUL && values->count - first >= 2) {
+            values->count -= 2;
+            uint32_t a = values->items[values->count], b = values->items[values->count + 1];
+            value = opcode == WASM_I32_ADD ? a + b : opcode == WASM_I32_SUB ? a - b : a * b;
+        }
+        TRY(ARRAY_PUSH(emitter->output->arena, *values, value));
+    } while (instruction.opcode != WASM_END);
+    values->count = first + 1;
+    return STATUS_OK;
+}
+
 static void put_i32_types(struct output *output, uint8_t count)
 {
     varint_put(output, count);
@@ -131,6 +155,7 @@ static enum status put_globals(const struct emitter *emitter, struct cursor *old
 {
     for (uint32_t left = put_count(emitter, old, GLOBAL_COUNT); left > 0; left--) {
         output_slice(emitter->output, cursor_bytes(old, 2)); /* type and mutability */
+        TRY(push_constant(emitter, *old));
         TRY(copy_expression(emitter, old));
     }
     for (uint32_t global = 0; global < GLOBAL_COUNT; global++) {
@@ -252,17 +277,19 @@ static enum status put_hints(const struct emitter *emitter)
 static enum status put_address(const struct emitter *emitter, struct cursor *old)
 {
     const struct wasm_module *module = emitter->plan->module;
+    TRY(push_constant(emitter, *old));
+    uint32_t address = emitter->constants->items[--emitter->constants->count];
     struct wasm_instruction instruction;
     TRY(wasm_take_instruction(module, old, &instruction));
     if (instruction.opcode == WASM_I32_CONST && cursor_left(old) > 0 && *old->at == WASM_END) {
-        wasm_put_i32(emitter->output, moved_address((uint32_t)instruction.operand));
+        wasm_put_i32(emitter->output, moved_address(address));
         return copy_expression(emitter, old);
     }
     while (instruction.opcode != WASM_END) {
         emit_instruction(emitter, &instruction);
         TRY(wasm_take_instruction(module, old, &instruction));
     }
-    wasm_put_i32(emitter->output, GUEST_BASE);
+    wasm_put_i32(emitter->output, moved_address(address) - address);
     wasm_put(emitter->output, WASM_I32_ADD);
     wasm_put(emitter->output, WASM_END);
     return STATUS_OK;
@@ -313,7 +340,8 @@ enum status rewrite_module(struct arena *arena, const struct plan *plan, struct 
     struct hints hints = {0};
     output_init_memory(&hints.all, arena);
     output_init_memory(&hints.body, arena);
-    struct emitter emitter = {plan, &output, &hints};
+    index_array constants = {0};
+    struct emitter emitter = {plan, &output, &hints, &constants};
     output_slice(&output, slice_head(module->bytes, WASM_HEADER_BYTES));
     for (size_t i = 0; i < COUNT_OF(sections); i++) {
         struct slice section = module->sections[sections[i].id];

@@ -3,5 +3,5 @@
 
 #include "wasm/plan.h"
 
-/* The guest's memory and its exports stay as they are; custom sections are left out. */
+/* The guest's addresses and its exports stay as they are; custom sections are left out. */
 enum status rewrite_module(struct arena *arena, const struct plan *plan, struct slice *rewritten);

@@ -5,7 +5,7 @@ import os
 
 import pytest
 from guests import BOTH, SOURCES, assemble, flat, guest, read_samples
-from support import profctl, run
+from support import profctl, run, write
 
 PAGE = 65536
 # Moved up by the tree's 512 MiB, this would wrap around to the tree's root.
@@ -87,6 +87,17 @@ def test_only_a_memory_that_the_guest_shares_can_be_waited_on(bits):
 def test_data_out_of_bounds_traps():
     module = command("(i32.const 0)", fields=f'(data (i32.const {WRAPPING}) "x")')
     assert "out of bounds" in profctl("wasm", *BOTH, module, status=134).stderr
+
+
+@pytest.mark.parametrize("address, status", [(20, ord("x")), (WRAPPING + 2**20, 134)])
+def test_data_at_a_computed_address(monkeypatch, address, status):
+    is_old = int(run("node", "-p", "parseInt(process.versions.node)").stdout) < 22
+    write("engine", f'#!/bin/sh\nexec node {"--experimental-wasm-extended-const" * is_old} "$@"')
+    os.chmod("engine", 0o755)
+    monkeypatch.setenv("PROFCTL_NODE", "./engine")
+    difference = f"(i32.sub (i32.const {address + 1}) (i32.mul (i32.const 2) (i32.const 3)))"
+    data = f'(data (offset (i32.add {difference} (i32.const 5))) "x")'
+    profctl("wasm", *BOTH, command("(i32.load (i32.const 20))", fields=data), status=status)
 
 
 def test_the_room_that_the_tree_takes_is_named():
