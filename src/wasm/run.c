@@ -102,11 +102,8 @@ static enum status open_descriptors(struct host *host, struct slice rewritten)
 
 static void close_descriptors(struct host *host, enum descriptor count)
 {
-    for (enum descriptor i = 0; i < count; i++) {
-        if (host->descriptors[i] >= 0)
-            close(host->descriptors[i]);
-        host->descriptors[i] = -1;
-    }
+    for (enum descriptor i = 0; i < count; i++)
+        file_close(&host->descriptors[i]);
 }
 
 static int end_with_parent(void)
@@ -238,9 +235,11 @@ enum status guest_run(struct arena *arena, const struct plan *plan, struct slice
     struct host host = {arena, plan, options, outcome, .descriptors = {-1, -1, -1, -1}};
     const char *name = getenv("PROFCTL_NODE");
     name = name && *name ? name : "node";
-    if (program_find(arena, NULL, name, &host.node) != STATUS_OK)
+    enum status status = program_find(arena, NULL, name, &host.node);
+    if (status == STATUS_INPUT)
         return FAIL(STATUS_INPUT, "%s was not found, and guests run under it; " NODE_REMEDY, name);
-    enum status status = open_descriptors(&host, rewritten);
+    if (status == STATUS_OK)
+        status = open_descriptors(&host, rewritten);
     if (status == STATUS_OK)
         status = supervise(&host);
     close_descriptors(&host, DESCRIPTOR_COUNT);
