@@ -192,8 +192,11 @@ static enum status open_binary(struct group *group, uint32_t mapping, struct bin
     group->path = profile_text(group->profile, group->mapping.path);
     group->build_id = profile_text(group->profile, group->mapping.build_id);
     /* pprof allows any text here, such as Go's own kind of id. */
-    if (strspn(group->build_id.data, "0123456789abcdef") < group->build_id.length)
+    if (strspn(group->build_id.data, "0123456789abcdefABCDEF") < group->build_id.length)
         group->build_id = SLICE("");
+    TRY(arena_copy(&group->profile->arena, group->build_id, &group->build_id));
+    for (char *digit = (char *)group->build_id.data; *digit; digit++)
+        *digit |= 0x20; /* lower case, as in the names of debug files */
     enum status status =
         slice_is(group->path, "[vdso]") ? open_vdso(group, binary) : open_recorded(group, binary);
     return status == STATUS_INPUT ? open_copy(group, binary) : status;
@@ -218,6 +221,8 @@ static enum status improve_group(struct group *group)
         status = symbolize_location(&binary, address, group->profile, &better);
         *location = status == STATUS_OK && location_is_named(&better) ? better : *location;
     }
+    if (status == STATUS_OK)
+        status = binary_check(&binary);
     binary_close(&binary);
     return status;
 }

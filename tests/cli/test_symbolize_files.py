@@ -176,13 +176,13 @@ def test_cut_and_changed_binaries_never_crash():
         assert result.returncode in (0, 3), result.stderr
 
 
-def test_a_rebuilt_binary_is_barred_and_its_copy_found():
+@pytest.mark.parametrize("case", [str.lower, str.upper])
+def test_a_rebuilt_binary_is_barred_and_its_copy_found(case):
     path = Landmarks().histogram(outer=3)
     profctl("convert", path, "--no-symbolize", "-o", "raw.jsonl")
     old = build_id("app")
-    raw = re.sub(
-        r'"path":("[^"]*/app")', rf'"path":\1,"build_id":"{old}"', Path("raw.jsonl").read_text()
-    )
+    with_id = rf'"path":\1,"build_id":"{case(old)}"'
+    raw = re.sub(r'"path":("[^"]*/app")', with_id, Path("raw.jsonl").read_text())
     write("raw.jsonl", raw)
     copy = write(by_build_id("kept", "app", ""), Path("app").read_bytes())
     Landmarks("-O1")
