@@ -158,6 +158,26 @@ enum status parse_kallsyms(struct trial trial)
     return look_up(&binary, trial);
 }
 
+static enum status load_no_sections(void *context, struct dwarf_files *files)
+{
+    (void)context;
+    *files = (struct dwarf_files){0};
+    return STATUS_OK;
+}
+
+enum status fuzz_symbol_cache(struct slice bytes)
+{
+    SCRATCH_ARENA(arena);
+    struct dwarf *dwarf;
+    struct dwarf_source source = {.load = load_no_sections, .threads = 1};
+    source_frame_array frames = {0};
+    TRY(arena_copy(&arena, bytes, &bytes));
+    TRY(dwarf_open_source(&arena, &source, bytes, &dwarf));
+    for (uint64_t address = 0x1000; address < 0x1400; address += 47)
+        TRY(dwarf_find_frames(dwarf, address, &frames));
+    return STATUS_OK;
+}
+
 enum status parse_wasm(struct trial trial)
 {
     static const struct measures measures[] = {

@@ -1,6 +1,7 @@
 /* What `record` reads from a running process, which no command takes from a file. */
 #include "process.h"
 
+#include "read/perf/tracepoints.h"
 #include "record/loaded_image.h"
 #include "record/proc.h"
 #include "record/waits.h"
@@ -11,6 +12,17 @@ enum status fuzz_proc_line(struct slice bytes)
     proc_parse_state(bytes, &(struct process_state){0});
     waits_parse_call(bytes, &(struct blocked_thread){0});
     return STATUS_OK;
+}
+
+/* The bytes are a `format` file of tracefs, a perf.data's list of those, and a sample's raw data.
+ */
+enum status fuzz_tracepoint(struct slice bytes)
+{
+    SCRATCH_ARENA(scratch);
+    struct tracepoint *tracepoint;
+    TRY(tracepoint_parse_format(&scratch, SLICE("sched"), bytes, &tracepoint));
+    tracepoint_read(tracepoint, bytes, "pid", &(uint64_t){0});
+    return tracepoints_parse(&scratch, bytes, &(tracepoint_array){0}, &(bool){0});
 }
 
 enum status fuzz_loaded_image(struct slice bytes)

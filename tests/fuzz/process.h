@@ -8,3 +8,4 @@ enum status fuzz_proc_line(struct slice bytes);
 /* Takes them for what a process has loaded of a deleted library, and reads the file made of that.
  */
 enum status fuzz_loaded_image(struct slice bytes);
+enum status fuzz_tracepoint(struct slice bytes);

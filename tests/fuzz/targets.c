@@ -12,6 +12,7 @@
 #include "base/hash.h"
 #include "formats/table.h"
 #include "parsers.h"
+#include "preload.h"
 #include "process.h"
 #include "runtimes.h"
 #include "store.h"
@@ -47,6 +48,7 @@ static const struct target any_format = {
 
 static const struct target others[] = {
     {"detection", "input", parse_artifact, {"report input" CONFINED}},
+    {"encodings", "input", parse_artifact, {"report input" CONFINED}},
     {"criterion-sample", "new/sample.json", parse_criterion, {"diff new new" CONFINED}},
     {"criterion-benchmark", "new/benchmark.json", parse_criterion, {"diff new new" CONFINED}},
     {"maps", "input", parse_maps, {"report cpu.hist --maps input" CONFINED}},
@@ -66,6 +68,9 @@ static const struct target others[] = {
     {"ledger", .take = fuzz_ledger},
     {"wasm-snapshot", .take = fuzz_wasm_snapshot},
     {"proc", .take = fuzz_proc_line},
+    {"tracepoint", .take = fuzz_tracepoint},
+    {"symbol-cache", .take = fuzz_symbol_cache},
+    {"preload-frames", .take = fuzz_preload_frames},
     {"loaded-image", .take = fuzz_loaded_image},
     {"frame-tables", .take = fuzz_frame_tables},
     {"frame-expression", .take = fuzz_frame_expression},
