@@ -1,7 +1,6 @@
 #include "cli/db.h"
 
 #include "base/sort.h"
-#include "base/time.h"
 
 enum status require_whole_runs(const struct invocation *invocation)
 {
@@ -42,14 +41,4 @@ enum status labels_parse(struct arena *arena, const text_array *texts, pair_arra
     }
     ARRAY_SORT(*labels, compare_leading_slices);
     return STATUS_OK;
-}
-
-void labels_write_text(struct output *output, const pair_array *labels)
-{
-    ARRAY_EACH (label, *labels) {
-        output_text(output, label > labels->items ? " " : "");
-        output_printable(output, label->key);
-        output_char(output, '=');
-        output_printable(output, label->value);
-    }
 }

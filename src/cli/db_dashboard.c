@@ -9,8 +9,6 @@ struct flags {
     const char *commit_url, *title;
 };
 
-extern const char dashboard_css[], dashboard_js[];
-
 static int compare_trends(const void *a, const void *b)
 {
     return series_compare(&(*(struct trend *const *)a)->series,
@@ -24,10 +22,7 @@ static enum status show(struct invocation *invocation, struct store *store, stru
     TRY(changes_load(invocation, damage, EXPLAINED_CHANGES, &dashboard.trends, &dashboard.changes));
     ARRAY_SORT(dashboard.trends.all, compare_trends);
     TRY(save_chart_page(invocation, slice_of(flags->title ? flags->title : "Benchmarks"),
-                        (struct panel){"dashboard", "Dashboard", NULL, dashboard_css,
-                                       (const char *const[]){runs_js, chart_js, dashboard_js, NULL},
-                                       dashboard_put_data},
-                        &dashboard));
+                        &dashboard_panel, &dashboard));
     if (invocation->flags.json) {
         struct json_writer json = json_begin(invocation->output);
         json_put_unsigned(&json, "runs", dashboard.trends.runs.count);

@@ -6,6 +6,7 @@
 #include "cli/terminal.h"
 #include "store/identity.h"
 #include "store/update.h"
+#include "store/views/views.h"
 
 struct flags {
     text_array id, label;

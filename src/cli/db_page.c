@@ -6,8 +6,6 @@
 #include "io/replace.h"
 #include "store/identity.h"
 
-extern const char chart_css[];
-
 enum status require_page_flags(const struct invocation *invocation, const char *commit_url)
 {
     struct slice path = slice_of(invocation->flags.output), url = slice_of(commit_url);
@@ -22,15 +20,14 @@ enum status require_page_flags(const struct invocation *invocation, const char *
     return STATUS_OK;
 }
 
-enum status save_chart_page(struct invocation *invocation, struct slice title, struct panel panel,
-                            void *context)
+enum status save_chart_page(struct invocation *invocation, struct slice title,
+                            const struct panel *panel, void *context)
 {
     char buffer[64 * 1024];
     struct replacement replacement;
-    TRY(arena_format(&invocation->arena, &panel.style, "%s%s", chart_css, panel.style));
     TRY(replacement_begin(&replacement, invocation->flags.output, buffer, sizeof buffer));
-    return replacement_end(
-        &replacement, page_write(&replacement.output, &invocation->arena, title, &panel, context));
+    return replacement_end(&replacement, chart_page_write(&replacement.output, &invocation->arena,
+                                                          title, panel, context));
 }
 
 enum status changes_load(struct invocation *invocation, struct damage *damage, uint32_t limit,

@@ -3,7 +3,7 @@
 
 #include "cli/command.h"
 #include "store/changes.h"
-#include "write/page.h"
+#include "store/html/chart.h"
 
 /* For a `struct flags` with a `commit_url`. */
 #define COMMIT_URL_FLAG                                                                            \
@@ -12,14 +12,11 @@
             OWN(commit_url)                                                                        \
     }
 
-/* The scripts of store/html/ that a panel lists before its own. */
-extern const char runs_js[], chart_js[];
-
 /* Fails for an -o that is no page, or a URL that is not on the web. */
 enum status require_page_flags(const struct invocation *invocation, const char *commit_url);
-/* Writes the page to -o, with the chart's style before the panel's. */
-enum status save_chart_page(struct invocation *invocation, struct slice title, struct panel panel,
-                            void *context);
+/* Writes the page to -o. */
+enum status save_chart_page(struct invocation *invocation, struct slice title,
+                            const struct panel *panel, void *context);
 
 /* Loads the trends of `trends->store` and their changes, the latest `limit` with functions. */
 enum status changes_load(struct invocation *invocation, struct damage *damage, uint32_t limit,

@@ -4,6 +4,7 @@
 
 #include "cli/inputs.h"
 #include "codec/json_write.h"
+#include "write/words.h"
 
 struct flags {
     const char *workload;
@@ -30,7 +31,7 @@ static void put_count(struct output *output, const struct profctl_ingest *ingest
                       enum profctl_ingest_count which, const char *noun)
 {
     uint64_t count = profctl_ingest_count(ingest, which);
-    output_format(output, "%" PRIu64 " %s%s, ", count, noun, count == 1 ? "" : "s");
+    output_format(output, "%" PRIu64 " %s%s, ", count, noun, plural(count));
 }
 
 static void put_line(struct output *output, const struct profctl_ingest *ingest)

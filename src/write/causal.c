@@ -4,6 +4,7 @@
 
 #include "codec/json_write.h"
 #include "write/grid.h"
+#include "write/words.h"
 
 enum {
     TRUSTED_STEPS_MIN = 5
@@ -26,7 +27,7 @@ enum status causal_write_text(struct output *output, const struct causal_profile
     output_format(output,
                   "%" PRIu64
                   " experiment%s; slope is the program's speed-up for each 1%% of the line's\n",
-                  profile->experiment_count, profile->experiment_count == 1 ? "" : "s");
+                  profile->experiment_count, plural(profile->experiment_count));
     grid_write(output, &grid, false);
     return STATUS_OK;
 }

@@ -4,6 +4,7 @@
 #include "codec/markup.h"
 #include "write/diff.h"
 #include "write/holders.h"
+#include "write/words.h"
 
 bool checks_span_packages(const struct check_results *results)
 {
@@ -20,8 +21,8 @@ void checks_put_summary(struct output *output, const struct check_results *resul
 {
     uint32_t count = results->checks.count;
     output_format(output, "%u of %u check%s %s",
-                  results->failure_count ? results->failure_count : count, count,
-                  count == 1 ? "" : "s", results->failure_count ? "failed" : "passed");
+                  results->failure_count ? results->failure_count : count, count, plural(count),
+                  results->failure_count ? "failed" : "passed");
     uint32_t suspect_count = 0;
     ARRAY_EACH (check, results->checks)
         suspect_count += check_standing(check) == STANDING_SUSPECT;

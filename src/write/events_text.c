@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "write/events.h"
 #include "write/grid.h"
+#include "write/words.h"
 
 enum {
     INDENT_LEVELS_MAX = 32
@@ -48,7 +49,7 @@ static enum status put_types(const struct page *page)
 {
     struct grid grid = {page->arena, "rrl"};
     uint64_t total = page->summary->event_count;
-    output_format(page->output, "%" PRIu64 " event%s in %s\n", total, total == 1 ? "" : "s",
+    output_format(page->output, "%" PRIu64 " event%s in %s\n", total, plural(total),
                   TIME(page->summary->duration_ns));
     ARRAY_EACH (type, page->summary->types)
         TRY(grid_format(&grid, "%" PRIu64 "\t%.2f%%\t%.*s", type->count,

@@ -1,6 +1,7 @@
 #include "write/holders.h"
 
 #include "symbolize/short_name.h"
+#include "write/words.h"
 
 enum {
     SHOWN_FRAMES_MAX = 12,
@@ -13,7 +14,7 @@ static void put_amount(struct output *output, const struct holders *holders, int
     output_text(output, "      ");
     output_signed(output, value);
     output_text(output, is_count ? " allocation" : " byte");
-    output_text(output, value == 1 ? "" : "s");
+    output_text(output, plural((uint64_t)value));
 }
 
 /* What calls main is the same in every program. */

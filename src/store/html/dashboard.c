@@ -4,6 +4,8 @@
 
 #include "base/median.h"
 
+extern const char dashboard_css[], dashboard_js[];
+
 enum {
     PAGE_POINTS = 360000,
     TREND_LEAST_POINTS = 32,
@@ -163,7 +165,7 @@ static void put_changes(struct json_writer *json, const struct dashboard *dashbo
     json_close(json, ']');
 }
 
-enum status dashboard_put_data(void *context, struct json_writer *json)
+static enum status put_data(void *context, struct json_writer *json)
 {
     struct dashboard *dashboard = context;
     const struct trends *trends = &dashboard->trends;
@@ -182,3 +184,10 @@ enum status dashboard_put_data(void *context, struct json_writer *json)
     json_close(json, '}');
     return STATUS_OK;
 }
+
+const struct panel dashboard_panel = {"dashboard",
+                                      "Dashboard",
+                                      NULL,
+                                      dashboard_css,
+                                      (const char *const[]){runs_js, chart_js, dashboard_js, NULL},
+                                      put_data};

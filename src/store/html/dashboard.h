@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "store/html/chart.h"
 #include "store/json.h"
 
 enum {
@@ -16,5 +17,5 @@ struct dashboard {
     struct map positions; /* of each trend in the page's list */
 };
 
-/* For a panel, whose context is a `struct dashboard`. */
-enum status dashboard_put_data(void *context, struct json_writer *json);
+/* For chart_page_write(), with a `struct dashboard` as its context. */
+extern const struct panel dashboard_panel;

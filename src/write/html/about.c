@@ -1,8 +1,8 @@
 #include "write/html/about.h"
 
-#include "base/time.h"
 #include "codec/json.h"
 #include "io/lines.h"
+#include "write/words.h"
 
 /* Each run in a record.jsonl has the same command, so the first line tells it. */
 static enum status put_command(struct arena *arena, const char *path, struct json_writer *json)
@@ -53,7 +53,7 @@ enum status about_put(const struct writing *writing, struct arena *arena, struct
 {
     int64_t time_ns = writing->profile->time_ns;
     if (time_ns != 0)
-        json_put_text(json, "time", time_format(time_ns - time_ns % NANOSECONDS_PER_SECOND).text);
+        json_put_text(json, "time", time_to_second(time_ns).text);
     json_put_signed(json, "duration", writing->profile->duration_ns);
     json_open(json, "filters", '[');
     ARRAY_EACH (words, writing->page.filters)

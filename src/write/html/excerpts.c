@@ -1,6 +1,7 @@
 #include "write/html/excerpts.h"
 
 #include "analyze/listing.h"
+#include "write/words.h"
 
 /* Each sample type meets the same files; `doubted` holds those that have had their warning. */
 static enum status warn_of_doubt(const struct writing *writing, struct strings *doubted,
@@ -67,7 +68,7 @@ enum status excerpts_find(struct strings *excerpts, const struct writing *writin
     if (missing_count > 0)
         note(writing->diagnostics,
              "--embed-source: found no source for %u function%s; --source-dir DIR can find it",
-             missing_count, missing_count == 1 ? "" : "s");
+             missing_count, plural(missing_count));
     return STATUS_OK;
 }
 
