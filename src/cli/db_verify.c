@@ -19,7 +19,8 @@ static enum status record_fault(void *context, const struct block *block)
     TRY(arena_format(findings->arena, &fault.message, "%s", failure_message()));
     uint32_t count = findings->faults.count;
     findings->damaged_blocks +=
-        !block->is_newer && (count == 0 || findings->faults.items[count - 1].block != block->path);
+        !block_may_be_sound(block) &&
+        (count == 0 || findings->faults.items[count - 1].block != block->path);
     return ARRAY_PUSH(findings->arena, findings->faults, fault);
 }
 

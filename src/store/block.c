@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "io/file.h"
+#include "io/shortage.h"
 
 #define BLOCK_MAGIC "PROFBLK\n"
 
@@ -103,17 +104,21 @@ static enum status fail_in_section(const struct block *block, const struct secti
                 section->offset, section_kind_name(key.kind), place, cause);
 }
 
-static enum status read_exactly(const struct block *block, uint64_t offset, void *buffer,
-                                size_t wanted)
+static enum status read_exactly(struct block *block, uint64_t offset, void *buffer, size_t wanted)
 {
     size_t length;
-    TRY(file_read_at(block->descriptor, block->path, offset, buffer, wanted, &length));
+    enum status status =
+        file_read_at(block->descriptor, block->path, offset, buffer, wanted, &length);
+    if (status != STATUS_OK) {
+        block->has_read_error = true;
+        return status;
+    }
     return length == wanted ? STATUS_OK
                             : FAIL(STATUS_INPUT, "%s: byte %" PRIu64 ": wrong size: it ends here",
                                    block->path, offset + length);
 }
 
-enum status block_read_section(const struct block *block, const struct section *section,
+enum status block_read_section(struct block *block, const struct section *section,
                                struct arena *arena, struct slice *packed)
 {
     char *bytes;
@@ -125,7 +130,7 @@ enum status block_read_section(const struct block *block, const struct section *
                : fail_in_section(block, section, "wrong checksum");
 }
 
-enum status block_read_whole(const struct block *block, struct arena *arena, struct slice *bytes)
+enum status block_read_whole(struct block *block, struct arena *arena, struct slice *bytes)
 {
     char *data;
     TRY(ARENA_NEW(arena, data, block->listing.size_bytes));
@@ -137,7 +142,7 @@ enum status block_read_whole(const struct block *block, struct arena *arena, str
     return STATUS_OK;
 }
 
-static enum status decode_section(const struct block *block, const struct section *section,
+static enum status decode_section(struct block *block, const struct section *section,
                                   struct arena *arena, table_decoder *decode, void *context)
 {
     struct slice packed;
@@ -152,7 +157,7 @@ static enum status decode_section(const struct block *block, const struct sectio
     return status == STATUS_INPUT ? fail_in_section(block, section, failure_message()) : status;
 }
 
-enum status block_decode(const struct block *block, struct section_key key, struct arena *arena,
+enum status block_decode(struct block *block, struct section_key key, struct arena *arena,
                          table_decoder *decode, void *context)
 {
     ARRAY_EACH (section, block->sections)
@@ -161,11 +166,15 @@ enum status block_decode(const struct block *block, struct section_key key, stru
     return fail_in_section(block, &(struct section){key}, "it is not in the index");
 }
 
-static enum status read_ends(const struct block *block, char footer[FOOTER_BYTES])
+static enum status read_ends(struct block *block, char footer[FOOTER_BYTES])
 {
     struct stat state;
-    if (block->descriptor < 0 || fstat(block->descriptor, &state) != 0)
+    if (block->descriptor < 0)
         return FAIL(STATUS_INPUT, "%s: the block is missing", block->path);
+    if (fstat(block->descriptor, &state) != 0) {
+        block->has_read_error = true;
+        return fail_to("read", block->path);
+    }
     uint64_t size_bytes = (uint64_t)state.st_size;
     char head[MAGIC_BYTES];
     TRY(read_exactly(block, 0, head, sizeof head));

@@ -1,6 +1,8 @@
 /* A block: an immutable file of checksummed sections, an index of them, and a footer. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "store/entry.h"
 
 enum {
@@ -72,29 +74,36 @@ struct listing {
 struct block {
     struct listing listing;
     const char *path;
-    int descriptor;  /* -1 when the file is missing */
-    bool is_newer;   /* it failed to load for its version, not for damage */
-    bool is_foreign; /* it lies in a store that is being merged in */
+    int descriptor;             /* -1 when the file is missing */
+    bool is_newer;              /* it failed to load for its version, not for damage */
+    bool is_foreign;            /* it lies in a store that is being merged in */
+    atomic_bool has_read_error; /* the system failed a read, which says nothing of its bytes */
     uint32_t version, revision;
     struct arena arena;
     section_array sections;
     entry_array entries; /* by time */
 };
 
-/* Reads the footer, the index and the entries. Damage is STATUS_INPUT, here and below. */
+/* Reads the footer, the index and the entries. Here and below, STATUS_INPUT is damage
+ * unless block_may_be_sound(). */
 enum status block_load(struct block *block);
 void block_close(struct block *block);
 
+static inline bool block_may_be_sound(const struct block *block)
+{
+    return block->is_newer || block->has_read_error;
+}
+
 /* Reads a section's bytes and checks their checksum. Several threads may read one block. */
-enum status block_read_section(const struct block *block, const struct section *section,
+enum status block_read_section(struct block *block, const struct section *section,
                                struct arena *arena, struct slice *packed);
 
 /* The whole file, with every section's checksum checked. */
-enum status block_read_whole(const struct block *block, struct arena *arena, struct slice *bytes);
+enum status block_read_whole(struct block *block, struct arena *arena, struct slice *bytes);
 
 /* Reads the table's rows from `in`, and says which column is the last that it knows. */
 typedef enum status table_decoder(struct columns_in *in, void *context, unsigned *last_column);
 
 /* Unpacks a section into `arena` and decodes it. A failure names the block and the section. */
-enum status block_decode(const struct block *block, struct section_key key, struct arena *arena,
+enum status block_decode(struct block *block, struct section_key key, struct arena *arena,
                          table_decoder *decode, void *context);

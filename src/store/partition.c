@@ -73,7 +73,7 @@ enum status block_selected_partitions(const struct block *block, struct arena *a
 }
 
 struct chunk_reader {
-    const struct block *block;
+    struct block *block;
     struct section_key key;
     struct partition *partition;
     member_visitor *visit; /* or null */
@@ -126,8 +126,8 @@ static enum status load_chunk(struct chunk_reader *reader)
     return block_decode(reader->block, reader->key, reader->scratch, get_members, reader);
 }
 
-enum status partition_stream(const struct block *block, uint32_t number,
-                             struct partition *partition, member_visitor *visit, void *context)
+enum status partition_stream(struct block *block, uint32_t number, struct partition *partition,
+                             member_visitor *visit, void *context)
 {
     *partition = (struct partition){0};
     TRY(profile_init(&partition->tables));
@@ -153,7 +153,7 @@ enum status partition_stream(const struct block *block, uint32_t number,
     return STATUS_OK;
 }
 
-enum status partition_load(const struct block *block, uint32_t number, struct partition *partition)
+enum status partition_load(struct block *block, uint32_t number, struct partition *partition)
 {
     return partition_stream(block, number, partition, NULL, NULL);
 }

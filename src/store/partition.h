@@ -25,11 +25,11 @@ enum status block_selected_partitions(const struct block *block, struct arena *a
                                       index_array *numbers);
 /* Loads the selected entries' samples, from only the chunks that hold them. Needs
  * partition_deinit() always. */
-enum status partition_load(const struct block *block, uint32_t number, struct partition *partition);
+enum status partition_load(struct block *block, uint32_t number, struct partition *partition);
 typedef enum status member_visitor(void *context, struct member *member);
 /* The same in little memory: a member has its samples only while `visit` runs. */
-enum status partition_stream(const struct block *block, uint32_t number,
-                             struct partition *partition, member_visitor *visit, void *context);
+enum status partition_stream(struct block *block, uint32_t number, struct partition *partition,
+                             member_visitor *visit, void *context);
 /* Leaves the shared form: each mapping goes where the first member that has it had it. */
 enum status partition_place(struct partition *partition);
 /* Gives each sample its entry's labels too, but for keys that it has itself. With `only`, just

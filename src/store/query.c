@@ -18,7 +18,7 @@ struct sum {
 
 struct job {
     const struct query *query;
-    const struct block *block;
+    struct block *block;
     uint32_t number;
     struct partition partition;
     ARRAY(struct sum) sums;

@@ -198,7 +198,7 @@ static enum status get_nodes(struct columns_in *in, void *context, unsigned *las
     return STATUS_OK;
 }
 
-enum status stacks_decode(const struct block *block, struct section_key key, struct profile *tables,
+enum status stacks_decode(struct block *block, struct section_key key, struct profile *tables,
                           struct arena *scratch, index_array *stacks)
 {
     return block_decode(block, key, scratch, get_nodes, &(struct decoder){tables, scratch, stacks});

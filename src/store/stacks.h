@@ -23,5 +23,5 @@ enum status tree_cutter_encode(struct tree_cutter *cutter, struct arena *scratch
 uint32_t tree_cutter_number(const struct tree_cutter *cutter, uint32_t stack);
 
 /* Appends the chunk's nodes to `tables->stacks`. `stacks` yields the node of each stored id. */
-enum status stacks_decode(const struct block *block, struct section_key key, struct profile *tables,
+enum status stacks_decode(struct block *block, struct section_key key, struct profile *tables,
                           struct arena *scratch, index_array *stacks);

@@ -21,7 +21,7 @@ void store_close(struct store *store);
 enum status store_open_block(struct arena *arena, const char *directory, struct listing listing,
                              struct block *block);
 
-/* Turns a failure for damage into a warning, since the other blocks still count. */
+/* Turns a failure to read a block into a warning, since the other blocks still count. */
 enum status store_tolerate(struct damage *damage, enum status status);
 /* Loads every block; a damaged one is tolerated, unless it leaves nothing. In a union of
  * stores, each run then counts once. */

@@ -15,4 +15,4 @@ enum status symbols_encode(struct block_writer *writer, uint32_t partition,
 
 /* Fills `tables`, which is freshly initialized. Its hash indexes stay empty, so a record that is
  * added later may repeat one that is there. */
-enum status symbols_decode(const struct block *block, uint32_t partition, struct profile *tables);
+enum status symbols_decode(struct block *block, uint32_t partition, struct profile *tables);

@@ -129,7 +129,7 @@ static enum status get_labels(struct columns_in *in, void *context, unsigned *la
     return STATUS_OK;
 }
 
-enum status symbols_decode(const struct block *block, uint32_t partition, struct profile *tables)
+enum status symbols_decode(struct block *block, uint32_t partition, struct profile *tables)
 {
     /* Each refers only to those before it. */
     static const struct {

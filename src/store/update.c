@@ -52,31 +52,48 @@ enum status store_add(const char *path, struct slice block_bytes, struct slice k
     return writer_finish(&writer, add(&writer, block_bytes, key, outcome));
 }
 
-static enum status set_aside(struct writer *writer, const struct block *block)
+struct damaged_block {
+    const char *path, *fault;
+};
+
+static enum status set_aside(struct writer *writer, const struct damaged_block *block)
 {
     const char *aside;
     TRY(arena_format(&writer->arena, &aside, "%s.damaged", block->path));
-    note(writer->diagnostics, "%s; dropped from the store", failure_message());
-    if (block->descriptor >= 0 && rename(block->path, aside) != 0)
+    note(writer->diagnostics, "%s; dropped from the store", block->fault);
+    if (rename(block->path, aside) != 0 && errno != ENOENT)
         return FAIL(STATUS_LIMIT, "%s: cannot write: %s", aside, strerror(errno));
     return STATUS_OK;
 }
 
+/* Nothing is renamed until every block is judged, so a repair that cannot judge one changes
+ * nothing. */
 static enum status drop_damaged(struct writer *writer)
 {
+    ARRAY(struct damaged_block) damaged = {0};
     uint32_t kept = 0;
     ARRAY_EACH (listing, writer->manifest.blocks) {
-        struct block block;
+        SCOPED(block_close) struct block block = {.descriptor = -1};
         TRY(store_open_block(&writer->arena, writer->path, *listing, &block));
         enum status status = block_verify(&block, NULL, NULL);
-        if (status == STATUS_OK)
+        if (status == STATUS_OK) {
             writer->manifest.blocks.items[kept++] = *listing;
-        else if (status == STATUS_INPUT && !block.is_newer)
-            status = set_aside(writer, &block);
-        block_close(&block);
-        TRY(status);
+            continue;
+        }
+        if (block.has_read_error)
+            return FAIL(status,
+                        "%s; the block may be sound, so nothing is repaired; try again, or move it "
+                        "out of the store to give it up",
+                        failure_message());
+        if (status != STATUS_INPUT || block.is_newer)
+            return status;
+        struct damaged_block found = {block.path};
+        TRY(arena_format(&writer->arena, &found.fault, "%s", failure_message()));
+        TRY(ARRAY_PUSH(&writer->arena, damaged, found));
     }
     writer->manifest.blocks.count = kept;
+    ARRAY_EACH (block, damaged)
+        TRY(set_aside(writer, block));
     return STATUS_OK;
 }
 

@@ -274,6 +274,22 @@ def test_a_repair_drops_no_block_that_it_cannot_look_at(block):
     assert f"{block}: cannot " in failing_repair(block, "%%stat", "ENOMEM")
 
 
+@pytest.mark.parametrize("beside_damage", [False, True])
+@pytest.mark.parametrize(
+    ("call", "error"), [("pread64", "EIO"), ("pread64", "EIO:when=6"), ("%%stat", "EIO")]
+)
+def test_a_read_error_in_a_block_is_no_damage(block, call, error, beside_damage):
+    if beside_damage:
+        flip(blocks("store")[0], 0)
+    cause = f"{block}: cannot read: Input/output error"
+    assert cause in failing_repair(block, call, error)
+    faults = ["-P", block, f"--trace={call}", f"--inject={call}:error={error}"]
+    result = traced("db verify store", *faults)
+    assert result.returncode == 3 and cause in result.stderr
+    verdict = "damage in 1 of 2" if beside_damage else "not every block could be verified"
+    assert verdict in result.stderr
+
+
 def test_a_newer_revision_is_read_but_not_rewritten(block):
     reseal(block, revision=1)
     assert report_rows("store", "--strict") == {"first": 1, "second": 2}
