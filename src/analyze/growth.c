@@ -22,7 +22,13 @@ struct side {
     double weight; /* the value that one sample stands for; 0 where all was counted */
 };
 
-/* `record --runs` sums the CPU profiles of all its runs, and keeps the heap of the last. */
+/* `record --runs` sums all its runs in these files, and keeps the heap of the last. */
+static bool is_summed_by_record(const char *name)
+{
+    return strcmp(name, "cpu.pb.gz") == 0 || strcmp(name, "wall.pb.gz") == 0 ||
+           strcmp(name, "events.parquet") == 0;
+}
+
 double runs_in_source(const struct run *whole, const struct source *source, bool is_heap)
 {
     if (source->summed_count > 0)
@@ -33,7 +39,7 @@ double runs_in_source(const struct run *whole, const struct source *source, bool
         if (slice_take(&text, RUN_COUNT_COMMENT) && slice_to_decimal(text, &count) && count > 0)
             return (double)count;
     }
-    if (is_heap || strcmp(source->name, "cpu.pb.gz") != 0)
+    if (is_heap || !is_summed_by_record(source->name))
         return 1;
     ARRAY_EACH (other, whole->sources) {
         struct benchmark key = {.name = SLICE(PROCESS_BENCHMARK), .metric = SLICE("time")};
@@ -66,6 +72,8 @@ static double sample_share(const struct profile *profile, struct slice sample_ty
     return (double)profile->period / fmax(total_of(profile, type), 1);
 }
 
+/* A trace beside a CPU profile has given up its values of the types that they share, and is no
+ * further run. */
 static bool measure_side(const struct profiled *profiled, struct slice sample_type,
                          struct side *side)
 {
@@ -73,7 +81,8 @@ static bool measure_side(const struct profiled *profiled, struct slice sample_ty
     uint32_t position;
     ARRAY_EACH (source, profiled->whole->sources)
         if ((*source)->profile &&
-            profile_find_sample_type((*source)->profile, sample_type, &position))
+            profile_find_sample_type((*source)->profile, sample_type, &position) &&
+            total_of((*source)->profile, position) != 0)
             runs += runs_in_source(profiled->whole, *source, is_heap_type(sample_type));
     *side = (struct side){.profile = profiled->profile, .scale = 1 / fmax(runs, 1)};
     return profile_find_sample_type(side->profile, sample_type, &side->type);

@@ -173,18 +173,19 @@ def test_the_side_that_lacks_a_sample_type_is_named():
         assert "cpu.pb has no 'alloc_space'" in result.stderr
 
 
-def recording(directory, runs, peak_memory=1000):
+def recording(directory, runs, peak_memory=1000, file="cpu.pb.gz"):
     """As `record --cpu --runs N` leaves it: each run spends 300 ns in f."""
     row = {"schema": "profctl.record/v1", "time_ns": 300, "cpu_time_ns": 300}
     row["peak_memory_bytes"] = peak_memory
     write(f"{directory}/record.jsonl", jsonl(*[row] * runs))
-    make_pprof(f"{directory}/cpu.pb.gz", [("main;f", 300 * runs)])
+    make_pprof(f"{directory}/{file}", [("main;f", 300 * runs)])
     return directory
 
 
-def test_profiles_of_unequal_numbers_of_runs_are_compared_for_one_run():
+@pytest.mark.parametrize("file", ["cpu.pb.gz", "wall.pb.gz"])
+def test_profiles_of_unequal_numbers_of_runs_are_compared_for_one_run(file):
     for name, runs in [("one", 1), ("three", 3)]:
-        profctl("db", "add", "store", recording(name, runs), f"--label=side={name}")
+        profctl("db", "add", "store", recording(name, runs, file=file), f"--label=side={name}")
     for sides in (
         ["one", "three"],
         ["store", "store", "--base-where=side=one", "--where=side=three"],

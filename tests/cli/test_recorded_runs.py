@@ -95,6 +95,25 @@ def test_profiles_of_one_run_cover_one_stretch_of_time(stage):
     assert header["row"]["duration_ns"] == pytest.approx(line["time_ns"], rel=0.2)
 
 
+def test_traces_of_unequal_numbers_of_runs_are_compared_for_one_run(stage):
+    for runs in "2", "4":
+        stage.record("--events", "--runs", runs, "--", "true")
+        shutil.move("run", f"run{runs}")
+    rows = profctl_json("diff", "run2", "run4", "--sample-type", "process_exit")["functions"]
+    assert [sum(row[side] for row in rows) for side in ("base", "new")] == [1, 1]
+
+
+def test_a_trace_beside_a_profile_is_no_second_run(stage):
+    stage.record("--cpu", "--events", "--", "true")
+    shutil.move("run", "base")
+    stage.record("--cpu", "--events", "--", build(PHASES))
+    for form in "", "/structured.jsonl":
+        result = profctl_json("check", f"run{form}", "--baseline", f"base{form}", status=1)
+        growth = result["growth"][0]
+        alone = report_rows("run/cpu.pb.gz", "--sample-type", growth["sample_type"])
+        assert growth["functions"][0]["new"] == max(alone.values())
+
+
 def test_a_result_of_the_earlier_run_does_not_pass_for_the_new_one(stage):
     writes = ["sh", "-c", """echo '{"alloc_bytes":64}' >run/bench.jsonl"""]
     for _ in range(2):
