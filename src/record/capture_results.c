@@ -103,6 +103,7 @@ static enum status read_printed(struct trial *trial)
     static const char *const names[] = {STDOUT_FILE_NAME, STDERR_FILE_NAME};
     SCRATCH_RUN(run);
     struct read_options options = {.skips_profiles = true};
+    TRY(run_directory_start_log(trial->recording));
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         struct artifact artifact = {0};
         TRY(path_join(&run.arena, slice_of(trial->recording->directory), slice_of(names[i]),

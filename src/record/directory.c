@@ -223,6 +223,13 @@ static void put_run(struct output *output, const struct recording *recording,
     json_end(&json);
 }
 
+enum status run_directory_start_log(struct recording *recording)
+{
+    const char *path;
+    SCOPED(file_close) int descriptor = -1;
+    return open_file(recording, RECORD_FILE_NAME, 0, &path, &descriptor);
+}
+
 enum status run_directory_log_run(struct recording *recording, const struct run_results *results)
 {
     const char *path;

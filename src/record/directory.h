@@ -12,6 +12,9 @@ enum status run_directory_require_absent(struct recording *recording, const char
 enum status run_directory_clear(const struct record_options *options, struct recording *recording);
 /* Opens stdout.txt and stderr.txt, empty, as `streams[1]` and `streams[2]`. */
 enum status run_directory_open_streams(struct recording *recording, int streams[3]);
+/* Makes an empty record.jsonl unless there is one. Readers forgive any content in a stdout.txt or
+ * stderr.txt only beside that file. */
+enum status run_directory_start_log(struct recording *recording);
 /* Appends the last run to record.jsonl, at once, so that it outlasts whatever comes next. */
 enum status run_directory_log_run(struct recording *recording, const struct run_results *results);
 /* Adds this machine's "processor" to a line of record.jsonl, where the kernel names it. */

@@ -49,6 +49,11 @@ def test_the_files_of_each_run_count_as_that_runs(echo):
     assert sorted(os.listdir("run/record-runs")) == ["1", "2"]
 
 
+def test_output_that_looks_like_damaged_gzip_stops_no_run():
+    record("--runs", "2", script=r"printf '\037\213\010\000garbagegarbage'")
+    assert len(series("run")["process", "time"]) == 2
+
+
 def test_a_file_that_two_runs_append_to_gets_a_warning():
     assert "warning" not in record().stderr
     assert "bench.jsonl: starts with all that the earlier run wrote" in record("--force").stderr
