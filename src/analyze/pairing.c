@@ -39,7 +39,7 @@ static enum status total_of_run(struct arena *arena, const struct run *whole,
     uint32_t count = 0;
     for (uint32_t i = run.first; i < run.end; i++) {
         const struct source *source = whole->sources.items[i];
-        if (!(source->allocations.known >> metric & 1))
+        if (!allocation_metric_is_known(&source->allocations, metric))
             continue;
         uint64_t value = source->allocations.values[metric];
         if (metric == METRIC_PEAK_LIVE_BYTES)

@@ -25,7 +25,6 @@ enum {
     TAIL_LINES = 10,
 };
 
-static const int stop_signals[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP};
 /* What came while the relay was closed. */
 static volatile sig_atomic_t caught_signal;
 

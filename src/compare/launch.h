@@ -10,7 +10,7 @@
 struct launcher {
     struct relay relay;
     struct child spawner; /* its id is 0 while there is none */
-    struct sigaction earlier_actions[4];
+    struct sigaction earlier_actions[COUNT_OF(stop_signals)];
 };
 
 enum status launcher_open(struct launcher *launcher);

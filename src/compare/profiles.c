@@ -7,7 +7,7 @@
 #include "compare/contest.h"
 #include "formats/save.h"
 #include "io/file.h"
-#include "record/record.h"
+#include "record/saving.h"
 
 enum {
     FREQUENCY_HZ = 1999,
@@ -62,9 +62,9 @@ static enum status record_sides(struct contest *contest, struct record_options o
     launcher_pause(launcher);
     enum status status = record_all(&options, watched->recordings, SIDE_COUNT, &exit_code);
     lseek(STDIN_FILENO, input_offset, SEEK_SET);
-    int number = exit_code - 128;
-    if (number == SIGINT || number == SIGQUIT || number == SIGTERM || number == SIGHUP)
-        raise(number);
+    for (size_t i = 0; i < COUNT_OF(stop_signals); i++)
+        if (exit_code == 128 + stop_signals[i])
+            raise(stop_signals[i]);
     TRY(launcher_resume(launcher));
     TRY(status);
     for (enum side side = 0; side < SIDE_COUNT; side++)
@@ -88,7 +88,7 @@ static enum status take_totals(struct contender *contender, const struct allocat
         struct benchmark like = {.name = SLICE(ALLOCATION_TRACE_NAME),
                                  .metric = slice_of(allocation_metric_name(i)),
                                  .unit = slice_of(allocation_metric_unit(i))};
-        if (!(latest->known >> i & 1))
+        if (!allocation_metric_is_known(latest, i))
             continue;
         *varies |= latest->values[i] != totals->values[i];
         TRY(benchmarks_add_sample(&contender->run.arena, &contender->samples->benchmarks, &like,
@@ -126,7 +126,6 @@ static enum status save_profile(struct contest *contest, enum side side, text_ar
     SCRATCH_ANSWER(answer);
     const struct format *format;
     const char *path, *comment;
-    uint32_t id;
     struct read_options options = contest->options->read;
     options.diagnostics = options.symbolize.diagnostics = NULL; /* recording has said it all */
     TRY(load_inputs(&loaded, &options, paths.items, paths.count));
@@ -135,8 +134,7 @@ static enum status save_profile(struct contest *contest, enum side side, text_ar
         return STATUS_OK;
     TRY(answer_edit(&answer));
     TRY(arena_format(&contest->arena, &comment, RUN_COUNT_COMMENT "%" PRIu64, run_count));
-    TRY(profile_intern(answer.editable, slice_of(comment), &id));
-    TRY(ARRAY_PUSH(&answer.editable->arena, answer.editable->comments, id));
+    TRY(profile_add_comment(answer.editable, comment));
     TRY(side_file(contest, side, name, &path));
     TRY(format_find_writer(NULL, path, &format));
     return save_file(format, (struct writing){.profile = answer.profile}, path, false);

@@ -3,6 +3,7 @@
 #include "base/time.h"
 #include "model/heap_curve.h"
 #include "record/ledger_read.h"
+#include "record/saving.h"
 #include "symbolize/symbolize.h"
 
 /* The sample types that follow a trace's four. The last two are there only when they are known. */
@@ -182,7 +183,6 @@ static enum status tell_of_shortfalls(struct heaps *heaps)
     if (heaps->unsearched.count == 0)
         return STATUS_OK;
     const char *text, *others = "";
-    uint32_t comment;
     if (heaps->unsearched.count > 1)
         TRY(arena_format(&profile->arena, &others, ", one of %zu such processes,",
                          (size_t)heaps->unsearched.count));
@@ -191,8 +191,7 @@ static enum status tell_of_shortfalls(struct heaps *heaps)
                      PROCESS_NAME(heaps->unsearched.first), others,
                      why_unsearched(heaps->unsearched.ending)));
     (heaps->searched_count > 0 ? warning : note)(diagnostics, "%s: %s", recording->directory, text);
-    TRY(profile_intern(profile, slice_of(text), &comment));
-    return ARRAY_PUSH(&profile->arena, profile->comments, comment);
+    return profile_add_comment(profile, text);
 }
 
 /* A libstdc++ that is linked statically cannot be asked to free its reserve. */

@@ -14,9 +14,10 @@
 
 #include "io/file.h"
 
+const int stop_signals[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP};
+
 enum status relay_open(struct relay *relay)
 {
-    static const int stop_signals[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP};
     sigset_t signals;
     sigemptyset(&signals);
     for (size_t i = 0; i < COUNT_OF(stop_signals); i++) {

@@ -7,7 +7,10 @@
 
 #include "base/array.h"
 
-/* While a relay is open, SIGINT, SIGQUIT, SIGTERM, SIGHUP and SIGCHLD only wake `descriptor`. */
+/* SIGINT, SIGQUIT, SIGTERM and SIGHUP. */
+extern const int stop_signals[4];
+
+/* While a relay is open, those and SIGCHLD only wake `descriptor`. */
 struct relay {
     int descriptor;
     sigset_t earlier_mask;
