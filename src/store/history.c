@@ -87,6 +87,31 @@ static enum status choose_metric(struct search *search)
     return STATUS_OK;
 }
 
+/* The row as a point in the history's unit. */
+static enum status make_point(const struct search *search, const struct result_row *row,
+                              struct history_point *point)
+{
+    const struct benchmark *series = row->result.series;
+    struct slice unit = search->history->unit;
+    uint64_t from = 1, to = 1;
+    if (row->result.count > 0 && series->error.length == 0 && !slice_equal(series->unit, unit)) {
+        enum dimension dimension = unit_lookup(series->unit, &from);
+        if (dimension == DIMENSION_NONE || dimension != unit_lookup(unit, &to))
+            return FAIL(STATUS_INPUT,
+                        "%s: '%s' is in '%s' in one run and in '%s' in another; select with "
+                        "--where or --since",
+                        search->store->path, series->metric.data, series->unit.data, unit.data);
+    }
+    double median = row->result.count > 0 ? row->median * (double)from / (double)to : 0;
+    *point = (struct history_point){row->entry,
+                                    number_from_real(median),
+                                    series->error,
+                                    row->low * (double)from / (double)to,
+                                    row->high * (double)from / (double)to,
+                                    row->result.count};
+    return STATUS_OK;
+}
+
 static enum status find_benchmark(struct search *search, struct damage *damage)
 {
     struct history *history = search->history;
@@ -108,10 +133,9 @@ static enum status find_benchmark(struct search *search, struct damage *damage)
             return FAIL(STATUS_USAGE, "one run has both '%s' and '%s'; give the whole name",
                         earlier->result.series->name.data, series->name.data);
         earlier = row;
-        TRY(ARRAY_PUSH(&search->store->arena, history->points,
-                       (struct history_point){
-                           row->entry, number_from_real(row->result.count ? row->median : 0),
-                           series->error, row->low, row->high, row->result.count}));
+        struct history_point point;
+        TRY(make_point(search, row, &point));
+        TRY(ARRAY_PUSH(&search->store->arena, history->points, point));
     }
     return STATUS_OK;
 }

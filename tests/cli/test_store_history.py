@@ -4,7 +4,7 @@ import browser
 import pytest
 from profiles import make_pprof
 from stores import add, add_stacks, make_run
-from support import profctl, profctl_json, write
+from support import jsonl, profctl, profctl_json, write
 
 HOSTILE = "</script><img src=x onerror=alert(1)>"
 
@@ -98,3 +98,20 @@ def test_an_empty_selection_has_every_sample_type(store):
     for flags, wanted in (([], "cpu"), (["--sample-type=alloc_space"], "alloc_space")):
         report = profctl_json("report", store, "--where=commit=none", *flags)
         assert (report["sample_type"], report["total"]) == (wanted, 0)
+
+
+def add_in_unit(day, samples, unit):
+    row = {"name": "B", "metric": "time", "unit": unit, "better": "lower", "samples": samples}
+    envelope = {"schema": "tiny.profiling.structured/v1", "workload": "w", "kind": "benchmark"}
+    path = write("rows.jsonl", jsonl(envelope | {"source": "s", "row": row}))
+    add("store", path, time=f"2026-01-0{day}")
+
+
+def test_runs_in_different_units_are_shown_in_one():
+    add_in_unit(1, [1, 2, 3], "ms")
+    add_in_unit(2, [1000, 2000, 3000], "us")
+    history = profctl_json("db", "history", "store", "B")
+    assert history["unit"] == "us"
+    assert [(p["min"], p["value"], p["max"]) for p in history["points"]] == [(1000, 2000, 3000)] * 2
+    add_in_unit(3, [5], "cycles")
+    assert "in 'ms' in one run" in profctl("db", "history", "store", "B", status=3).stderr
