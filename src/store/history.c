@@ -308,6 +308,15 @@ static enum status mark_steps(struct arena *arena, struct history *history)
     return STATUS_OK;
 }
 
+/* Also of the entries that gave no point, since that may be what they lost. */
+static void warn_of_damage(const struct search *search, struct diagnostics *diagnostics)
+{
+    ARRAY_EACH (place, search->places)
+        if (search->history->kind == HISTORY_FUNCTION ? place->entry->is_selected
+                                                      : entry_has_measurements(place->entry))
+            store_warn_if_damaged(search->store, place->entry, diagnostics);
+}
+
 enum status store_history(struct store *store, const struct history_query *query,
                           struct damage *damage, struct history *history)
 {
@@ -327,8 +336,10 @@ enum status store_history(struct store *store, const struct history_query *query
     }
     if (history->points.count == 0 && !wants_benchmark)
         TRY(find_function(&search, damage));
-    if (history->points.count > 0)
+    if (history->points.count > 0) {
+        warn_of_damage(&search, damage->diagnostics);
         return mark_steps(&store->arena, history);
+    }
     if (search.suggestion.best && slice_is(query->name, search.suggestion.best))
         search.suggestion.best = NULL;
     return FAIL(STATUS_INPUT, "%s: no selected run has %s '%.*s'; %s", store->path,

@@ -3,7 +3,6 @@
 #include "store/query.h"
 
 #include "base/parallel.h"
-#include "base/time.h"
 #include "model/import.h"
 #include "model/merge.h"
 #include "store/partition.h"
@@ -285,10 +284,8 @@ static enum status plan(struct query *query, struct store *store, struct reading
         if (!entry_has_profile(entry))
             continue;
         query->start_ns = MIN(query->start_ns, entry->time_ns);
-        if (entry->damage.length > 0 && !entry_has_measurements(entry))
-            warning(reading->options->diagnostics, "%s: %s of %s was damaged when it was added: %s",
-                    store->path, entry->name.data, time_format(entry->time_ns).text,
-                    entry->damage.data);
+        if (!entry_has_measurements(entry))
+            store_warn_if_damaged(store, entry, reading->options->diagnostics);
     }
     const struct selection *selection = query->selection;
     if (selection && selection->since.kind == MOMENT_ABSOLUTE)

@@ -6,6 +6,7 @@
 
 #include "base/map.h"
 #include "base/sort.h"
+#include "base/time.h"
 #include "io/shortage.h"
 #include "store/identity.h"
 #include "store/partition.h"
@@ -83,6 +84,14 @@ enum status store_tolerate(struct damage *damage, enum status status)
         return status;
     damage_flaw(damage, 0, "left out: %s; see `profctl db verify`", failure_message());
     return STATUS_OK;
+}
+
+void store_warn_if_damaged(const struct store *store, const struct entry *entry,
+                           struct diagnostics *diagnostics)
+{
+    if (entry->damage.length > 0)
+        warning(diagnostics, "%s: %s of %s was damaged when it was added: %s", store->path,
+                entry->name.data, time_format(entry->time_ns).text, entry->damage.data);
 }
 
 enum status store_load(struct store *store, struct damage *damage)

@@ -23,6 +23,9 @@ enum status store_open_block(struct arena *arena, const char *directory, struct 
 
 /* Turns a failure to read a block into a warning, since the other blocks still count. */
 enum status store_tolerate(struct damage *damage, enum status status);
+/* Warns if the artifact was damaged when it was added. */
+void store_warn_if_damaged(const struct store *store, const struct entry *entry,
+                           struct diagnostics *diagnostics);
 /* Loads every block; a damaged one is tolerated, unless it leaves nothing. In a union of
  * stores, each run then counts once. */
 enum status store_load(struct store *store, struct damage *damage);

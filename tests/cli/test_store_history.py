@@ -115,3 +115,11 @@ def test_runs_in_different_units_are_shown_in_one():
     assert [(p["min"], p["value"], p["max"]) for p in history["points"]] == [(1000, 2000, 3000)] * 2
     add_in_unit(3, [5], "cycles")
     assert "in 'ms' in one run" in profctl("db", "history", "store", "B", status=3).stderr
+
+
+@pytest.mark.parametrize("name", ["f", "allocated_bytes"])
+def test_an_input_that_was_damaged_is_a_warning(name):
+    add("store", write("cut.folded", "main;f 3\nmain;g 2\nmain;h 2\nmain;f oops\n"))
+    add("store", write("allocations.jsonl", '{"kind":"alloc","len":1}\n{"kind":"al'))
+    assert profctl("db", "history", "store", name).stderr.count("damaged when it was added") == 1
+    profctl("db", "history", "store", name, "--strict", status=3)
