@@ -84,7 +84,7 @@ static void put_diff(struct output *output, const struct diff *diff)
         put_integer(output, row->run);
         put_integer(output, row->delta);
         put_real(output,
-                 row->base != 0 ? 100 * (double)row->delta / (double)row->base : (double)NAN);
+                 row->base != 0 ? 100 * (double)row->delta / fabs((double)row->base) : (double)NAN);
         output_text(output, ",,\r\n");
     }
 }

@@ -214,3 +214,9 @@ def test_a_short_commit_id_selects_and_an_empty_side_is_named():
     assert "no sample is selected for the new side" in profctl(*both, "--where=commit=bbb").stderr
     neither = profctl("diff", "store", "store", "--base-where=commit=c", "--where=commit=d")
     assert "%" not in neither.stdout
+
+
+def test_a_rise_from_a_negative_base_is_positive_in_csv():
+    sides = write("old.folded", "f -10\n"), write("new.folded", "f -5\n")
+    row = profctl("diff", *sides, "--to=csv").stdout.splitlines()[1]
+    assert row.split(",")[5:9] == ["-10", "-5", "5", "50"]
