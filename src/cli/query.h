@@ -5,7 +5,7 @@
 
 /* --where, --since and --until; and the same three after "base-". */
 extern const struct flag_group selection_flags, base_selection_flags;
-/* --focus, --ignore, --hide, --call-site and --max-nodes; --inline and --no-inline. */
+/* The filters of stacks, such as --focus; and how frames are named, such as --inline. */
 extern const struct flag_group filter_flags, naming_flags;
 
 /* Fills the invocation's two queries. */

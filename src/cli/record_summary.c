@@ -79,8 +79,7 @@ void summary_put_json(struct json_writer *json, const struct record_options *opt
     }
     for (enum allocation_metric i = 0; i < ALLOCATION_METRIC_COUNT; i++)
         if (allocation_metric_is_known(&runs->allocations, i))
-            json_put_unsigned(json, allocation_metric_name(i),
-                              allocations_of(recording, runs)->values[i]);
+            json_put_unsigned(json, allocation_metric_name(i), runs->allocations.values[i]);
     if (is_sampled(options)) {
         json_put_text(json, "sampler", options->uses_timer ? "timer" : "perf_event_open");
         json_put_unsigned(json, "samples", recording->sample_count);

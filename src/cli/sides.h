@@ -1,4 +1,4 @@
-/* What `check` and `diff` share: loading a run and its baselines, and writing the outcome. */
+/* What `check`, `diff` and `compare` share: loading the sides, and writing the outcome. */
 #pragma once
 
 #include "cli/inputs.h"

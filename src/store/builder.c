@@ -207,15 +207,8 @@ static enum status copy_benchmarks(struct arena *arena, const struct benchmarks 
                                    struct entry *entry)
 {
     ARRAY_EACH (series, benchmarks->series) {
-        struct benchmark *copy;
-        TRY(ARENA_NEW(arena, copy, 1));
-        copy->is_higher_better = series->is_higher_better;
-        TRY(arena_copy(arena, series->package, &copy->package));
-        TRY(arena_copy(arena, series->name, &copy->name));
-        TRY(arena_copy(arena, series->metric, &copy->metric));
-        TRY(arena_copy(arena, series->unit, &copy->unit));
-        TRY(arena_copy(arena, series->error, &copy->error));
-        struct result result = {copy, series->samples.items, series->samples.count};
+        struct result result = {NULL, series->samples.items, series->samples.count};
+        TRY(series_copy(arena, series, &result.series));
         TRY(result_keep_samples(arena, &result));
         TRY(ARRAY_PUSH(arena, entry->results, result));
     }

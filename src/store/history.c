@@ -154,7 +154,7 @@ static enum status find_allocation_metric(struct search *search)
     for (uint32_t first = 0; first < places.count; first = run_end(&places, first)) {
         struct allocation_totals sums = {0};
         TRY(run_add_allocations(search->store, &places, first, &sums));
-        if (sums.known >> metric & 1)
+        if (allocation_metric_is_known(&sums, metric))
             TRY(ARRAY_PUSH(&search->store->arena, history->points,
                            (struct history_point){places.items[first].entry,
                                                   number_from_integer(sums.values[metric])}));

@@ -49,7 +49,7 @@ static uint64_t digest_entry(const struct entry *entry)
     digest = run_id_of(digest, (uint64_t)entry->profile.total);
     digest_bytes(&digest, &entry->witness.bytes.real, sizeof(double));
     for (enum allocation_metric metric = 0; metric < ALLOCATION_METRIC_COUNT; metric++)
-        if (entry->allocations.known >> metric & 1) {
+        if (allocation_metric_is_known(&entry->allocations, metric)) {
             digest_text(&digest, slice_of(allocation_metric_name(metric)));
             digest = run_id_of(digest, entry->allocations.values[metric]);
         }

@@ -8,7 +8,7 @@ enum {
     TILE_ENTRIES = 64,
 };
 
-/* Version 1 had these for each row, with the last two; now they are there once for each series. */
+/* A row for each series. In version 1, one for each result, with the last two columns too. */
 enum {
     SERIES_FLAGS = 1,
     SERIES_PACKAGE = 2,

@@ -30,6 +30,9 @@ struct result_scan {
     bool goes_backward; /* the latest tiles first */
 };
 
+/* A copy of all but the samples. */
+enum status series_copy(struct arena *arena, const struct benchmark *like,
+                        const struct benchmark **copy);
 /* Makes the result point to a copy of its samples. */
 enum status result_keep_samples(struct arena *arena, struct result *result);
 /* Visits the wanted rows of the selected entries. */

@@ -14,17 +14,24 @@ struct scanner {
     ARRAY(struct result_row) rows;
 };
 
-static enum status add_series(struct scanner *scanner, struct benchmark like)
+enum status series_copy(struct arena *arena, const struct benchmark *like,
+                        const struct benchmark **copy)
 {
-    struct arena *arena = &scanner->block->arena;
     struct benchmark *series;
     TRY(ARENA_NEW(arena, series, 1));
-    series->is_higher_better = like.is_higher_better;
-    TRY(arena_copy(arena, like.package, &series->package));
-    TRY(arena_copy(arena, like.name, &series->name));
-    TRY(arena_copy(arena, like.metric, &series->metric));
-    TRY(arena_copy(arena, like.unit, &series->unit));
-    TRY(arena_copy(arena, like.error, &series->error));
+    *copy = series;
+    series->is_higher_better = like->is_higher_better;
+    TRY(arena_copy(arena, like->package, &series->package));
+    TRY(arena_copy(arena, like->name, &series->name));
+    TRY(arena_copy(arena, like->metric, &series->metric));
+    TRY(arena_copy(arena, like->unit, &series->unit));
+    return arena_copy(arena, like->error, &series->error);
+}
+
+static enum status add_series(struct scanner *scanner, struct benchmark like)
+{
+    const struct benchmark *series;
+    TRY(series_copy(&scanner->block->arena, &like, &series));
     uint32_t key = 0;
     if (scanner->scan->choose)
         TRY(scanner->scan->choose(scanner->scan->context, series, &key));

@@ -8,7 +8,7 @@ struct store {
     const char *path;
     struct arena arena;
     struct manifest manifest;
-    ARRAY(struct block) blocks; /* not yet loaded */
+    ARRAY(struct block) blocks; /* open; empty until store_load() */
     bool is_identified;
 };
 

@@ -1,4 +1,4 @@
-/* The verdicts of `check`, from `writing->checks`. */
+/* The verdicts of `check` and `compare`, from `writing->checks`. */
 #pragma once
 
 #include "analyze/check.h"

@@ -9,11 +9,6 @@ enum status events_write_text(struct output *output, const struct event_summary 
                               uint64_t limit);
 void events_write_json(struct output *output, const struct event_summary *summary, uint64_t limit);
 
-static inline uint32_t events_row_count(uint32_t count, uint64_t limit)
-{
-    return limit > 0 && limit < count ? (uint32_t)limit : count;
-}
-
 /* An opcode's name, or its number. Returned by value. */
 struct opcode_text {
     char text[24];

@@ -1,5 +1,6 @@
 #include "codec/json_write.h"
 #include "write/events.h"
+#include "write/grid.h"
 
 static void put_memory(struct json_writer *json, const struct mapped_memory *memory)
 {
@@ -99,7 +100,7 @@ static void put_off_cpu(struct json_writer *json, const struct event_summary *su
     put_waits(json, &summary->off_cpu);
     json_put_unsigned(json, "unfinished_waits", summary->unfinished_waits);
     json_open(json, "threads", '[');
-    for (uint32_t i = 0; i < events_row_count(summary->threads.count, limit); i++) {
+    for (uint32_t i = 0; i < rows_within(summary->threads.count, limit); i++) {
         const struct traced_thread *thread = &summary->threads.items[i];
         if (thread->off_cpu.switches == 0)
             continue;
@@ -127,12 +128,12 @@ void events_write_json(struct output *output, const struct event_summary *summar
     }
     json_close(&json, '}');
     json_open(&json, "processes", '[');
-    for (uint32_t i = 0; i < events_row_count(summary->tree.count, limit); i++)
+    for (uint32_t i = 0; i < rows_within(summary->tree.count, limit); i++)
         put_process(&json, summary, &summary->processes.items[summary->tree.items[i]]);
     json_close(&json, ']');
     put_calls(&json, summary);
     json_open(&json, "descriptors", '[');
-    for (uint32_t i = 0; i < events_row_count(summary->descriptors.count, limit); i++)
+    for (uint32_t i = 0; i < rows_within(summary->descriptors.count, limit); i++)
         put_descriptor(&json, &summary->descriptors.items[i]);
     json_close(&json, ']');
     put_memory(&json, &summary->memory);

@@ -63,7 +63,7 @@ static enum status put_processes(const struct page *page)
     const struct event_summary *summary = page->summary;
     struct grid grid = {page->arena, "rrrrrrl"};
     TRY(grid_format(&grid, "start\tlength\tthreads\tevents\tsamples\texit\tprocess"));
-    for (uint32_t i = 0; i < events_row_count(summary->tree.count, page->limit); i++) {
+    for (uint32_t i = 0; i < rows_within(summary->tree.count, page->limit); i++) {
         const struct traced_process *process = &summary->processes.items[summary->tree.items[i]];
         TRY(grid_format(
             &grid, "%s\t%s\t%u\t%" PRIu64 "\t%" PRIu64 "\t%s\t%*s%u %.*s", TIME(process->first_ns),
@@ -116,7 +116,7 @@ static enum status put_descriptors(const struct page *page)
     const struct event_summary *summary = page->summary;
     struct grid grid = {page->arena, "rrrrrl"};
     TRY(grid_format(&grid, "read\treads\twritten\twrites\tfd\tprocess"));
-    for (uint32_t i = 0; i < events_row_count(summary->descriptors.count, page->limit); i++) {
+    for (uint32_t i = 0; i < rows_within(summary->descriptors.count, page->limit); i++) {
         const struct descriptor_traffic *traffic = &summary->descriptors.items[i];
         uint64_t position;
         bool is_known = map_get(&summary->process_positions, traffic->tgid, &position);
@@ -148,7 +148,7 @@ static enum status put_memory(const struct page *page)
     ARRAY_EACH (position, summary->tree) {
         const struct traced_process *process = &summary->processes.items[*position];
         const struct mapped_memory *memory = &process->memory;
-        if (!has_memory(memory) || ++count > events_row_count(UINT32_MAX, page->limit))
+        if (!has_memory(memory) || ++count > rows_within(UINT32_MAX, page->limit))
             continue;
         int64_t columns[] = {(int64_t)memory->mapped_bytes, (int64_t)memory->unmapped_bytes,
                              memory->heap_growth_bytes, memory->peak_bytes};
@@ -172,7 +172,7 @@ static enum status put_off_cpu(const struct page *page)
     TRY(grid_format(&grid, "off-CPU\tblocked\tpreempted\tswitches\tthread"));
     ARRAY_EACH (thread, summary->threads) {
         const struct off_cpu *sums = &thread->off_cpu;
-        if (sums->switches == 0 || ++count > events_row_count(UINT32_MAX, page->limit))
+        if (sums->switches == 0 || ++count > rows_within(UINT32_MAX, page->limit))
             continue;
         bool has_states = sums->blocked_ns + sums->preempted_ns == sums->total_ns;
         TRY(grid_format(&grid, "%s\t%s\t%s\t%" PRIu64 "\t%u %.*s", TIME(sums->total_ns),

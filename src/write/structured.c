@@ -48,7 +48,7 @@ void envelope_put_row(struct envelope *envelope, const struct row *row)
 static void put_allocations(struct envelope *envelope, const struct allocation_totals *totals)
 {
     for (enum allocation_metric metric = 0; metric < ALLOCATION_METRIC_COUNT; metric++) {
-        if (!(totals->known >> metric & 1))
+        if (!allocation_metric_is_known(totals, metric))
             continue;
         struct json_writer json = envelope_begin(envelope, "allocations", 0);
         json_open(&json, NULL, '{');

@@ -37,7 +37,7 @@ static void put_columns(const struct view *view, const struct table *table)
     view_put_column_names(view, "name");
     for (uint32_t i = 0; i < view_row_count(view, table->rows.count); i++) {
         const struct table_row *row = &table->rows.items[i];
-        view_put_row(view, row->flat, row->cum, 0, &row->entity);
+        view_put_row(view, row->flat, row->cum, &row->entity);
     }
 }
 

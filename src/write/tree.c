@@ -24,7 +24,7 @@ static void put_tree_text(const struct view *view, struct tree_walk *walk)
     view_put_heading(view, 0);
     view_put_column_names(view, "call tree");
     if (walk->values.flat != 0)
-        view_put_row(view, walk->values.flat, walk->values.flat, 0, walk->entity);
+        view_put_row(view, walk->values.flat, walk->values.flat, walk->entity);
     while (next_shown(walk)) {
         view_put_share(view, walk->values.flat, view->totals.total);
         view_put_share(view, walk->values.cum, view->totals.total);
@@ -95,7 +95,7 @@ static void put_peek_text(const struct view *view, const peeked_array *functions
         const struct peeked *function = &functions->items[i];
         output_text(view->output, i > 0 ? "\n" : "");
         put_neighbors_text(view, function, &function->callers, "from ");
-        view_put_row(view, function->row->flat, function->row->cum, 0, &function->row->entity);
+        view_put_row(view, function->row->flat, function->row->cum, &function->row->entity);
         put_neighbors_text(view, function, &function->callees, "calls");
     }
 }

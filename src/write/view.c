@@ -75,13 +75,12 @@ void view_put_label(const struct view *view, size_t used, const struct entity *e
     output_char(view->output, '\n');
 }
 
-void view_put_row(const struct view *view, int64_t flat, int64_t cum, unsigned indent,
-                  const struct entity *entity)
+void view_put_row(const struct view *view, int64_t flat, int64_t cum, const struct entity *entity)
 {
     view_put_share(view, flat, view->totals.total);
     view_put_share(view, cum, view->totals.total);
-    output_format(view->output, " %*s", (int)indent, "");
-    view_put_label(view, 2 * VIEW_SHARE_COLUMNS + 1 + indent, entity);
+    output_char(view->output, ' ');
+    view_put_label(view, 2 * VIEW_SHARE_COLUMNS + 1, entity);
 }
 
 struct json_writer view_begin_json(const struct view *view)

@@ -42,9 +42,8 @@ void view_put_column_names(const struct view *view, const char *last);
 void view_put_share(const struct view *view, int64_t value, int64_t whole);
 /* The entity's label, as the end of a line of which `used` columns are taken. */
 void view_put_label(const struct view *view, size_t used, const struct entity *entity);
-/* A whole line under view_put_column_names(), with the label indented by `indent` spaces. */
-void view_put_row(const struct view *view, int64_t flat, int64_t cum, unsigned indent,
-                  const struct entity *entity);
+/* A whole line under view_put_column_names(). */
+void view_put_row(const struct view *view, int64_t flat, int64_t cum, const struct entity *entity);
 
 /* Opens the document and writes the totals. */
 struct json_writer view_begin_json(const struct view *view);

@@ -28,7 +28,7 @@ struct writing {
     const struct profile *base_profile;
     const char *workload;               /* for sources that name none */
     struct table_options view;          /* for formats that show one sample type by name */
-    const struct check_results *checks; /* from `check`, else null */
+    const struct check_results *checks; /* from `check` or `compare`, else null */
     const struct diff *diff;            /* from `diff`, else null */
     const struct table *table;          /* from `report`, with its totals and limit; else null */
     const struct view *table_view;
