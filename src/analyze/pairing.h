@@ -3,7 +3,7 @@
 
 #include "model/run.h"
 
-/* The benchmark that stands for a run's five allocation metrics. */
+/* The benchmark that stands for a run's allocation metrics. */
 #define ALLOCATION_TRACE_NAME "allocations"
 
 typedef ARRAY(const struct run *) run_array;

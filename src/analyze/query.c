@@ -69,8 +69,8 @@ bool query_alters(const struct query *query)
            query->is_by_label;
 }
 
-/* In a recording whose CPU profile has no times, as the first release wrote them, the trace has the
- * same samples with times. For --since and --until, it counts them in the profile's place. */
+/* In an older recording, whose CPU profile has no times, the trace has the same samples with
+ * times. For --since and --until, it counts them in the profile's place. */
 static bool lends_times(const struct source *lender, const struct source *source)
 {
     const struct profile *profile = source->profile;

@@ -32,8 +32,7 @@ static enum status find_path(const struct sources *sources, struct slice name, c
 }
 
 /* `*checksum` is empty unless the compiler recorded one, as clang does. A file that was edited
- * after
- * `*built_ns` may differ; that is 0 when nothing tells. */
+ * after `*built_ns` may differ; that is 0 when nothing tells. */
 static enum status find_evidence(const struct sources *sources, struct slice name,
                                  const struct location *location, struct slice *checksum,
                                  int64_t *built_ns)

@@ -19,7 +19,6 @@
 
 #define NODE_REMEDY                                                                                \
     "install Node.js 18.17 or later (apt install nodejs), or name one in PROFCTL_NODE"
-#define PARANOID "/proc/sys/kernel/perf_event_paranoid"
 #define TRACEFS "/sys/kernel/tracing"
 
 enum {

@@ -60,7 +60,7 @@ struct sampled_thread {
     bool is_in_kernel;
 };
 
-/* Every hook may be null. */
+/* Every hook but `start` may be null. */
 struct runtime {
     const char *name;
     /* A binary that exports the first of these holds the runtime. */
@@ -96,7 +96,7 @@ extern const size_t runtime_count;
 struct runtime_binary {
     const struct runtime *runtime; /* null when it holds none */
     uint64_t symbols[RUNTIME_SYMBOLS_MAX];
-    uint64_t code_address, code_offset, code_bytes; /* of its first executable segment */
+    uint64_t code_address, code_offset, code_bytes; /* spanning its executable segments */
     bool is_32_bit, is_stripped;
 };
 
