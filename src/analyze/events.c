@@ -158,7 +158,7 @@ static enum status see_call(struct summarizer *summarizer, struct traced_process
                             const struct call_entry *enter, const struct event *exit)
 {
     struct event_summary *summary = summarizer->summary;
-    enum traced_call call = (enum traced_call)((exit->type - EVENT_FIRST_SYSCALL) / 2);
+    enum traced_call call = event_type_call(exit->type);
     bool is_error = exit->ret < 0 && exit->ret >= -ERRNO_MAX;
     TRY(add_latency(&summary->arena, &summary->calls[call], exit->ts_ns - enter->ts_ns, is_error));
     if (is_error || !EVENT_HAS(exit, ret))
@@ -180,7 +180,7 @@ static enum status see_syscall(struct summarizer *summarizer, struct thread_stat
     struct event_summary *summary = summarizer->summary;
     struct call_entry *enter = &thread->entered;
     summary->unpaired_events++;
-    if ((event->type - EVENT_FIRST_SYSCALL) % 2 == 0) {
+    if (!event_type_is_exit(event->type)) {
         *enter =
             (struct call_entry){.ts_ns = event->ts_ns,
                                 .fd = event->fd,

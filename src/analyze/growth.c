@@ -25,8 +25,14 @@ struct side {
 /* `record --runs` sums all its runs in these files, and keeps the heap of the last. */
 static bool is_summed_by_record(const char *name)
 {
-    return strcmp(name, "cpu.pb.gz") == 0 || strcmp(name, "wall.pb.gz") == 0 ||
-           strcmp(name, "events.parquet") == 0;
+    return strcmp(name, CPU_FILE_NAME) == 0 || strcmp(name, WALL_FILE_NAME) == 0 ||
+           strcmp(name, EVENTS_FILE_NAME) == 0;
+}
+
+uint64_t comment_run_count(struct slice comment)
+{
+    uint64_t count;
+    return slice_take(&comment, RUN_COUNT_COMMENT) && slice_to_decimal(comment, &count) ? count : 0;
 }
 
 double runs_in_source(const struct run *whole, const struct source *source, bool is_heap)
@@ -34,9 +40,8 @@ double runs_in_source(const struct run *whole, const struct source *source, bool
     if (source->summed_count > 0)
         return source->summed_count;
     ARRAY_EACH (comment, source->profile->comments) {
-        struct slice text = profile_text(source->profile, *comment);
-        uint64_t count;
-        if (slice_take(&text, RUN_COUNT_COMMENT) && slice_to_decimal(text, &count) && count > 0)
+        uint64_t count = comment_run_count(profile_text(source->profile, *comment));
+        if (count > 0)
             return (double)count;
     }
     if (is_heap || !is_summed_by_record(source->name))
@@ -82,7 +87,7 @@ static bool measure_side(const struct profiled *profiled, struct slice sample_ty
     ARRAY_EACH (source, profiled->whole->sources)
         if ((*source)->profile &&
             profile_find_sample_type((*source)->profile, sample_type, &position) &&
-            total_of((*source)->profile, position) != 0)
+            (!(*source)->trace || total_of((*source)->profile, position) != 0))
             runs += runs_in_source(profiled->whole, *source, is_heap_type(sample_type));
     *side = (struct side){.profile = profiled->profile, .scale = 1 / fmax(runs, 1)};
     return profile_find_sample_type(side->profile, sample_type, &side->type);

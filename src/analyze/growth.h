@@ -7,6 +7,9 @@
 /* Then a number: a profile's comment that says how many runs of the program it sums. */
 #define RUN_COUNT_COMMENT "runs in this profile: "
 
+/* That number; 0 for any other comment. */
+uint64_t comment_run_count(struct slice comment);
+
 /* A run, and its profiles as one. */
 struct profiled {
     const struct run *whole;

@@ -20,7 +20,7 @@ struct profile *heap_profile_of(const struct run *run, const struct source *sour
         return source->profile;
     ARRAY_EACH (other, run->sources)
         if (strcmp(source->name, RECORD_FILE_NAME) == 0 &&
-            strcmp((*other)->name, "heap.pb.gz") == 0 && has_type(*other, type, &position) &&
+            strcmp((*other)->name, HEAP_FILE_NAME) == 0 && has_type(*other, type, &position) &&
             slice_equal(path_directory(slice_of(source->path)),
                         path_directory(slice_of((*other)->path))))
             return (*other)->profile;

@@ -1,7 +1,6 @@
 #include "base/arena.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -180,18 +179,26 @@ enum status arena_copy(struct arena *arena, struct slice text, struct slice *cop
     return STATUS_OK;
 }
 
+enum status arena_format_list(struct arena *arena, const char **text, const char *format,
+                              va_list arguments)
+{
+    va_list copy;
+    va_copy(copy, arguments);
+    int length = vsnprintf(NULL, 0, format, copy);
+    va_end(copy);
+    size_t bytes = (size_t)MAX(length, 0) + 1;
+    char *data;
+    TRY(ARENA_NEW(arena, data, bytes));
+    vsnprintf(data, bytes, format, arguments);
+    *text = data;
+    return STATUS_OK;
+}
+
 enum status arena_format(struct arena *arena, const char **text, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    int length = vsnprintf(NULL, 0, format, arguments);
+    enum status status = arena_format_list(arena, text, format, arguments);
     va_end(arguments);
-    size_t bytes = (size_t)MAX(length, 0) + 1;
-    char *data;
-    TRY(ARENA_NEW(arena, data, bytes));
-    va_start(arguments, format);
-    vsnprintf(data, bytes, format, arguments);
-    va_end(arguments);
-    *text = data;
-    return STATUS_OK;
+    return status;
 }

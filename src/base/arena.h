@@ -2,6 +2,8 @@
  * running out is STATUS_LIMIT. An arena belongs to one thread at a time. */
 #pragma once
 
+#include <stdarg.h>
+
 #include "base/slice.h"
 #include "base/status.h"
 
@@ -39,3 +41,5 @@ void arena_deinit(struct arena *arena);
 enum status arena_copy(struct arena *arena, struct slice text, struct slice *copy);
 enum status arena_format(struct arena *arena, const char **text, const char *format, ...)
     PRINTF_LIKE(3);
+enum status arena_format_list(struct arena *arena, const char **text, const char *format,
+                              va_list arguments) __attribute__((format(printf, 3, 0)));

@@ -1,6 +1,7 @@
 /* Moments as people type and read them. A moment is nanoseconds since 1970, in UTC. */
 #pragma once
 
+#include <sys/time.h>
 #include <time.h>
 
 #include "base/slice.h"
@@ -8,6 +9,11 @@
 #define NANOSECONDS_PER_SECOND 1000000000LL
 
 /* Wraps around, since a file may carry any date. */
+static inline uint64_t timeval_ns(struct timeval time)
+{
+    return (uint64_t)time.tv_sec * NANOSECONDS_PER_SECOND + (uint64_t)time.tv_usec * 1000;
+}
+
 static inline uint64_t timespec_ns(struct timespec time)
 {
     return (uint64_t)time.tv_sec * NANOSECONDS_PER_SECOND + (uint64_t)time.tv_nsec;

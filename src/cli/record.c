@@ -8,12 +8,12 @@
 #include "base/path.h"
 #include "base/time.h"
 #include "cli/inputs.h"
-#include "cli/record_summary.h"
 #include "cli/terminal.h"
 #include "codec/json_write.h"
 #include "ingest/ingest.h"
 #include "read/config.h"
 #include "record/capture.h"
+#include "record/summary.h"
 
 enum {
     DEFAULT_FREQUENCY_HZ = 999,

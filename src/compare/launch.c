@@ -208,11 +208,6 @@ static enum status share_processor(const struct running *pair)
     return STATUS_OK;
 }
 
-static uint64_t microseconds_ns(struct timeval time)
-{
-    return timespec_ns((struct timespec){time.tv_sec, time.tv_usec * 1000});
-}
-
 /* The scheduler's account is read before the process is reaped, while /proc still has it.
  * `late_ns` is how long we ourselves stood in line after it ended. */
 static void reap(struct running *running, uint64_t late_ns)
@@ -227,7 +222,7 @@ static void reap(struct running *running, uint64_t late_ns)
     wall_ns -= MIN(late_ns, wall_ns - MIN(wall_ns, schedule.running_ns));
     struct rusage usage;
     wait4(running->child.id, &launch->wait_status, 0, &usage);
-    uint64_t cpu_ns = microseconds_ns(usage.ru_utime) + microseconds_ns(usage.ru_stime);
+    uint64_t cpu_ns = timeval_ns(usage.ru_utime) + timeval_ns(usage.ru_stime);
     bool was_alone = schedule.running_ns >= cpu_ns - cpu_ns / 50 && schedule.running_ns > 0;
     launch->metrics[PROCESS_TIME] = wall_ns;
     launch->metrics[PROCESS_CPU_TIME] = cpu_ns;

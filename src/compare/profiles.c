@@ -7,7 +7,7 @@
 #include "compare/contest.h"
 #include "formats/save.h"
 #include "io/file.h"
-#include "record/saving.h"
+#include "record/record.h"
 
 enum {
     FREQUENCY_HZ = 1999,

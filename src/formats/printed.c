@@ -44,7 +44,7 @@ enum status printed_classify(struct arena *scratch, const char *path, enum print
     struct slice name = path_base(slice_of(path));
     const char *log;
     *kind = PRINTED_NOT;
-    if (!slice_is(name, "stdout.txt") && !slice_is(name, "stderr.txt"))
+    if (!slice_is(name, STDOUT_FILE_NAME) && !slice_is(name, STDERR_FILE_NAME))
         return STATUS_OK;
     TRY(path_join(scratch, path_directory(slice_of(path)), SLICE(RECORD_FILE_NAME), &log));
     int descriptor = file_exists(log) ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;

@@ -38,6 +38,22 @@ enum event_type {
 #define EVENT_SYSCALL_ENTER(call) ((uint8_t)(EVENT_FIRST_SYSCALL + 2 * (call)))
 #define EVENT_SYSCALL_EXIT(call) ((uint8_t)(EVENT_SYSCALL_ENTER(call) + 1))
 
+static inline bool event_type_is_call(uint8_t type)
+{
+    return type >= EVENT_FIRST_SYSCALL && type < EVENT_FOREIGN;
+}
+
+/* These two are for a call's enter or exit. */
+static inline enum traced_call event_type_call(uint8_t type)
+{
+    return (enum traced_call)((type - EVENT_FIRST_SYSCALL) / 2);
+}
+
+static inline bool event_type_is_exit(uint8_t type)
+{
+    return (type - EVENT_FIRST_SYSCALL) % 2 == 1;
+}
+
 enum stack_kind {
     STACK_KIND_NONE,
     STACK_KIND_USER,

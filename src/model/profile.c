@@ -272,3 +272,10 @@ struct slice profile_object_name(const struct profile *profile, const struct loc
         return SLICE("?");
     return profile_text(profile, profile->mappings.items[location->mapping].object);
 }
+
+enum status profile_add_comment(struct profile *profile, const char *text)
+{
+    uint32_t id;
+    TRY(profile_intern(profile, slice_of(text), &id));
+    return ARRAY_PUSH(&profile->arena, profile->comments, id);
+}

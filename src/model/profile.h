@@ -196,6 +196,7 @@ enum status profile_add_source_frames(struct profile *profile, const struct sour
 /* The root of a stack whose outer frames are missing. */
 #define TRUNCATED_NAME "[truncated]"
 
+enum status profile_add_comment(struct profile *profile, const char *text);
 /* A location that is one frame, and has no address. */
 enum status profile_add_frame_location(struct profile *profile, const struct source_frame *frame,
                                        uint32_t *id);

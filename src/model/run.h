@@ -14,6 +14,12 @@
 #define STRUCTURED_SCHEMA "tiny.profiling.structured/v1"
 #define STRUCTURED_FILE_NAME "structured.jsonl"
 #define RECORD_FILE_NAME "record.jsonl"
+#define STDOUT_FILE_NAME "stdout.txt"
+#define STDERR_FILE_NAME "stderr.txt"
+#define CPU_FILE_NAME "cpu.pb.gz"
+#define WALL_FILE_NAME "wall.pb.gz"
+#define HEAP_FILE_NAME "heap.pb.gz"
+#define EVENTS_FILE_NAME "events.parquet"
 
 /* Strings that nothing refers to, in a pprof that profctl wrote: pprof itself never shows them. */
 #define MARK_ORIGIN "profctl:origin:" /* then the hash of a source that it was converted from */

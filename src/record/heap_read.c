@@ -3,7 +3,6 @@
 #include "base/time.h"
 #include "model/heap_curve.h"
 #include "record/ledger_read.h"
-#include "record/saving.h"
 #include "symbolize/symbolize.h"
 
 /* The sample types that follow a trace's four. The last two are there only when they are known. */

@@ -10,13 +10,6 @@
 #include "read/record.h"
 #include "write/trace.h"
 
-#define STDOUT_FILE_NAME "stdout.txt"
-#define STDERR_FILE_NAME "stderr.txt"
-#define CPU_FILE_NAME "cpu.pb.gz"
-#define WALL_FILE_NAME "wall.pb.gz"
-#define HEAP_FILE_NAME "heap.pb.gz"
-#define EVENTS_FILE_NAME "events.parquet"
-
 typedef ARRAY(pid_t) pid_array;
 
 struct record_options {

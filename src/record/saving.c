@@ -51,10 +51,3 @@ enum status recording_save_profile(const struct record_options *options,
     struct writing writing = {.profile = profile, .diagnostics = options->read.diagnostics};
     return save_file(format, writing, path, false);
 }
-
-enum status profile_add_comment(struct profile *profile, const char *text)
-{
-    uint32_t id;
-    TRY(profile_intern(profile, slice_of(text), &id));
-    return ARRAY_PUSH(&profile->arena, profile->comments, id);
-}

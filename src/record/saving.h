@@ -10,4 +10,3 @@ enum status recording_symbolize(const struct record_options *options, struct rec
 enum status recording_save_profile(const struct record_options *options,
                                    struct recording *recording, const struct profile *profile,
                                    const char *name);
-enum status profile_add_comment(struct profile *profile, const char *text);

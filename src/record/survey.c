@@ -16,6 +16,7 @@
 #include "record/proc.h"
 #include "record/rings.h"
 #include "record/spawn.h"
+#include "record/tracefs.h"
 
 #define NODE_REMEDY                                                                                \
     "install Node.js 18.17 or later (apt install nodejs), or name one in PROFCTL_NODE"
@@ -140,12 +141,13 @@ static enum status survey_tracepoints(struct survey *survey)
     const char *name = "tracepoints";
     if (survey->sampling_error != 0)
         return NO(name, "they need perf_event_open; allow that first");
-    struct first_line id = read_first_line(TRACEFS "/events/raw_syscalls/sys_enter/id");
-    if (id.error == ENOENT)
+    int unread = read_first_line(TRACEFS "/events/raw_syscalls/sys_enter/format").error;
+    struct tracepoint *found;
+    TRY(tracefs_find(survey->arena, "raw_syscalls", "sys_enter", &found));
+    if (!found && unread == ENOENT)
         return NO(name, TRACEFS " lists none, so --syscalls takes the slower ptrace; run `sudo "
                                 "mount -t tracefs tracefs " TRACEFS "`, on a kernel that has it");
-    int error =
-        id.error ? id.error : try_event(PERF_TYPE_TRACEPOINT, strtoull(id.text, NULL, 10), true);
+    int error = found ? try_event(PERF_TYPE_TRACEPOINT, found->id, true) : unread ? unread : EPERM;
     return error == 0 ? YES(name, "system calls can be traced without ptrace")
                       : NO(name, "%s, so --syscalls takes the slower ptrace; run as root",
                            strerror(error));

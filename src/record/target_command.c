@@ -82,11 +82,6 @@ static void cancel(struct trial *trial)
     exit_clock_stop(&run->clock);
 }
 
-static uint64_t timeval_ns(struct timeval time)
-{
-    return (uint64_t)time.tv_sec * NANOSECONDS_PER_SECOND + (uint64_t)time.tv_usec * 1000;
-}
-
 static uint64_t cpu_ns(const struct rusage *usage)
 {
     return timeval_ns(usage->ru_utime) + timeval_ns(usage->ru_stime);

@@ -63,9 +63,8 @@ _Static_assert(COUNT_OF(stored_metrics) == ALLOCATION_METRIC_COUNT, "store the n
 uint32_t header_run_count(const struct profile_header *header)
 {
     ARRAY_EACH (comment, header->comments) {
-        struct slice text = *comment;
-        uint64_t count;
-        if (slice_take(&text, RUN_COUNT_COMMENT) && slice_to_decimal(text, &count) && count > 0)
+        uint64_t count = comment_run_count(*comment);
+        if (count > 0)
             return (uint32_t)MIN(count, UINT32_MAX);
     }
     return 1;

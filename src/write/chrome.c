@@ -187,8 +187,7 @@ static void put_event(struct chrome *chrome, const struct event *event, const st
 {
     const struct trace *trace = chrome->writing->trace;
     struct json_writer *json = &chrome->json;
-    struct slice name = exit ? slice_of(traced_call_name(
-                                   (enum traced_call)((event->type - EVENT_FIRST_SYSCALL) / 2)))
+    struct slice name = exit ? slice_of(traced_call_name(event_type_call(event->type)))
                              : event_name(trace->profile, event);
     open_event(json, exit ? "X" : "i", name, event->tgid, event->pid);
     put_time(json, "ts", trace_offset_ns(trace, event));
@@ -207,11 +206,6 @@ static void put_event(struct chrome *chrome, const struct event *event, const st
     json_close(json, '}');
 }
 
-static bool is_call(const struct event *event)
-{
-    return event->type >= EVENT_FIRST_SYSCALL && event->type < EVENT_FOREIGN;
-}
-
 /* Goes backwards, so that each entry finds what its thread's next call event was. */
 static enum status pair_calls(struct arena *scratch, const struct trace *trace, uint32_t *partners)
 {
@@ -219,10 +213,9 @@ static enum status pair_calls(struct arena *scratch, const struct trace *trace, 
     for (uint32_t i = trace->events.count; i-- > 0;) {
         const struct event *event = &trace->events.items[i];
         uint64_t next;
-        if (!is_call(event))
+        if (!event_type_is_call(event->type))
             continue;
-        if ((event->type - EVENT_FIRST_SYSCALL) % 2 == 0 &&
-            map_get(&following, event->pid, &next) &&
+        if (!event_type_is_exit(event->type) && map_get(&following, event->pid, &next) &&
             trace->events.items[next].type == event->type + 1)
             partners[i] = partners[next] = (uint32_t)next;
         TRY(map_put(scratch, &following, event->pid, i));

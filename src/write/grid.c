@@ -1,10 +1,6 @@
 #include "write/grid.h"
 
 #include "base/utf8.h"
-
-#include <stdarg.h>
-#include <stdio.h>
-
 #include "codec/markdown.h"
 
 enum {
@@ -28,11 +24,12 @@ enum status grid_take(struct grid *grid, struct output *cell)
 
 enum status grid_format(struct grid *grid, const char *format, ...)
 {
-    char text[4096];
+    const char *text;
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
+    enum status status = arena_format_list(grid->arena, &text, format, arguments);
     va_end(arguments);
+    TRY(status);
     struct slice rest = slice_of(text), cell;
     while ((grid->cells.count + 1) % strlen(grid->alignment) != 0 &&
            slice_cut(rest, '\t', &cell, &rest))

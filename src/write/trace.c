@@ -102,11 +102,10 @@ static enum status end_file(struct trace_file *file, const struct trace_facts *f
 /* Whether the probex viewer fails on a null in this column of the event. */
 static bool is_needed_by_viewer(const struct event *event, const struct event_column *column)
 {
-    bool is_call = event->type >= EVENT_FIRST_SYSCALL && event->type < EVENT_FOREIGN;
     if (column->offset == offsetof(struct event, exit_code))
         return event->type == EVENT_PROCESS_EXIT;
     if (column->offset == offsetof(struct event, ret))
-        return is_call && (event->type - EVENT_FIRST_SYSCALL) % 2 == 1;
+        return event_type_is_call(event->type) && event_type_is_exit(event->type);
     return column->offset == offsetof(struct event, count) &&
            (event->type == EVENT_SYSCALL_ENTER(CALL_MMAP) ||
             event->type == EVENT_SYSCALL_ENTER(CALL_MUNMAP));

@@ -50,9 +50,18 @@ def test_the_kernel_gives_perf_the_same(each_user):  # noqa: F811
     assert found["kernel_frames"][0] == (counts("cpu-clock:k") and symbols.returncode == 0)
     traced = run(tool("strace"), "-e", "none", "true", status=None, **each_user.options)
     assert found["ptrace"][0] == (traced.returncode == 0)
-    # perf would mount tracefs if it were not.
-    is_mounted = os.path.ismount("/sys/kernel/tracing")
-    assert found["tracepoints"][0] == (is_mounted and counts("raw_syscalls:sys_enter"))
+    # Where tracefs is not mounted, perf would mount it. The next test has that case.
+    if os.path.ismount("/sys/kernel/tracing"):
+        assert found["tracepoints"][0] == counts("raw_syscalls:sys_enter")
+
+
+def test_root_has_tracepoints_where_tracefs_is_not_mounted():
+    unmounted = ["unshare", "-m", "sh", "-c", 'umount /sys/kernel/tracing; exec "$@"', "sh"]
+    event = "raw_syscalls:sys_enter"
+    result = run(*unmounted, tool("perf"), "stat", "-x,", "-e", event, "true", status=None)
+    if not re.search(rf"^\d+,,{event},", result.stderr, re.M):
+        pytest.skip("perf gets no tracepoints in a mount namespace of its own")
+    assert checks(*unmounted, PROFCTL)["tracepoints"][0]
 
 
 def test_a_denied_call_names_the_setting_of_the_container(stage):  # noqa: F811

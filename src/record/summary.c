@@ -1,4 +1,4 @@
-#include "cli/record_summary.h"
+#include "record/summary.h"
 
 #include <inttypes.h>
 #include <math.h>
