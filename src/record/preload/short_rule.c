@@ -45,10 +45,11 @@ static bool search_eh_frame(const struct dl_find_object *object, uint64_t pc,
 static struct slice find_debug_frame(struct slice file)
 {
     const Elf64_Ehdr *header = (const void *)file.data;
-    struct slice table =
-        slice_skip(file, file.length >= sizeof *header ? header->e_shoff : SIZE_MAX);
+    if (file.length < sizeof *header || header->e_shoff % _Alignof(Elf64_Shdr) != 0)
+        return SLICE("");
+    struct slice table = slice_skip(file, header->e_shoff);
     const Elf64_Shdr *sections = (const void *)table.data;
-    size_t count = table.length > 0 ? MIN(header->e_shnum, table.length / sizeof *sections) : 0;
+    size_t count = MIN(header->e_shnum, table.length / sizeof *sections);
     for (size_t i = 0; i < count && header->e_shstrndx < count; i++) {
         struct slice name =
             slice_skip(file, sections[header->e_shstrndx].sh_offset + sections[i].sh_name);
