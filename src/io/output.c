@@ -123,7 +123,8 @@ void output_overflow(struct output *output, const void *data, size_t length)
     } else {
         /* Writes that end on a round offset cost the kernel less. */
         size_t room = MIN(length, output->capacity_bytes - output->length);
-        memcpy(output->buffer + output->length, data, room);
+        if (room > 0)
+            memcpy(output->buffer + output->length, data, room);
         output->length += room;
         data = (const char *)data + room;
         length -= room;
