@@ -39,7 +39,8 @@ static void append(const char *piece, size_t length, void *context)
             longjmp(printing->stop, 1);
         printing->text = memcpy(larger, printing->text, printing->length);
     }
-    memcpy(printing->text + printing->length, piece, length);
+    if (length > 0) /* an empty piece may be null */
+        memcpy(printing->text + printing->length, piece, length);
     printing->length = needed_bytes;
 }
 

@@ -116,8 +116,8 @@ def run(results: Results) -> None:
         trace = fill("trace/allocations.jsonl", events(random.Random(1)), megabytes)
         peak = peak_bytes([PROFCTL, "ingest", "trace"]) / 2**20
         results.add(f"ingest {megabytes} MB trace: memory", peak, " MiB", at_most=16)
+        race_threads(results, f"{megabytes} MB trace", trace)
     race(results, "200 MB trace", trace, SUM, "len", 5)
-    race_threads(results, "200 MB trace", trace)
     trace = fill("trace/allocations.jsonl", events(random.Random(1)), 200, spaced=True)
     race(results, "200 MB trace with spaces", trace, SUM, "len", 5)
     trace = fill("trace/allocations.jsonl", untidy_events(random.Random(1)), 200, spaced=True)

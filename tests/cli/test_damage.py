@@ -58,11 +58,11 @@ def changed_copies(data, seed):
         yield bytes(changed)
 
 
-def replay(target, paths):
-    """Runs every command of a fuzz target on each file, under the sanitizers."""
+def replay(target, paths, **variables):
+    """Gives each file to a fuzz target's commands, under the sanitizers."""
     if not REPLAY.exists():
         missing(f"{REPLAY} is not built")
-    environment = os.environ | {"FUZZ_TARGET": target}
+    environment = os.environ | {"FUZZ_TARGET": target} | variables
     result = run(REPLAY, *(Path(path).resolve() for path in paths), env=environment)
     assert result.stderr.count("replaying ") == len(paths)
 
@@ -83,3 +83,4 @@ def test_changed_bytes_neither_crash_nor_hang(name):
 @pytest.mark.parametrize("directory", FAULTS, ids=lambda path: path.name)
 def test_what_the_fuzzer_found_stays_mended(directory):
     replay(directory.name, sorted(directory.iterdir()))
+    replay(directory.name, sorted(directory.iterdir()), FUZZ_PARSER_ONLY="1")
