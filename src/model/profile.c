@@ -28,6 +28,7 @@ enum status profile_init(struct profile *profile)
     TRY(ARRAY_PUSH(arena, profile->frames, (struct frame){0}));
     TRY(ARRAY_PUSH(arena, profile->locations, (struct location){0}));
     TRY(ARRAY_PUSH(arena, profile->stacks, (struct stack_node){0}));
+    TRY(ARRAY_RESERVE(arena, profile->values, 1)); /* never null, even without sample types */
     return ARRAY_PUSH(arena, profile->labels, (struct label){0});
 }
 
