@@ -29,7 +29,8 @@ struct heaps {
     struct ledger_reader reader;
     uint64_t *totals;
     uint64_t highest_offset;   /* of the heap with the highest peak */
-    uint64_t start_ns, end_ns; /* of the run, on the monotonic clock */
+    uint64_t start_ns, end_ns; /* of the command, on the monotonic clock */
+    uint64_t now_ns;           /* a child may have ended later, but not after this */
     uint64_t searched_count;
     struct shortfall unsearched, unreleased;
     bool may_hold_reserve;
@@ -69,9 +70,9 @@ static enum status add_curve(struct heaps *heaps, const struct ledger_heap *heap
 {
     struct heap_point points[2 * LEDGER_STEP_COUNT + 2] = {{0, 0}};
     size_t count = 1;
-    uint64_t start_ns = MIN(MAX(heap->start_ns, heaps->start_ns), heaps->end_ns);
+    uint64_t start_ns = MIN(MAX(heap->start_ns, heaps->start_ns), heaps->now_ns);
     uint64_t end_ns = heap->end_ns ? heap->end_ns : heaps->end_ns;
-    uint64_t span_ns = MIN(MAX(end_ns, start_ns), heaps->end_ns) - start_ns;
+    uint64_t span_ns = MIN(MAX(end_ns, start_ns), heaps->now_ns) - start_ns;
     for (uint64_t half = 0; half / 2 <= MIN(heap->last_step, LEDGER_STEP_COUNT - 1); half++) {
         struct ledger_step step =
             half / 2 < heap->last_step
@@ -217,11 +218,12 @@ enum status ledger_read_heap(const struct shared_ledger *ledger,
     profile_deinit(profile);
     TRY(profile_init(profile));
     profile->duration_ns = (int64_t)recording->last_run.metrics[PROCESS_TIME];
-    profile->time_ns =
-        (int64_t)(clock_ns(CLOCK_REALTIME) - (clock_ns(CLOCK_MONOTONIC) - ledger->created_ns));
+    uint64_t end_ns = recording->last_run.end_ns, now_ns = clock_ns(CLOCK_MONOTONIC);
+    uint64_t start_ns = end_ns - recording->last_run.metrics[PROCESS_TIME];
+    profile->time_ns = (int64_t)(clock_ns(CLOCK_REALTIME) - (now_ns - start_ns));
     SCOPED(heaps_deinit)
     struct heaps heaps = {ledger_reader_of(ledger, options, recording, profile), totals.values,
-                          .start_ns = ledger->created_ns, .end_ns = clock_ns(CLOCK_MONOTONIC)};
+                          .start_ns = start_ns, .end_ns = end_ns, .now_ns = now_ns};
     TRY(read_heaps(&heaps));
     if (profile->heap_curve.count > 0)
         profile->duration_ns = MAX(

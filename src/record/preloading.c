@@ -10,7 +10,6 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "base/time.h"
 #include "io/file.h"
 #include "record/preload/ledger.h"
 #include "symbolize/elf/file.h"
@@ -189,7 +188,7 @@ enum status ledger_create(struct shared_ledger *ledger, bool counts_allocations,
         return FAIL(STATUS_LIMIT, "cannot share memory with the program: %s", strerror(error));
     }
     *memory = (struct ledger){capacity, timer_period_ns, counts_allocations, sizeof *memory};
-    *ledger = (struct shared_ledger){memory, capacity, descriptor, clock_ns(CLOCK_MONOTONIC)};
+    *ledger = (struct shared_ledger){memory, capacity, descriptor};
     return STATUS_OK;
 }
 

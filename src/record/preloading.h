@@ -18,7 +18,6 @@ struct shared_ledger {
     struct ledger *memory;
     uint64_t capacity_bytes;
     int descriptor;
-    uint64_t created_ns; /* on the monotonic clock */
 };
 
 /* Zeros for what is no ELF file, such as a script. */

@@ -43,6 +43,7 @@ struct execution {
     bool was_ended_on_time; /* by --duration, which is no failure */
     ARRAY(struct survivor) survivors;
     uint64_t metrics[PROCESS_METRIC_COUNT];
+    uint64_t end_ns; /* of a command, on the monotonic clock: where its PROCESS_TIME ends */
     struct allocation_totals allocations;
 };
 

@@ -97,6 +97,7 @@ static void note_end(struct trial *trial, pid_t id, int wait_status, const struc
     uint64_t end_ns = id == run->child.id ? exit_clock_stop(&run->clock) : now_ns;
     if (id == run->child.id || trial->options->waits_for_all) {
         metrics[PROCESS_TIME] = MAX(metrics[PROCESS_TIME], end_ns - MIN(end_ns, trial->start_ns));
+        result->end_ns = trial->start_ns + metrics[PROCESS_TIME];
         metrics[PROCESS_PEAK_MEMORY] =
             MAX(metrics[PROCESS_PEAK_MEMORY], (uint64_t)usage->ru_maxrss * 1024);
     }

@@ -95,6 +95,14 @@ def test_profiles_of_one_run_cover_one_stretch_of_time(stage):
     assert header["row"]["duration_ns"] == pytest.approx(line["time_ns"], rel=0.2)
 
 
+@pytest.mark.parametrize("script", ["true", "kill -9 $$"])
+def test_the_heap_lasts_as_long_as_its_program(stage, script):
+    stage.record("--cpu", "--alloc", "--", "sh", "-c", script, status=None)
+    [line] = read_jsonl("run/record.jsonl")
+    header = profctl("convert", "run/heap.pb.gz", "--to", "jsonl").stdout.splitlines()[0]
+    assert json.loads(header)["row"]["duration_ns"] == line["time_ns"]
+
+
 def test_traces_of_unequal_numbers_of_runs_are_compared_for_one_run(stage):
     for runs in "2", "4":
         stage.record("--events", "--runs", runs, "--", "true")
