@@ -8,12 +8,12 @@
 
 #define NANOSECONDS_PER_SECOND 1000000000LL
 
-/* Wraps around, since a file may carry any date. */
 static inline uint64_t timeval_ns(struct timeval time)
 {
     return (uint64_t)time.tv_sec * NANOSECONDS_PER_SECOND + (uint64_t)time.tv_usec * 1000;
 }
 
+/* Wraps around, since a file may carry any date. */
 static inline uint64_t timespec_ns(struct timespec time)
 {
     return (uint64_t)time.tv_sec * NANOSECONDS_PER_SECOND + (uint64_t)time.tv_nsec;

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/path.h"
 #include "io/file.h"
 #include "read/perf/records.h"
 #include "record/capture.h"
@@ -149,9 +150,9 @@ static void see(void *context, enum stream stream, struct slice record)
     cursor_skip(&body, 16); /* the offset and the device */
     mapping.inode = cursor_u64(&body);
     cursor_skip(&body, 16); /* the inode's generation, the protection and the flags */
-    mapping.path = cursor_string(&body);
-    bool is_deleted = slice_ends_with(mapping.path, " (deleted)");
-    mapping.path.length -= is_deleted ? strlen(" (deleted)") : 0;
+    struct slice path = cursor_string(&body);
+    mapping.path = path_without_deleted(path);
+    bool is_deleted = mapping.path.length < path.length;
     hold(context, thread, &mapping, is_deleted);
 }
 
